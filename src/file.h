@@ -1,0 +1,15 @@
+#pragma once
+
+#include "platform.h"
+
+/* The most that a loadable may hold. Real ones hold megabytes. */
+#define DLS_LOADABLE_MAX ((size_t)1 << 30)
+
+/* Creates a file, with any %p in its name replaced by the process's number. Sets errno. */
+FILE *dls_create_for_process(const char *pattern);
+
+/*
+ * Reads a whole file or pipe of at most `limit` bytes, and adds a zero byte that `*size` does not
+ * count. The caller frees the result. On failure it is NULL, and `reason` names the file.
+ */
+void *dls_read_file(const char *path, size_t limit, size_t *size, char reason[DLS_REASON_MAX]);

@@ -1,0 +1,177 @@
+#include "platform.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "binary.h"
+#include "text.h"
+
+/* NOW finds a broken import at load rather than mid-frame. DEEPBIND would upset sanitizers. */
+#define OPEN_FLAGS (RTLD_NOW | RTLD_LOCAL)
+
+static const char anchor; /* an address inside this library */
+
+static struct link_map *
+map_of(const void *address)
+{
+    struct link_map *map = NULL;
+    Dl_info info;
+
+    return dladdr1(address, &info, (void **)&map, RTLD_DL_LINKMAP) ? map : NULL;
+}
+
+/* The linker puts the ELF header at the start of the object that holds this code. */
+extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden"))); /* NOLINT */
+
+static bool
+read_at(const struct dls_binary *binary, uint64_t offset, void *to, size_t size)
+{
+    return pread(*(int *)binary->data, to, size, (off_t)offset) == (ssize_t)size;
+}
+
+static dlashim_fate
+examine(const char *path, char reason[DLS_REASON_MAX])
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status;
+
+    if (file < 0) {
+        int error = errno;
+        bool absent = error == ENOENT || error == ENOTDIR;
+
+        if (error == ENOENT && lstat(path, &status) == 0)
+            dls_because(reason, "it is a link to a file that does not exist");
+        else if (!absent)
+            dls_because(reason, "it cannot be read: %s", strerror(error));
+        else
+            return DLASHIM_FATE_ABSENT;
+        return DLASHIM_FATE_UNUSABLE;
+    }
+    bool usable =
+        fstat(file, &status) == 0 && S_ISREG(status.st_mode)
+            ? dls_elf_examine(&(struct dls_binary){(uint64_t)status.st_size, read_at, &file},
+                              __ehdr_start.e_machine, reason)
+            : dls_because(reason, "it is not a regular file");
+    close(file);
+    return usable ? DLASHIM_FATE_CHOSEN : DLASHIM_FATE_UNUSABLE;
+}
+
+dlashim_fate
+dls_library_open(const char *path, void **library, char reason[DLS_REASON_MAX])
+{
+    char real[DLS_PATH_MAX];
+    dlashim_fate fate = examine(path, reason);
+
+    if (fate != DLASHIM_FATE_CHOSEN)
+        return fate;
+    *library = dlopen(path[0] == '/' || !dls_real_path(path, real) ? path : real, OPEN_FLAGS);
+    if (*library)
+        return DLASHIM_FATE_CHOSEN;
+
+    const char *words = dlerror();
+    const char *colon = words ? strstr(words, ": ") : NULL;
+
+    /* The file itself is there, so a bare name at the start is something that it needs. */
+    if (colon && !memchr(words, '/', (size_t)(colon - words))) {
+        dls_because(reason, "it needs %.*s, which is missing (%s)", (int)(colon - words), words,
+                    words);
+        return DLASHIM_FATE_MISSING_DEPENDENCY;
+    }
+    dls_because(reason, "%s", words ? words : "the loader refused it");
+    return DLASHIM_FATE_LOAD_FAILED;
+}
+
+struct lookup {
+    const char *name; /* borrowed */
+    char path[DLS_PATH_MAX];
+};
+
+static int
+match_file_name(struct dl_phdr_info *object, size_t size, void *data)
+{
+    struct lookup *lookup = data;
+    const char *name = dls_base_name(object->dlpi_name);
+
+    (void)size;
+    /* libcuda.so, libcuda.so.1 and libcuda.so.580.1 are all names for one library. */
+    size_t stem = strcspn(lookup->name, ".") + strlen(".so");
+    return strncmp(name, lookup->name, stem) == 0 &&
+           dls_format(lookup->path, sizeof(lookup->path), "%s", object->dlpi_name);
+}
+
+void *
+dls_library_loaded(const char *name)
+{
+    struct lookup lookup = {.name = name};
+
+    /* Not dlopen(name): on a miss that searches the disk, and may read a damaged file. */
+    if (!dl_iterate_phdr(match_file_name, &lookup))
+        return NULL;
+    return dlopen(lookup.path, OPEN_FLAGS | RTLD_NOLOAD);
+}
+
+void *
+dls_library_preloaded(const char *symbol, bool after_this_one)
+{
+    void *address = dlsym(after_this_one ? RTLD_NEXT : RTLD_DEFAULT, symbol);
+    struct link_map *map = address ? map_of(address) : NULL;
+
+    if (!address)
+        dlerror(); /* our miss is no business of the program's next dlerror() */
+    return map && map->l_name[0] ? dlopen(map->l_name, OPEN_FLAGS | RTLD_NOLOAD) : NULL;
+}
+
+void
+dls_library_close(void *library)
+{
+    dlclose(library);
+}
+
+dls_function
+dls_library_symbol(void *library, const char *name)
+{
+    void *address = dlsym(library, name);
+    struct link_map *map = NULL;
+
+    if (!address) {
+        dlerror();
+        return NULL;
+    }
+    if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0 || map != map_of(address))
+        return NULL;
+    return (dls_function)(uintptr_t)address;
+}
+
+bool
+dls_library_path(void *library, char path[DLS_PATH_MAX])
+{
+    struct link_map *map = NULL;
+
+    return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 &&
+           dls_format(path, DLS_PATH_MAX, "%s", map->l_name);
+}
+
+bool
+dls_own_folder(char folder[DLS_PATH_MAX])
+{
+    struct link_map *map = map_of(&anchor);
+
+    if (!map || !dls_real_path(map->l_name[0] ? map->l_name : "/proc/self/exe", folder))
+        return false;
+    *strrchr(folder, '/') = '\0';
+    return true;
+}
+
+void
+dls_pin_self(void)
+{
+    struct link_map *map = map_of(&anchor);
+
+    if (map && map->l_name[0])
+        dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}

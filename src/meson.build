@@ -1,0 +1,156 @@
+public_include = include_directories('../include')
+private_include = include_directories('.', platform)
+
+configure_file(
+    input: 'config.h.in',
+    output: 'config.h',
+    configuration: {
+        'version': meson.project_version(),
+        'with_fakes': with_fakes ? 1 : 0,
+        'fakes_folder': get_option('prefix') / fake_dir,
+        'fakes_from_bindir': prefix_from_bindir + fake_dir,
+    },
+)
+
+# Before glibc 2.34, parts of the C library have names of their own.
+system_deps = is_windows ? [] : [dependency('threads'), cc.find_library('dl', required: false)]
+dll_link_args = is_windows ? cc.get_supported_link_arguments('-static-libgcc') : []
+
+if host_machine.cpu_family() not in ['x86_64', 'aarch64']
+    error('dlashim is for x86-64 and AArch64')
+endif
+
+# What the fakes and the command share with the shim. It keeps no state.
+base_sources = files(
+    'cuda_functions.c',
+    'file.c',
+    'layout' / host_machine.cpu_family() + '.c',
+    'layout/convert.c',
+    'layout/geometry.c',
+    'layout/layout.c',
+    'map.c',
+    'message.c',
+    'search.c',
+    'status.c',
+    'text.c',
+    platform / (is_windows ? 'pe.c' : 'elf.c'),
+    platform / 'folders.c',
+    platform / 'library.c',
+    platform / 'process.c',
+    platform / 'thread.c',
+)
+
+shim_sources = files(
+    'backend.c',
+    'checks/lifetime.c',
+    'checks/report.c',
+    'checks/submit.c',
+    'choose.c',
+    'companion.c',
+    'cuda.c',
+    'dispatch.c',
+    'doctor.c',
+    'fallback.c',
+    'flight.c',
+    'job_semaphore.c',
+    'log.c',
+    'nvsci.c',
+    'owned/buffer.c',
+    'owned/device.c',
+    'owned/job.c',
+    'owned/module.c',
+    'owned/sync.c',
+    'owned/task.c',
+    'record.c',
+    'settings.c',
+    'trace.c',
+)
+
+shim_build = {'include_directories': [public_include, private_include], 'dependencies': system_deps}
+
+base_lib = static_library(
+    'base',
+    base_sources,
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+    kwargs: shim_build,
+)
+base_dep = declare_dependency(link_with: base_lib, kwargs: shim_build)
+
+# Hidden, so that two runtimes in one process can each carry their own.
+dlashim_static = static_library(
+    'dlashim',
+    shim_sources,
+    objects: base_lib.extract_all_objects(recursive: true),
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+    install: true,
+    kwargs: shim_build,
+)
+
+shim_objects = static_library(
+    'shim',
+    shim_sources,
+    base_sources,
+    pic: true,
+    kwargs: shim_build,
+).extract_all_objects(recursive: true)
+
+# One library under two names.
+shims = {}
+foreach name : ['cudla', 'dlashim']
+    if is_windows
+        exports = custom_target(
+            input: 'exports.map',
+            output: name + '.def',
+            command: [find_program('windows/map_to_def.py'), '@INPUT@', '@OUTPUT@'],
+            install: true,
+            install_dir: name == 'cudla' ? shim_dir : get_option('libdir'),
+        )
+        linking = {'vs_module_defs': exports, 'name_prefix': '', 'link_args': dll_link_args}
+    else
+        linking = {
+            'version': name == 'cudla' ? '1.0.0' : meson.project_version(),
+            'link_depends': 'exports.map',
+            'link_args': [
+                '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+                '-Wl,-Bsymbolic',
+            ],
+        }
+    endif
+    if name == 'cudla'
+        linking += {'install_dir': shim_dir}
+    endif
+    shims += {
+        name: shared_library(
+            name,
+            objects: shim_objects,
+            dependencies: system_deps,
+            install: true,
+            kwargs: linking,
+        ),
+    }
+endforeach
+
+# `dlashim run` preloads by this bare name, which no run path of a program's can shadow.
+if not is_windows
+    run_command(
+        'ln', '-sf', 'libcudla.so.1', meson.current_build_dir() / 'libdlashim-cudla.so',
+        check: true,
+    )
+    install_symlink('libdlashim-cudla.so', pointing_to: 'libcudla.so.1', install_dir: shim_dir)
+endif
+
+cudla_dep = declare_dependency(link_with: shims['cudla'], include_directories: public_include)
+dlashim_dep = declare_dependency(link_with: shims['dlashim'], include_directories: public_include)
+dlashim_static_dep = declare_dependency(
+    link_with: dlashim_static,
+    include_directories: public_include,
+    dependencies: system_deps,
+)
+
+cudla_headers = files('../include/cudla.h', '../include/cudlaExternalEtbl.hpp')
+install_headers(cudla_headers, install_dir: header_dir / 'cudla')
+foreach name : ['cuda', 'dlashim', 'doctor', 'layout', 'task']
+    install_headers('../include/dlashim' / name + '.h', install_dir: header_dir)
+endforeach

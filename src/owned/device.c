@@ -1,0 +1,231 @@
+#include "object.h"
+
+#include <stdlib.h>
+
+#include "job_semaphore.h"
+
+cudlaStatus
+dls_missing_argument(const char *call)
+{
+    return dls_fail(cudlaErrorInvalidParam, MSG_BAD_ARGUMENT,
+                    "%s: an argument is NULL; see dlashim/task.h", call);
+}
+
+cudlaStatus
+dls_device_usable(const dlashim_device *device, const char *call)
+{
+    if (!device)
+        return dls_missing_argument(call);
+    if (device->record->inherited)
+        return dls_fail(cudlaErrorOs, MSG_FORKED,
+                        "%s: the device was made before this process was forked; fork first, or "
+                        "exec in the child",
+                        call);
+    return cudlaSuccess;
+}
+
+cudlaStatus
+dls_cudla_result(cudlaStatus status, const char *call, const char *function)
+{
+    if (status == cudlaSuccess || dls_backend()->hook)
+        return status;
+    return dls_fail(status, MSG_CALL_FAILED,
+                    "%s: %s gave %s (%d): %s; `dlashim run` can often tell more", call, function,
+                    dlashim_status_name((int)status), (int)status,
+                    dlashim_status_description((int)status));
+}
+
+/* Does as the CUDA runtime would. `*entered` tells whether the context is new to this thread. */
+static cudlaStatus
+ensure_context(bool *entered)
+{
+    struct CUctx_st *context = NULL;
+    int result = dlashim_cuInit(0);
+
+    if (result == 0)
+        result = dlashim_cuCtxGetCurrent(&context);
+    if (result == 0 && !context) {
+        result = dlashim_cuDevicePrimaryCtxRetain(&context, 0);
+        *entered = result == 0;
+        if (*entered)
+            result = dlashim_cuCtxSetCurrent(context);
+    }
+    if (result == 0)
+        return cudlaSuccess;
+    if (!dlashim_cuda_available())
+        return cudlaErrorCuda;
+    return dls_fail(cudlaErrorCuda, MSG_CALL_FAILED,
+                    "dlashim_device_new: hybrid mode needs a CUDA context, but CUDA gave error %d; "
+                    "check the GPU, or use standalone mode",
+                    result);
+}
+
+static cudlaStatus
+open_handle(dlashim_device *device, uint64_t engine, uint32_t flags)
+{
+    struct dls_semaphore *semaphore = NULL;
+    cudlaStatus status = dls_checked_functions.CreateDevice(engine, &device->handle, flags);
+
+    if (status != cudlaSuccess)
+        return dls_cudla_result(status, "dlashim_device_new", "cudlaCreateDevice");
+    if (flags & CUDLA_STANDALONE)
+        status = dls_semaphore_new(device->handle, &semaphore);
+    if (status == cudlaSuccess && !(device->record = dls_record_lock(device->handle)))
+        status = dls_fail(
+            cudlaErrorCreationFailed, MSG_CALL_FAILED,
+            "dlashim_device_new: it was called from inside a cuDLA call; call it from outside");
+    if (status != cudlaSuccess) {
+        if (semaphore)
+            dls_semaphore_free(device->handle, semaphore);
+        dls_checked_functions.DestroyDevice(device->handle);
+        return status;
+    }
+    device->nvsci = semaphore ? semaphore->nvsci : NULL;
+    device->record->semaphore = semaphore;
+    device->record->owned = true;
+    dls_mutex_unlock(&device->record->lock);
+    return cudlaSuccess;
+}
+
+cudlaStatus
+dlashim_device_new(uint64_t engine, uint32_t flags, dlashim_device **device)
+{
+    bool entered = false;
+    cudlaDevHandle none;
+
+    if (!device)
+        return dls_missing_argument(__func__);
+    if (!dlashim_backend_available())
+        return cudlaCreateDevice(engine, &none, flags); /* which says why */
+
+    dlashim_device *made = calloc(1, sizeof(*made));
+
+    if (!made)
+        return dls_out_of_memory(__func__);
+
+    cudlaStatus status = flags & CUDLA_STANDALONE ? cudlaSuccess : ensure_context(&entered);
+
+    if (status == cudlaSuccess)
+        status = open_handle(made, engine, flags);
+    if (status == cudlaSuccess) {
+        made->holds = 1;
+        *device = made;
+        return cudlaSuccess;
+    }
+    if (entered) {
+        dlashim_cuCtxSetCurrent(NULL);
+        dlashim_cuDevicePrimaryCtxRelease(0);
+    }
+    free(made);
+    return status;
+}
+
+/* Waits for the jobs, all of them dropped by now. Returns false if one cannot be waited for. */
+static bool
+drain(dlashim_device *device)
+{
+    struct dls_record *record = device->record;
+
+    for (;;) {
+        dls_mutex_lock(&record->lock);
+        dls_flights_reap(record);
+        struct dls_flight *flight = record->oldest;
+
+        while (flight && !flight->job)
+            flight = flight->newer;
+        /* Nothing else can reach this device, so the lock hinders no one. */
+        bool stuck = flight && !dls_flight_block(record, flight, DLASHIM_FOREVER) &&
+                     !dls_flight_poll(record, flight);
+
+        dls_unlock_and_release(device);
+        if (!flight || stuck)
+            return !stuck;
+    }
+}
+
+static void
+destroy(dlashim_device *device)
+{
+    struct dls_record *record = device->record;
+
+    if (!drain(device)) {
+        dls_log(DLASHIM_LOG_ERROR, MSG_CALL_FAILED,
+                "the wait for a dropped job failed, so its device is kept rather than freed under "
+                "the DLA; signal every fence that a job waits for");
+        return;
+    }
+    for (dlashim_job *next; device->spare_jobs; device->spare_jobs = next) {
+        next = device->spare_jobs->next_spare;
+        free(device->spare_jobs);
+    }
+    dls_mutex_lock(&record->lock);
+    struct dls_semaphore *semaphore = record->semaphore;
+
+    record->semaphore = NULL;
+    record->owned = false;
+    dls_mutex_unlock(&record->lock);
+    if (semaphore)
+        dls_semaphore_free(device->handle, semaphore);
+    dls_checked_functions.DestroyDevice(device->handle);
+    free(device);
+}
+
+void
+dlashim_device_reap(dlashim_device *device)
+{
+    if (!device || device->record->inherited)
+        return;
+    dls_mutex_lock(&device->record->lock);
+    dls_flights_reap(device->record);
+    dls_unlock_and_release(device);
+}
+
+dlashim_device *
+dlashim_device_ref(dlashim_device *device)
+{
+    if (device)
+        atomic_fetch_add_explicit(&device->holds, 1, memory_order_relaxed);
+    return device;
+}
+
+void
+dls_device_drop_hold(dlashim_device *device)
+{
+    if (atomic_fetch_sub_explicit(&device->holds, 1, memory_order_acq_rel) == 1)
+        destroy(device);
+}
+
+/* In a forked child, nothing of the parent's can be released safely. */
+void
+dlashim_device_unref(dlashim_device *device)
+{
+    if (!device || device->record->inherited)
+        return;
+    dlashim_device_reap(device);
+    dls_device_drop_hold(device);
+}
+
+cudlaDevHandle
+dlashim_device_handle(const dlashim_device *device)
+{
+    return device ? device->handle : NULL;
+}
+
+void *
+dls_ref(void *object)
+{
+    if (object)
+        dlashim_device_ref(((struct dls_object *)dls_hold(object))->device);
+    return object;
+}
+
+void
+dls_unref(void *object)
+{
+    dlashim_device *device = object ? ((struct dls_object *)object)->device : NULL;
+
+    if (!device || device->record->inherited)
+        return;
+    dls_let_go(object);
+    dlashim_device_unref(device);
+}

@@ -1,0 +1,121 @@
+/*
+ * The objects of dlashim/task.h.
+ *
+ * An object's `refs` counts the program's references and those of tasks and jobs. A device's
+ * `holds` counts only the program's, but to any of its objects. So pending jobs never keep a device
+ * alive: when the last hold goes, the device waits for them and then releases everything.
+ */
+#pragma once
+
+#include "checks/check.h"
+#include "nvsci.h"
+
+struct dls_object {
+    atomic_uint refs;
+    dlashim_device *device; /* borrowed; it outlives its objects */
+    void (*destroy)(struct dls_object *object);
+};
+
+struct dlashim_device {
+    atomic_uint holds;
+    cudlaDevHandle handle;
+    struct dls_record *record;         /* borrowed; its lock guards `spare_jobs` too */
+    const struct dls_nvscisync *nvsci; /* NULL in hybrid mode */
+    dlashim_job *spare_jobs;
+};
+
+struct dlashim_module {
+    struct dls_object object;
+    struct dls_module *facts; /* owned */
+    size_t tensor_count;
+};
+
+/* A buffer or a sync object: something that is registered with the handle. */
+struct dls_registration {
+    struct dls_object object;
+    uint64_t *address;
+    void *source; /* CUDA memory, or our own reference to an NvSci object */
+    dlashim_release_fn release;
+    void *data; /* the program's */
+};
+
+struct dlashim_buffer {
+    struct dls_registration base;
+    size_t size;
+    uint32_t flags;
+    bool owns_memory; /* of CUDA's */
+};
+
+struct dlashim_sync {
+    struct dls_registration base;
+};
+
+/* Its arrays are kept in the form that cuDLA takes, so that a submission has little to do. */
+struct dlashim_task {
+    struct dls_object object;
+    dlashim_module *module; /* held, as are the sync objects and buffers */
+
+    uint32_t wait_count, signal_count, start_count;
+    dlashim_sync *waits[DLASHIM_MAX_WAITS];
+    struct NvSciSyncFence wait_fences[DLASHIM_MAX_WAITS]; /* our own duplicates */
+    CudlaFence wait_events[DLASHIM_MAX_WAITS];
+    dlashim_sync *signals[DLASHIM_MAX_SIGNALS];
+    cudlaFenceType signal_types[DLASHIM_MAX_SIGNALS];
+
+    size_t bound[DLS_KINDS];
+    uint64_t **addresses;      /* one for each of `buffers`, and stored after them */
+    dlashim_buffer *buffers[]; /* one for each of the module's tensors */
+};
+
+struct dlashim_job {
+    struct dls_object object;
+    dlashim_job *next_spare;
+    struct dls_flight *flight; /* recycled with the job */
+    uint32_t fence_count;
+    struct NvSciSyncFence fences[DLASHIM_MAX_SIGNALS];
+    size_t held_count, capacity;
+    struct dls_object *held[];
+};
+
+/* Gives the program its first reference. */
+static inline void
+dls_object_init(struct dls_object *object, dlashim_device *device,
+                void (*destroy)(struct dls_object *))
+{
+    atomic_init(&object->refs, 1);
+    object->device = dlashim_device_ref(device);
+    object->destroy = destroy;
+}
+
+/* The references of tasks and jobs. Every object starts with its dls_object. */
+static inline void *
+dls_hold(void *object)
+{
+    atomic_fetch_add_explicit(&((struct dls_object *)object)->refs, 1, memory_order_relaxed);
+    return object;
+}
+
+static inline void
+dls_let_go(void *pointer)
+{
+    struct dls_object *object = pointer;
+
+    if (object && atomic_fetch_sub_explicit(&object->refs, 1, memory_order_acq_rel) == 1)
+        object->destroy(object);
+}
+
+/* The program's references. Both accept NULL. */
+void *dls_ref(void *object);
+void dls_unref(void *object);
+
+/* dlashim_device_unref() without the reaping. */
+void dls_device_drop_hold(dlashim_device *device);
+
+/* Fails, with a message, if the device is NULL or a fork has cut it off. */
+cudlaStatus dls_device_usable(const dlashim_device *device, const char *call);
+cudlaStatus dls_missing_argument(const char *call);
+/* Passes a cuDLA status through, with a message unless the fake has given one. */
+cudlaStatus dls_cudla_result(cudlaStatus status, const char *call, const char *function);
+
+/* Releases the jobs that have ended unwatched, and unlocks the device's record. */
+void dls_unlock_and_release(dlashim_device *device);

@@ -1,0 +1,157 @@
+#include "search.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "text.h"
+
+void
+dls_search_init(struct dls_search *search, const char *name, dls_judge_fn judge, void *data)
+{
+    *search = (struct dls_search){.name = name, .judge = judge, .data = data};
+    search->result.missing = search->missing;
+}
+
+void
+dls_search_discard(struct dls_search *search)
+{
+    for (const dlashim_candidate *next, *at = search->result.candidates; at; at = next) {
+        next = at->next;
+        free((void *)at);
+    }
+    if (search->library)
+        dls_library_close(search->library);
+}
+
+void
+dls_search_record(struct dls_search *search, const char *path, const char *origin,
+                  dlashim_fate fate, const char *reason)
+{
+    size_t path_size = strlen(path) + 1, reason_size = strlen(reason) + 1;
+    dlashim_candidate *candidate = malloc(sizeof(*candidate) + path_size + reason_size);
+
+    if (!candidate) {
+        search->out_of_memory = true;
+        return;
+    }
+    char *strings = (char *)(candidate + 1);
+
+    *candidate = (dlashim_candidate){
+        .path = memcpy(strings, path, path_size),
+        .reason = memcpy(strings + path_size, reason, reason_size),
+        .origin = origin,
+        .fate = fate,
+    };
+    *(search->last ? &search->last->next : &search->result.candidates) = candidate;
+    search->last = candidate;
+    if (fate == DLASHIM_FATE_CHOSEN)
+        search->result.path = candidate->path;
+}
+
+void
+dls_search_note_missing(struct dls_search *search, const char *name)
+{
+    if (search->missing_count < DLS_MISSING_MAX)
+        search->missing[search->missing_count++] = name;
+}
+
+dls_function
+dls_search_symbol(struct dls_search *search, const char *name)
+{
+    dls_function function = search->library ? dls_library_symbol(search->library, name) : NULL;
+
+    if (search->library && !function)
+        dls_search_note_missing(search, name);
+    return function;
+}
+
+static bool
+judge(struct dls_search *search, void *library, const char *path, const char *origin)
+{
+    const char *reason = "chosen";
+    dlashim_fate fate = search->judge(search, library, &reason);
+
+    dls_search_record(search, path, origin, fate, reason);
+    if (fate == DLASHIM_FATE_CHOSEN)
+        search->library = library;
+    else
+        dls_library_close(library);
+    return fate == DLASHIM_FATE_CHOSEN;
+}
+
+bool
+dls_search_loaded(struct dls_search *search, void *library, const char *origin)
+{
+    char path[DLS_PATH_MAX];
+
+    return library &&
+           judge(search, library, dls_library_path(library, path) ? path : search->name, origin);
+}
+
+bool
+dls_search_file(struct dls_search *search, const char *path, const char *origin)
+{
+    char reason[DLS_REASON_MAX];
+    void *library = NULL;
+
+    for (const dlashim_candidate *tried = search->result.candidates; tried; tried = tried->next)
+        if (strcmp(tried->path, path) == 0)
+            return false;
+
+    dlashim_fate fate = dls_library_open(path, &library, reason);
+
+    if (fate == DLASHIM_FATE_CHOSEN)
+        return judge(search, library, path, origin);
+    dls_search_record(search, path, origin, fate,
+                      fate == DLASHIM_FATE_ABSENT ? "no such file" : reason);
+    return false;
+}
+
+bool
+dls_search_folder(void *data, const char *folder, const char *origin)
+{
+    struct dls_search *search = data;
+    char path[DLS_PATH_MAX];
+
+    if (dls_format(path, sizeof(path), "%s/%s", folder, search->name))
+        return dls_search_file(search, path, origin);
+    dls_search_record(search, folder, origin, DLASHIM_FATE_UNUSABLE, "the path is too long");
+    return false;
+}
+
+bool
+dls_search_system(struct dls_search *search, const struct dls_place *places, bool use_variables)
+{
+    if (dls_loader_folders(search->name, dls_search_folder, search))
+        return true;
+    for (; places->folder; places++) {
+        const char *root = !places->variable ? ""
+                           : use_variables   ? dls_getenv(places->variable)
+                                             : NULL;
+
+        if (root && dls_expand_folder(root, places->folder,
+                                      places->variable ? places->variable : "usual place",
+                                      dls_search_folder, search))
+            return true;
+    }
+    return false;
+}
+
+void
+dls_search_explain(const struct dls_search *search, char text[DLS_REASON_MAX])
+{
+    const dlashim_candidate *first = search->result.candidates;
+    size_t count = 0;
+
+    text[0] = '\0';
+    for (const dlashim_candidate *at = first; at; at = at->next, count++) {
+        bool routine = at->fate == DLASHIM_FATE_ABSENT || at->fate == DLASHIM_FATE_SHIM;
+
+        if (!routine || !first->next)
+            dls_append(text, DLS_REASON_MAX, "%s%s (from %s): %s", text[0] ? ", and " : "",
+                       at->path, at->origin, at->reason);
+    }
+    if (!text[0])
+        dls_format(text, DLS_REASON_MAX, "%s is in none of the %zu places tried", search->name,
+                   count);
+}

@@ -1,0 +1,128 @@
+#include "settings.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "log.h"
+
+static struct dls_settings settings;
+static atomic_bool frozen;
+
+const struct dls_settings *
+dls_freeze_settings(void)
+{
+    frozen = true;
+    return &settings;
+}
+
+static cudlaStatus
+may_change(const char *call, bool valid)
+{
+    if (!valid)
+        return dls_fail(cudlaErrorInvalidParam, MSG_BAD_ARGUMENT,
+                        "%s: the value is empty or out of range; see dlashim/dlashim.h", call);
+    if (frozen)
+        return dls_fail(cudlaErrorUnsupportedOperation, MSG_BAD_OPTION,
+                        "%s: the backend is chosen already; call this before any cuDLA function",
+                        call);
+    return cudlaSuccess;
+}
+
+static cudlaStatus
+set_path(const char *call, char **setting, const char *path)
+{
+    cudlaStatus status = may_change(call, path && *path);
+
+    if (status != cudlaSuccess)
+        return status;
+    char *copy = dls_copy_text(path);
+    if (!copy)
+        return cudlaErrorOutOfResources;
+    free(*setting);
+    *setting = copy;
+    return cudlaSuccess;
+}
+
+cudlaStatus
+dlashim_set_backend_path(const char *path)
+{
+    return set_path(__func__, &settings.backend_path, path);
+}
+cudlaStatus
+dlashim_set_cuda_driver_path(const char *path)
+{
+    return set_path(__func__, &settings.cuda_path, path);
+}
+
+cudlaStatus
+dlashim_set_backend_resolver(dlashim_resolver_fn resolver, void *data)
+{
+    cudlaStatus status = may_change(__func__, resolver != NULL);
+
+    if (status == cudlaSuccess) {
+        settings.resolver = resolver;
+        settings.resolver_data = data;
+    }
+    return status;
+}
+
+cudlaStatus
+dlashim_set_check_mode(dlashim_check_mode mode)
+{
+    cudlaStatus status = may_change(__func__, (unsigned)mode <= DLASHIM_CHECK_ABORT);
+
+    if (status == cudlaSuccess) {
+        settings.has_check_mode = true;
+        settings.check_mode = mode;
+    }
+    return status;
+}
+
+cudlaStatus
+dlashim_ignore_environment(void)
+{
+    cudlaStatus status = may_change(__func__, true);
+
+    if (status == cudlaSuccess)
+        settings.ignore_environment = true;
+    return status;
+}
+
+const char *
+dls_variable(const char *name)
+{
+    return settings.ignore_environment ? NULL : dls_getenv(name);
+}
+
+bool
+dls_trusts_environment(void)
+{
+    return !settings.ignore_environment && !dls_is_privileged();
+}
+
+const char *
+dls_trusted_variable(const char *name)
+{
+    const char *value = dls_variable(name);
+
+    if (!value || dls_trusts_environment())
+        return value;
+    dls_log(DLASHIM_LOG_NOTE, MSG_IGNORED_VARIABLE,
+            "%s is ignored in a setuid or elevated process; run it with ordinary rights", name);
+    return NULL;
+}
+
+dlashim_check_mode
+dls_choose_check_mode(bool over_fake)
+{
+    const char *text = dls_variable("DLASHIM_CHECK");
+    dlashim_check_mode mode;
+
+    if (settings.has_check_mode)
+        return settings.check_mode;
+    if (!dls_parse_check_mode(text, &mode))
+        dls_log(DLASHIM_LOG_WARNING, MSG_BAD_OPTION,
+                "DLASHIM_CHECK is \"%s\", so it is taken as warn; use off, warn, strict or abort",
+                text);
+    return text || over_fake ? mode : DLASHIM_CHECK_OFF;
+}

@@ -1,0 +1,208 @@
+#include "wide.h"
+
+#include <string.h>
+
+#include "binary.h"
+#include "text.h"
+
+/* The library's own folder, the program's and the system's. Never the working directory. */
+#define OPEN_FLAGS (LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)
+
+static const char anchor; /* an address inside this library */
+
+static HMODULE
+module_of(const void *address, DWORD flags)
+{
+    HMODULE module = NULL;
+
+    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | flags, address, &module);
+    return module;
+}
+
+static HMODULE
+own_module(void)
+{
+    return module_of(&anchor, GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT);
+}
+
+static const IMAGE_NT_HEADERS *
+headers_of(const void *module)
+{
+    return (const void *)((const char *)module + ((const IMAGE_DOS_HEADER *)module)->e_lfanew);
+}
+
+static bool
+read_at(const struct dls_binary *binary, uint64_t offset, void *to, size_t size)
+{
+    OVERLAPPED position = {.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32)};
+    DWORD done;
+
+    return ReadFile(binary->data, to, (DWORD)size, &done, &position) && done == size;
+}
+
+static dlashim_fate
+examine(const wchar_t *path, char reason[DLS_REASON_MAX])
+{
+    HANDLE file = CreateFileW(path, GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE, NULL,
+                              OPEN_EXISTING, 0, NULL);
+    LARGE_INTEGER size = {0};
+
+    if (file == INVALID_HANDLE_VALUE) {
+        DWORD error = GetLastError();
+
+        if (error == ERROR_FILE_NOT_FOUND || error == ERROR_PATH_NOT_FOUND)
+            return DLASHIM_FATE_ABSENT;
+        if (GetFileAttributesW(path) & FILE_ATTRIBUTE_DIRECTORY)
+            dls_because(reason, "it is not a regular file");
+        else
+            dls_because(reason, "it cannot be read: Windows error %lu", error);
+        return DLASHIM_FATE_UNUSABLE;
+    }
+    GetFileSizeEx(file, &size);
+    bool usable = dls_pe_examine(&(struct dls_binary){(uint64_t)size.QuadPart, read_at, file},
+                                 headers_of(own_module())->FileHeader.Machine, reason);
+    CloseHandle(file);
+    return usable ? DLASHIM_FATE_CHOSEN : DLASHIM_FATE_UNUSABLE;
+}
+
+/* Whether the DLL `name` can be had by the library at `user`. Runs none of its code. */
+static bool
+is_reachable(const char *user, const char *name)
+{
+    char beside[DLS_PATH_MAX];
+    wchar_t wide[DLS_PATH_MAX];
+
+    dls_format(beside, sizeof(beside), "%.*s%s", (int)(dls_base_name(user) - user), user, name);
+    if (dls_widen(beside, wide) && GetFileAttributesW(wide) != INVALID_FILE_ATTRIBUTES)
+        return true;
+    HMODULE module =
+        dls_widen(name, wide)
+            ? LoadLibraryExW(wide, NULL,
+                             LOAD_LIBRARY_AS_DATAFILE | LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)
+            : NULL;
+    return strncmp(name, "api-ms-", 7) == 0 || (module && FreeLibrary(module));
+}
+
+/* Windows gives one error for a missing file and a missing import, and names neither. */
+static void
+name_missing_import(const wchar_t *wide, char reason[DLS_REASON_MAX])
+{
+    HMODULE mapping = LoadLibraryExW(wide, NULL, LOAD_LIBRARY_AS_IMAGE_RESOURCE);
+    char path[DLS_PATH_MAX];
+
+    dls_because(reason, "something that its imports need is missing (Windows error 126)");
+    if (!mapping)
+        return;
+    /* The low bits of the handle tell how it was mapped. */
+    const char *base = (const char *)((uintptr_t)mapping & ~(uintptr_t)3);
+    const IMAGE_OPTIONAL_HEADER *image = &headers_of(base)->OptionalHeader;
+    size_t at = image->DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress;
+    IMAGE_IMPORT_DESCRIPTOR import;
+
+    for (; at && at + sizeof(import) <= image->SizeOfImage; at += sizeof(import)) {
+        memcpy(&import, base + at, sizeof(import));
+        if (!import.Name || import.Name >= image->SizeOfImage ||
+            !memchr(base + import.Name, '\0', image->SizeOfImage - import.Name))
+            break;
+        if (dls_narrow(wide, path) && !is_reachable(path, base + import.Name)) {
+            dls_because(reason, "it needs %s, which is missing", base + import.Name);
+            break;
+        }
+    }
+    FreeLibrary(mapping);
+}
+
+dlashim_fate
+dls_library_open(const char *path, void **library, char reason[DLS_REASON_MAX])
+{
+    wchar_t wide[DLS_PATH_MAX], full[DLS_PATH_MAX];
+    DWORD mode = 0;
+
+    if (!dls_widen(path, wide) || !dls_fits(GetFullPathNameW(wide, DLS_PATH_MAX, full, NULL))) {
+        dls_because(reason, "the path is too long, or is not UTF-8");
+        return DLASHIM_FATE_UNUSABLE;
+    }
+    dlashim_fate fate = examine(full, reason);
+    if (fate != DLASHIM_FATE_CHOSEN)
+        return fate;
+
+    SetThreadErrorMode(SEM_FAILCRITICALERRORS, &mode); /* no dialog box */
+    *library = LoadLibraryExW(full, NULL, OPEN_FLAGS);
+    DWORD error = GetLastError();
+    SetThreadErrorMode(mode, NULL);
+    if (*library)
+        return DLASHIM_FATE_CHOSEN;
+    if (error == ERROR_MOD_NOT_FOUND) {
+        name_missing_import(full, reason);
+        return DLASHIM_FATE_MISSING_DEPENDENCY;
+    }
+    dls_because(reason, "%s (Windows error %lu)",
+                error == ERROR_PROC_NOT_FOUND ? "it imports a function that no library has"
+                                              : "the loader refused it",
+                error);
+    return DLASHIM_FATE_LOAD_FAILED;
+}
+
+void *
+dls_library_loaded(const char *name)
+{
+    wchar_t wide[DLS_PATH_MAX];
+    HMODULE module = NULL;
+
+    if (dls_widen(name, wide))
+        GetModuleHandleExW(0, wide, &module);
+    return module;
+}
+
+void *
+dls_library_preloaded(const char *symbol, bool after_this_one)
+{
+    /* There is no global scope here. The nearest thing is a DLA driver that is loaded already. */
+    void *library = after_this_one ? NULL : dls_library_loaded(DLS_DLA_DRIVER_NAME);
+
+    if (library && !dls_library_symbol(library, symbol)) {
+        dls_library_close(library);
+        return NULL;
+    }
+    return library;
+}
+
+void
+dls_library_close(void *library)
+{
+    FreeLibrary(library);
+}
+
+dls_function
+dls_library_symbol(void *library, const char *name)
+{
+    uintptr_t address = (uintptr_t)GetProcAddress(library, name);
+
+    /* An export may be forwarded to another DLL, which could be us. */
+    return address - (uintptr_t)library < headers_of(library)->OptionalHeader.SizeOfImage
+               ? (dls_function)address
+               : NULL;
+}
+
+bool
+dls_library_path(void *library, char path[DLS_PATH_MAX])
+{
+    wchar_t wide[DLS_PATH_MAX];
+
+    return dls_fits(GetModuleFileNameW(library, wide, DLS_PATH_MAX)) && dls_narrow(wide, path);
+}
+
+bool
+dls_own_folder(char folder[DLS_PATH_MAX])
+{
+    if (!dls_library_path(own_module(), folder) || dls_base_name(folder) == folder)
+        return false;
+    folder[dls_base_name(folder) - folder - 1] = '\0';
+    return true;
+}
+
+void
+dls_pin_self(void)
+{
+    module_of(&anchor, GET_MODULE_HANDLE_EX_FLAG_PIN);
+}

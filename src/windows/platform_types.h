@@ -1,0 +1,24 @@
+#pragma once
+
+#include <stdio.h>
+
+/* An SRWLOCK and a CONDITION_VARIABLE, so that <windows.h> stays behind the seam. */
+typedef struct {
+    void *state;
+} dls_mutex, dls_cond;
+/* clang-format off */
+#define DLS_MUTEX_INIT {0}
+/* clang-format on */
+
+#define DLS_THREAD_LOCAL _Thread_local
+#define DLS_EXPORT __attribute__((dllexport))
+#define DLS_PRINTF(string, first) __attribute__((format(__MINGW_PRINTF_FORMAT, string, first)))
+
+#define DLS_SEPARATORS "/\\"
+#define DLS_CUDLA_NAME "cudla.dll"
+#define DLS_DLA_DRIVER_NAME "nvcudla.dll"
+#define DLS_CUDA_NAME "nvcuda.dll"
+#define DLS_NVSCIBUF_NAME "nvscibuf.dll"
+#define DLS_NVSCISYNC_NAME "nvscisync.dll"
+#define DLS_ONNX_MODULE_NAME "dlashim-onnx.dll"
+#define DLS_ONNXRUNTIME_NAME "onnxruntime.dll"

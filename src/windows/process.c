@@ -1,0 +1,109 @@
+#include "wide.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A variable's value in UTF-8. Callers borrow these, so they are kept, once each. */
+struct value {
+    struct value *next;
+    char text[];
+};
+
+static struct value *values;
+static dls_mutex values_lock = DLS_MUTEX_INIT;
+
+uint64_t
+dls_process_id(void)
+{
+    return GetCurrentProcessId();
+}
+
+void
+dls_on_fork(void (*before)(void), void (*parent)(void), void (*child)(void))
+{
+    /* Windows has no fork. */
+    (void)before, (void)parent, (void)child;
+}
+
+/* Raised by UAC, that is. An account that is always administrator crosses no boundary. */
+bool
+dls_token_is_elevated(HANDLE token)
+{
+    TOKEN_ELEVATION_TYPE type;
+    DWORD size;
+
+    return !GetTokenInformation(token, TokenElevationType, &type, sizeof(type), &size) ||
+           type == TokenElevationTypeFull;
+}
+
+bool
+dls_is_privileged(void)
+{
+    HANDLE token;
+
+    /* Wine calls every process elevated, though each has just its user's rights. */
+    if (GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version"))
+        return false;
+    if (!OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &token))
+        return true;
+    bool elevated = dls_token_is_elevated(token);
+    CloseHandle(token);
+    return elevated;
+}
+
+static const char *
+keep(const wchar_t *wide)
+{
+    int size = WideCharToMultiByte(CP_UTF8, 0, wide, -1, NULL, 0, NULL, NULL);
+    struct value *value = malloc(sizeof(*value) + (size_t)size), *known;
+
+    if (!value)
+        return NULL;
+    WideCharToMultiByte(CP_UTF8, 0, wide, -1, value->text, size, NULL, NULL);
+    dls_mutex_lock(&values_lock);
+    for (known = values; known && strcmp(known->text, value->text) != 0; known = known->next)
+        continue;
+    if (known) {
+        free(value);
+    } else {
+        value->next = values;
+        known = values = value;
+    }
+    dls_mutex_unlock(&values_lock);
+    return known->text;
+}
+
+const char *
+dls_getenv(const char *name)
+{
+    wchar_t wide_name[DLS_PATH_MAX];
+    DWORD size = dls_widen(name, wide_name) ? GetEnvironmentVariableW(wide_name, NULL, 0) : 0;
+    wchar_t *wide = size > 1 ? calloc(size, sizeof(*wide)) : NULL;
+    const char *text = NULL;
+
+    if (wide && GetEnvironmentVariableW(wide_name, wide, size) == size - 1)
+        text = keep(wide);
+    free(wide);
+    return text;
+}
+
+FILE *
+dls_fopen(const char *path, char mode)
+{
+    wchar_t wide[DLS_PATH_MAX];
+
+    if (dls_widen(path, wide))
+        return _wfopen(wide, (wchar_t[]){(wchar_t)mode, L'b', L'N', L'\0'});
+    errno = EINVAL;
+    return NULL;
+}
+
+bool
+dls_real_path(const char *path, char real[DLS_PATH_MAX])
+{
+    wchar_t wide[DLS_PATH_MAX], full[DLS_PATH_MAX];
+
+    return dls_widen(path, wide) && dls_fits(GetFullPathNameW(wide, DLS_PATH_MAX, full, NULL)) &&
+           GetFileAttributesW(full) != INVALID_FILE_ATTRIBUTES && dls_narrow(full, real);
+}

@@ -1,0 +1,95 @@
+#include "wide.h"
+
+#define MILLION UINT64_C(1000000)
+#define BILLION UINT64_C(1000000000)
+
+_Static_assert(sizeof(dls_mutex) == sizeof(SRWLOCK), "dls_mutex is an SRWLOCK");
+_Static_assert(sizeof(dls_cond) == sizeof(CONDITION_VARIABLE), "dls_cond is a condition variable");
+
+static DWORD
+to_milliseconds(uint64_t nanoseconds)
+{
+    uint64_t milliseconds = nanoseconds / MILLION + (nanoseconds % MILLION != 0);
+
+    return milliseconds < INFINITE ? (DWORD)milliseconds : INFINITE - 1;
+}
+
+void
+dls_mutex_init(dls_mutex *mutex)
+{
+    InitializeSRWLock((SRWLOCK *)mutex);
+}
+void
+dls_mutex_lock(dls_mutex *mutex)
+{
+    AcquireSRWLockExclusive((SRWLOCK *)mutex);
+}
+bool
+dls_mutex_trylock(dls_mutex *mutex)
+{
+    return TryAcquireSRWLockExclusive((SRWLOCK *)mutex);
+}
+void
+dls_mutex_unlock(dls_mutex *mutex)
+{
+    ReleaseSRWLockExclusive((SRWLOCK *)mutex);
+}
+void
+dls_cond_init(dls_cond *cond)
+{
+    InitializeConditionVariable((CONDITION_VARIABLE *)cond);
+}
+
+void
+dls_cond_wait(dls_cond *cond, dls_mutex *mutex, uint64_t deadline)
+{
+    uint64_t now = dls_now();
+    DWORD timeout =
+        deadline == DLS_NEVER ? INFINITE : to_milliseconds(deadline > now ? deadline - now : 0);
+
+    SleepConditionVariableSRW((CONDITION_VARIABLE *)cond, (SRWLOCK *)mutex, timeout, 0);
+}
+
+void
+dls_cond_signal(dls_cond *cond)
+{
+    WakeConditionVariable((CONDITION_VARIABLE *)cond);
+}
+
+static DWORD WINAPI
+thread_main(void *function)
+{
+    ((dls_function)(uintptr_t)function)();
+    return 0;
+}
+
+bool
+dls_thread_start(void (*function)(void))
+{
+    HANDLE thread = CreateThread(NULL, 0, thread_main, (void *)(uintptr_t)function, 0, NULL);
+
+    return thread && CloseHandle(thread);
+}
+
+uint64_t
+dls_thread_id(void)
+{
+    return GetCurrentThreadId();
+}
+
+uint64_t
+dls_now(void)
+{
+    LARGE_INTEGER count, frequency;
+
+    QueryPerformanceCounter(&count);
+    QueryPerformanceFrequency(&frequency);
+    uint64_t ticks = (uint64_t)count.QuadPart, rate = (uint64_t)frequency.QuadPart;
+    return ticks / rate * BILLION + ticks % rate * BILLION / rate;
+}
+
+void
+dls_sleep(uint64_t nanoseconds)
+{
+    Sleep(to_milliseconds(nanoseconds));
+}
