@@ -1,0 +1,155 @@
+#include "internal.h"
+
+#include <string.h>
+
+static dls_mutex lock = DLS_MUTEX_INIT;
+static dls_cond *to_wake[8];
+static size_t wake_count;
+static bool started, forked_while_busy;
+
+DLS_EXPORT struct dlf_thread *
+dlf_thread(void)
+{
+    static _Thread_local struct dlf_thread thread;
+
+    return &thread;
+}
+
+static void
+unlock(void)
+{
+    struct dlf_message *messages = dlf_take_messages();
+    dls_cond *conds[DLS_COUNT(to_wake)];
+    size_t count = wake_count;
+
+    memcpy(conds, to_wake, sizeof(conds));
+    wake_count = 0;
+    dls_mutex_unlock(&lock);
+    /* Messages first: a woken thread may end the process. */
+    dlf_deliver_messages(messages);
+    for (size_t i = 0; i < count; i++)
+        dls_cond_signal(conds[i]);
+}
+
+DLS_EXPORT void
+dlf_wake(dls_cond *cond)
+{
+    if (wake_count < DLS_COUNT(to_wake))
+        to_wake[wake_count++] = cond;
+    else
+        dls_cond_signal(cond);
+}
+
+DLS_EXPORT void
+dlf_sleep(dls_cond *cond, uint64_t deadline)
+{
+    if (wake_count || dlf_has_messages())
+        dlf_resume(dlf_pause());
+    else
+        dls_cond_wait(cond, &lock, deadline);
+}
+
+DLS_EXPORT struct dlf_pause
+dlf_pause(void)
+{
+    struct dlf_thread *thread = dlf_thread();
+    struct dlf_pause pause = {thread->depth, thread->call};
+
+    thread->depth = 0;
+    unlock();
+    return pause;
+}
+
+DLS_EXPORT void
+dlf_resume(struct dlf_pause pause)
+{
+    dls_mutex_lock(&lock);
+    dlf_thread()->depth = pause.depth;
+    dlf_thread()->call = pause.call;
+}
+
+static void
+before_fork(void)
+{
+    dls_mutex_lock(&lock);
+}
+static void
+in_parent(void)
+{
+    dls_mutex_unlock(&lock);
+}
+
+static void
+in_child(void)
+{
+    forked_while_busy |= dlf_sched_after_fork();
+    dls_mutex_unlock(&lock);
+}
+
+static __attribute__((constructor)) void
+prepare(void)
+{
+    dls_pin_self(); /* workers outlive any dlclose */
+    dls_on_fork(before_fork, in_parent, in_child);
+}
+
+static int
+admit(const char *call, enum dlf_api api)
+{
+    /* cudlaErrorOs, NvSciError_InvalidState, and CUDA's "not initialised", as in a real child. */
+    static const int after_fork[] = {[DLF_CUDLA] = 5, [DLF_NVSCI] = 0x22, [DLF_CUDA] = 3};
+    const struct dlf_thread *thread = dlf_thread();
+
+    if (forked_while_busy)
+        return dlf_refuse(after_fork[api], MSG_FORKED,
+                          "this process was forked while work was pending, and that work stayed "
+                          "with its parent; wait before forking, or exec in the child");
+    if (api == DLF_CUDLA && dlf_state()->complaint[0])
+        return dlf_refuse(cudlaErrorInvalidParam, MSG_BAD_OPTION, "DLASHIM_FAKE: %s",
+                          dlf_state()->complaint);
+    if (api == DLF_CUDA && thread->in_host_function)
+        return dlf_refuse(800, MSG_UNSUPPORTED,
+                          "a host function may not call CUDA; hand the work to another thread");
+
+    int status = thread->internal ? 0 : dlf_next_fault(call);
+
+    if (status)
+        dlf_say(DLASHIM_LOG_NOTE, MSG_FAULT, "%s fails with status %d, as asked", call, status);
+    return status;
+}
+
+DLS_EXPORT int
+dlf_begin(const char *call, enum dlf_api api)
+{
+    struct dlf_thread *thread = dlf_thread();
+
+    if (thread->depth++)
+        return 0;
+    dls_mutex_lock(&lock);
+    thread->call = call;
+    if (!started) {
+        started = true;
+        dlf_load_options();
+    }
+    return api == DLF_CONTROL ? 0 : admit(call, api);
+}
+
+DLS_EXPORT bool
+dlf_try_begin(void)
+{
+    for (int tries = 0; !dlf_thread()->depth && !dls_mutex_trylock(&lock); tries++) {
+        if (tries == 2000)
+            return false;
+        dls_sleep(1000000);
+    }
+    dlf_thread()->depth++;
+    return true;
+}
+
+DLS_EXPORT void
+dlf_end(const int *scope)
+{
+    (void)scope;
+    if (--dlf_thread()->depth == 0)
+        unlock();
+}

@@ -1,0 +1,27 @@
+/* What the files of the core share, and the other fakes do not see. */
+#pragma once
+
+#include "scheduler.h"
+
+struct dlf_message;
+
+/* Takes the messages that are waiting, and delivers them. Only the first needs the lock. */
+struct dlf_message *dlf_take_messages(void);
+void dlf_deliver_messages(struct dlf_message *messages);
+bool dlf_has_messages(void);
+
+/* Reads DLASHIM_FAKE, forgetting all other options. */
+void dlf_load_options(void);
+/* Puts options in force, or says what is wrong with them. `value` may be NULL: see options.h. */
+bool dlf_apply_options(const char *text, const char *value, char reason[DLS_REASON_MAX]);
+
+void dlf_refresh_summary(void);
+
+/* The queues that have work, linked by `next_busy`. */
+struct dlf_queue *dlf_busy_queues(void);
+/* Forgets the parent's threads. Returns whether they had work. */
+bool dlf_sched_after_fork(void);
+/* Marks all that the wanted work depends on as wanted too. Does nothing unless tasks are lazy. */
+void dlf_spread_wants(void);
+/* Reports why `point` will never be reached. */
+void dlf_report_deadlock(struct dlf_point point);

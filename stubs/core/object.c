@@ -1,0 +1,173 @@
+#include "internal.h"
+
+#include <stdlib.h>
+
+#include "map.h"
+
+/* Above any real address, so that using a handle as a pointer faults at once. */
+#define ADDRESS_BASE UINT64_C(0x0080000000000000)
+#define HANDLE_BASE UINT64_C(0x00d0000000000000)
+#define PAGE 4096
+
+static const struct {
+    const char *noun;
+    dlashim_fake_object group;
+} kinds[DLF_KINDS] = {
+    [DLF_DEVICE] = {"device handle", DLASHIM_FAKE_DEVICE},
+    [DLF_MODULE] = {"module", DLASHIM_FAKE_MODULE},
+    [DLF_REGISTRATION] = {"registration", DLASHIM_FAKE_REGISTRATION},
+    [DLF_MEMORY] = {"allocation", DLASHIM_FAKE_CUDA_MEMORY},
+    [DLF_CONTEXT] = {"context", DLASHIM_FAKE_CUDA_OTHER},
+    [DLF_STREAM] = {"stream", DLASHIM_FAKE_CUDA_STREAM},
+    [DLF_EVENT] = {"event", DLASHIM_FAKE_CUDA_EVENT},
+    [DLF_GRAPH] = {"graph", DLASHIM_FAKE_CUDA_OTHER},
+    [DLF_GRAPH_EXEC] = {"executable graph", DLASHIM_FAKE_CUDA_OTHER},
+    [DLF_EXTERNAL_MEMORY] = {"external memory", DLASHIM_FAKE_CUDA_OTHER},
+    [DLF_EXTERNAL_SEMAPHORE] = {"external semaphore", DLASHIM_FAKE_CUDA_OTHER},
+    [DLF_BUF_MODULE] = {"NvSciBuf module", DLASHIM_FAKE_NVSCI_OTHER},
+    [DLF_BUF_LIST] = {"NvSciBuf attribute list", DLASHIM_FAKE_NVSCI_OTHER},
+    [DLF_BUF_OBJECT] = {"NvSciBuf object", DLASHIM_FAKE_NVSCI_BUFFER},
+    [DLF_SYNC_MODULE] = {"NvSciSync module", DLASHIM_FAKE_NVSCI_OTHER},
+    [DLF_SYNC_LIST] = {"NvSciSync attribute list", DLASHIM_FAKE_NVSCI_OTHER},
+    [DLF_SYNC_OBJECT] = {"NvSciSync object", DLASHIM_FAKE_NVSCI_SYNC},
+    [DLF_WAIT_CONTEXT] = {"wait context", DLASHIM_FAKE_NVSCI_OTHER},
+};
+
+static struct dls_map handles; /* handle -> object, with a reference */
+static uint64_t made[DLF_KINDS], live[DLF_KINDS];
+static uint64_t next_address = ADDRESS_BASE;
+
+static uint64_t
+handle_for(enum dlf_kind kind, uint64_t number)
+{
+    return HANDLE_BASE + number * PAGE + (uint64_t)kind * 32;
+}
+
+static void *
+create(enum dlf_kind kind, size_t size, void (*destroy)(void *), uint64_t handle)
+{
+    struct dlf_object *object = !handle || dls_map_reserve(&handles) ? calloc(1, size) : NULL;
+
+    if (!object)
+        return NULL;
+    *object = (struct dlf_object){
+        .handle = (void *)(uintptr_t)handle,
+        .number = ++made[kind],
+        .refs = 1,
+        .kind = kind,
+        .counted = kinds[kind].noun && !dlf_thread()->internal,
+        .destroy = destroy,
+    };
+    live[kind] += object->counted;
+    if (handle)
+        dls_map_put(&handles, handle, object);
+    return object;
+}
+
+DLS_EXPORT void *
+dlf_create(enum dlf_kind kind, size_t size, void (*destroy)(void *object))
+{
+    return create(kind, size, destroy, kind == DLF_PRIVATE ? 0 : handle_for(kind, made[kind] + 1));
+}
+
+DLS_EXPORT void *
+dlf_create_spanning(size_t size, void (*destroy)(void *object), uint64_t span)
+{
+    if (span >= HANDLE_BASE - next_address)
+        return NULL;
+
+    uint64_t address = next_address;
+
+    next_address += (span / PAGE + 2) * PAGE;
+    return create(DLF_REGISTRATION, size, destroy, address);
+}
+
+DLS_EXPORT void *
+dlf_lookup(const void *handle, enum dlf_kind kind)
+{
+    struct dlf_object *object = dls_map_get(&handles, (uintptr_t)handle);
+
+    return object && object->kind == kind ? object : NULL;
+}
+
+DLS_EXPORT bool
+dlf_was_issued(const void *handle, enum dlf_kind kind)
+{
+    uint64_t value = (uintptr_t)handle, number = (value - HANDLE_BASE) / PAGE;
+
+    if (kind == DLF_REGISTRATION)
+        return value >= ADDRESS_BASE && value < next_address && value % PAGE == 0;
+    return number >= 1 && number <= made[kind] && value == handle_for(kind, number);
+}
+
+DLS_EXPORT bool
+dlf_is_token(uintptr_t address)
+{
+    return address >= ADDRESS_BASE && address < 2 * ADDRESS_BASE;
+}
+
+DLS_EXPORT void *
+dlf_require(const void *handle, enum dlf_kind kind, int refusal, int *status)
+{
+    void *object = *status ? NULL : dlf_lookup(handle, kind);
+
+    if (!*status && !object)
+        *status = dlf_refuse(refusal, handle ? MSG_DEAD_HANDLE : MSG_BAD_ARGUMENT,
+                             "%s %p %s; use a live one", kinds[kind].noun, handle,
+                             dlf_was_issued(handle, kind) ? "has been released"
+                                                          : "is not one that the fakes made");
+    return object;
+}
+
+DLS_EXPORT void
+dlf_exempt(void *pointer)
+{
+    struct dlf_object *object = pointer;
+
+    live[object->kind] -= object->counted;
+    object->counted = false;
+}
+
+DLS_EXPORT void
+dlf_close(void *pointer)
+{
+    struct dlf_object *object = pointer;
+
+    if (!object || !object->handle)
+        return;
+    dlf_exempt(object);
+    dls_map_remove(&handles, (uintptr_t)object->handle);
+    object->handle = NULL;
+    dlf_unref(object);
+}
+
+DLS_EXPORT void *
+dlf_ref(void *object)
+{
+    if (object)
+        ((struct dlf_object *)object)->refs++;
+    return object;
+}
+
+DLS_EXPORT void
+dlf_unref(void *pointer)
+{
+    struct dlf_object *object = pointer;
+
+    if (!object || --object->refs)
+        return;
+    if (object->destroy)
+        object->destroy(object);
+    free(object);
+}
+
+DLS_EXPORT uint64_t
+dlf_live(dlashim_fake_object group)
+{
+    uint64_t count = 0;
+
+    for (size_t kind = 0; kind < DLF_KINDS; kind++)
+        if (group == DLASHIM_FAKE_ANY_OBJECT || kinds[kind].group == group)
+            count += live[kind];
+    return count;
+}

@@ -1,0 +1,69 @@
+/* The parser for DLASHIM_FAKE. It touches no state. docs/fake.md lists the options. */
+#pragma once
+
+#include "platform.h"
+
+#define DLF_OPTIONS_MAX 65536 /* bytes of text */
+
+struct dlf_profile {
+    const char *name;
+    unsigned engines;
+    bool hybrid_only;
+    bool old_semaphores; /* CUDA offers only a plain semaphore, which cuDLA cannot import */
+};
+
+/* The options that may repeat or hold text, in the order given. */
+struct dlf_setting {
+    struct dlf_setting *next;
+    enum dlf_key {
+        DLF_KEY_FAIL,
+        DLF_KEY_ONNX,
+        DLF_KEY_FILES,
+        DLF_KEY_FOR,
+        DLF_KEY_SCALES,
+        DLF_KEY_SCALE,
+        DLF_KEY_ONNXRUNTIME,
+        DLF_KEY_SUMMARY,
+    } key;
+    uint64_t countdown; /* of a fault: 1 for the next call, 0 once it is spent */
+    int status;
+    char value[]; /* of a fault: what fails */
+};
+
+struct dlf_options {
+    const struct dlf_profile *profile;
+    bool echo, real_cuda, lazy, skip_kernels;
+    enum {
+        DLF_INPUTS_AUTO,
+        DLF_INPUTS_KEEP,
+        DLF_INPUTS_DROP
+    } inputs;
+    unsigned hold;                /* a bit for each engine that this text asks to hold */
+    unsigned threads;             /* for ONNX Runtime; 0 leaves it to choose */
+    uint64_t latency, patience;   /* nanoseconds */
+    struct dlf_setting *settings; /* owned */
+};
+
+struct dlf_options dlf_default_options(void);
+
+/*
+ * Adds `text` to `options`, or leaves them as they are and says why. With a `value`, `text` is one
+ * key, and the value is taken as it stands.
+ */
+bool dlf_parse_options(struct dlf_options *options, const char *text, const char *value,
+                       char reason[DLS_REASON_MAX]);
+/* A copy with settings of its own, for the caller to free. False if out of memory. */
+bool dlf_copy_options(struct dlf_options *copy, const struct dlf_options *options);
+void dlf_free_settings(struct dlf_setting *settings);
+
+/* The last value given for `key`, borrowed, or NULL. */
+static inline const char *
+dlf_last_setting(const struct dlf_setting *setting, enum dlf_key key)
+{
+    const char *value = NULL;
+
+    for (; setting; setting = setting->next)
+        if (setting->key == key)
+            value = setting->value;
+    return value;
+}

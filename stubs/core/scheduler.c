@@ -1,0 +1,383 @@
+/*
+ * Whoever changes something moves every queue on as far as it can, under the lock. Only work with
+ * a run() goes to a worker. Workers are made on demand, so a host function that blocks stalls only
+ * its own stream, and they sleep without a timeout when there is nothing to do.
+ */
+#include "internal.h"
+
+#include <stdlib.h>
+
+/* A sleeping thread. These are pooled, never freed, since they are signalled after unlocking. */
+struct sleeper {
+    struct sleeper *next;
+    dls_cond cond;
+    struct dlf_point point;      /* wake when this is reached, */
+    const struct dlf_work *work; /* or when this is ready, unless it is NULL */
+    bool woken;
+};
+
+static struct {
+    struct dlf_queue *busy;
+    struct dlf_work *ready; /* waiting for a worker, newest first */
+    size_t ready_count, running;
+    size_t looking; /* workers that are awake and about to take from `ready` */
+    struct sleeper *idle, *waiting, *spare;
+    uint64_t progress; /* counts every step that anything takes */
+
+    struct sleeper *timer; /* the thread that sleeps until `alarm`, once there is one */
+    uint64_t alarm;
+} sched;
+
+struct dlf_queue *
+dlf_busy_queues(void)
+{
+    return sched.busy;
+}
+
+bool
+dlf_sched_after_fork(void)
+{
+    static struct sleeper *inherited[4]; /* kept only so that leak checkers stay quiet */
+    struct sleeper **lists[] = {&sched.idle, &sched.waiting, &sched.spare, &sched.timer};
+
+    for (size_t i = 0; i < DLS_COUNT(lists); i++) {
+        while (*lists[i]) {
+            struct sleeper *sleeper = *lists[i];
+
+            *lists[i] = sleeper->next;
+            sleeper->next = inherited[i];
+            inherited[i] = sleeper;
+        }
+    }
+    sched.looking = 0;
+    return sched.busy != NULL;
+}
+
+static struct sleeper *
+take_sleeper(void)
+{
+    struct sleeper *sleeper = sched.spare;
+
+    if (sleeper)
+        sched.spare = sleeper->next;
+    else if ((sleeper = calloc(1, sizeof(*sleeper))))
+        dls_cond_init(&sleeper->cond);
+    if (sleeper)
+        sleeper->next = NULL;
+    return sleeper;
+}
+
+static void
+give_back(struct sleeper *sleeper)
+{
+    sleeper->next = sched.spare;
+    sched.spare = sleeper;
+}
+
+static void
+advance(struct dlf_timeline *timeline)
+{
+    timeline->value++;
+    if (timeline->timestamps)
+        timeline->timestamps[timeline->value % DLF_TIMESTAMPS] = dls_now() / 1000;
+    sched.progress++;
+}
+
+/* A queue with more work goes to the back, so that handles take turns on an engine. */
+static void
+requeue(struct dlf_queue *queue)
+{
+    struct dlf_queue **link = &sched.busy;
+
+    while (*link) {
+        if (*link == queue)
+            *link = queue->next_busy;
+        else
+            link = &(*link)->next_busy;
+    }
+    queue->next_busy = NULL;
+    if (queue->head)
+        *link = queue;
+}
+
+static void
+finish(struct dlf_work *work)
+{
+    struct dlf_queue *queue = work->queue;
+
+    queue->head = work->next;
+    if (!queue->head)
+        queue->tail = NULL;
+    requeue(queue);
+    if (work->type->end)
+        work->type->end(work);
+    for (size_t i = work->start_count; i < work->signal_count; i++)
+        advance(work->signals[i].timeline);
+    advance(&queue->timeline);
+    for (size_t i = 0; i < work->wait_count; i++)
+        dlf_unref(work->waits[i].timeline);
+    for (size_t i = 0; i < work->signal_count; i++)
+        dlf_unref(work->signals[i].timeline);
+    dlf_unref(queue);
+    free(work);
+}
+
+/* Returns whether it changed anything that other work could be waiting for. */
+static bool
+step(struct dlf_work *work)
+{
+    const struct dlf_work_type *type = work->type;
+
+    if (work->state == DLF_QUEUED) {
+        for (size_t i = 0; i < work->wait_count; i++)
+            if (!dlf_reached(work->waits[i]))
+                return false;
+        work->state = DLF_BEGUN;
+        if (type->begin)
+            type->begin(work);
+        for (size_t i = 0; i < work->start_count; i++)
+            advance(work->signals[i].timeline);
+        return true;
+    }
+    if (work->state != DLF_BEGUN || (type->may_run && !type->may_run(work)))
+        return false;
+    if (!type->run) {
+        finish(work);
+        return true;
+    }
+    work->state = DLF_READY;
+    if (!work->runs_on_caller) {
+        work->next_ready = sched.ready;
+        sched.ready = work;
+        sched.ready_count++;
+    }
+    return false;
+}
+
+static void
+run(struct dlf_work *work)
+{
+    work->state = DLF_RUNNING;
+    sched.running++;
+
+    struct dlf_pause pause = dlf_pause();
+
+    work->type->run(work);
+    dlf_resume(pause);
+    sched.running--;
+    finish(work);
+}
+
+static void
+worker_main(void)
+{
+    DLF_SCOPE int scope = dlf_begin("a worker", DLF_CONTROL);
+    struct sleeper *self = take_sleeper();
+
+    for (;;) {
+        struct dlf_work *work = sched.ready;
+
+        sched.looking--;
+        if (work) {
+            sched.ready = work->next_ready;
+            sched.ready_count--;
+            run(work);
+            sched.looking++;
+            dlf_update();
+        } else if (self) {
+            self->woken = false;
+            self->next = sched.idle;
+            sched.idle = self;
+            while (!self->woken)
+                dlf_sleep(&self->cond, DLS_NEVER);
+        } else {
+            return;
+        }
+    }
+}
+
+static void
+timer_main(void)
+{
+    DLF_SCOPE int scope = dlf_begin("the timer", DLF_CONTROL);
+
+    for (;;) {
+        dlf_update();
+        dlf_sleep(&sched.timer->cond, sched.alarm);
+    }
+}
+
+static bool
+start_thread(void (*function)(void))
+{
+    if (dls_thread_start(function))
+        return true;
+    dlf_say(DLASHIM_LOG_ERROR, MSG_OUT_OF_MEMORY,
+            "the fakes cannot start a thread, so work is delayed; raise the limit on threads");
+    return false;
+}
+
+static void
+find_workers(void)
+{
+    for (; sched.looking < sched.ready_count; sched.looking++) {
+        struct sleeper *worker = sched.idle;
+
+        if (worker) {
+            sched.idle = worker->next;
+            worker->woken = true;
+            dlf_wake(&worker->cond);
+        } else if (!start_thread(worker_main)) {
+            return;
+        }
+    }
+}
+
+static void
+set_alarm(void)
+{
+    uint64_t before = sched.alarm;
+
+    sched.alarm = DLS_NEVER;
+    for (const struct dlf_queue *queue = sched.busy; queue; queue = queue->next_busy)
+        if (queue->head->state == DLF_BEGUN && queue->head->retry_at &&
+            queue->head->retry_at < sched.alarm)
+            sched.alarm = queue->head->retry_at;
+    if (sched.timer && sched.alarm < before) {
+        dlf_wake(&sched.timer->cond);
+    } else if (!sched.timer && sched.alarm != DLS_NEVER && (sched.timer = take_sleeper()) &&
+               !start_thread(timer_main)) {
+        give_back(sched.timer);
+        sched.timer = NULL;
+    }
+}
+
+DLS_EXPORT void
+dlf_update(void)
+{
+    for (struct dlf_queue *queue = sched.busy; queue;)
+        queue = step(queue->head) ? sched.busy : queue->next_busy;
+    for (struct sleeper *sleeper = sched.waiting; sleeper; sleeper = sleeper->next) {
+        if (!sleeper->woken &&
+            (sleeper->work ? sleeper->work->state == DLF_READY : dlf_reached(sleeper->point))) {
+            sleeper->woken = true;
+            dlf_wake(&sleeper->cond);
+        }
+    }
+    find_workers();
+    set_alarm();
+}
+
+DLS_EXPORT void
+dlf_signal(struct dlf_timeline *timeline)
+{
+    advance(timeline);
+    dlf_update();
+}
+
+DLS_EXPORT void
+dlf_push(struct dlf_queue *queue, struct dlf_work *work)
+{
+    work->queue = dlf_ref(queue);
+    work->place = ++queue->timeline.promised;
+    *(queue->tail ? &queue->tail->next : &queue->head) = work;
+    queue->tail = work;
+    if (queue->head == work)
+        requeue(queue);
+    sched.progress++;
+    /* The program may have been waiting for one of its signals since before it was queued. */
+    for (size_t i = 0; i < work->signal_count; i++)
+        if (work->signals[i].value <= work->signals[i].timeline->wanted)
+            dlf_spread_wants();
+    dlf_update();
+}
+
+/* Sleeps until woken or `deadline`. Short of memory, it dozes instead. */
+static void
+sleep_for(struct dlf_point point, const struct dlf_work *work, uint64_t deadline)
+{
+    struct sleeper *self = take_sleeper(), **link = &sched.waiting;
+
+    if (!self) {
+        struct dlf_pause pause = dlf_pause();
+
+        dls_sleep(100000);
+        dlf_resume(pause);
+        return;
+    }
+    self->point = point;
+    self->work = work;
+    self->woken = false;
+    self->next = sched.waiting;
+    sched.waiting = self;
+    dlf_sleep(&self->cond, deadline);
+    while (*link != self)
+        link = &(*link)->next;
+    *link = self->next;
+    give_back(self);
+}
+
+DLS_EXPORT void
+dlf_run_here(struct dlf_queue *queue, struct dlf_work *work)
+{
+    work->runs_on_caller = true;
+    dlf_push(queue, work);
+    while (work->state != DLF_READY)
+        sleep_for((struct dlf_point){0}, work, DLS_NEVER);
+    run(work);
+    dlf_update();
+}
+
+static bool
+is_advancing(void)
+{
+    for (const struct dlf_queue *queue = sched.busy; queue; queue = queue->next_busy)
+        if (queue->head->state == DLF_BEGUN && !queue->head->obstacle)
+            return true;
+    return sched.running > 0;
+}
+
+static enum dlf_waited
+wait_patiently(struct dlf_point point)
+{
+    uint64_t progress = sched.progress, since = dls_now();
+
+    while (!dlf_reached(point)) {
+        uint64_t patience = dlf_state()->options.patience, now = dls_now();
+
+        if (progress != sched.progress || is_advancing()) {
+            progress = sched.progress;
+            since = now;
+        } else if (patience && now - since >= patience) {
+            dlf_report_deadlock(point);
+            return DLF_STUCK;
+        }
+        /* Progress elsewhere wakes no one, so look a few times within the limit. */
+        sleep_for(point, NULL, patience ? now + patience / 8 + 1 : DLS_NEVER);
+    }
+    return DLF_REACHED;
+}
+
+DLS_EXPORT enum dlf_waited
+dlf_wait(struct dlf_point point, int64_t timeout_us)
+{
+    const int64_t century_us = INT64_C(100) * 365 * 24 * 3600 * 1000000;
+    enum dlf_waited outcome;
+
+    if (dlf_reached(point))
+        return DLF_REACHED;
+    if (timeout_us != 0 || !dlf_thread()->internal)
+        dlf_want(point);
+    dlf_ref(point.timeline);
+    if (timeout_us < 0 || timeout_us > century_us) {
+        outcome = wait_patiently(point);
+    } else {
+        uint64_t deadline = dls_now() + (uint64_t)timeout_us * 1000;
+
+        while (!dlf_reached(point) && dls_now() < deadline)
+            sleep_for(point, NULL, deadline);
+        outcome = dlf_reached(point) ? DLF_REACHED : DLF_TIMED_OUT;
+    }
+    dlf_unref(point.timeline);
+    return outcome;
+}

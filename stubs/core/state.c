@@ -1,0 +1,66 @@
+#include "internal.h"
+
+#include <string.h>
+
+#include "fault_names.h"
+
+static struct dlf_state state;
+
+DLS_EXPORT struct dlf_state *
+dlf_state(void)
+{
+    return &state;
+}
+
+bool
+dlf_apply_options(const char *text, const char *value, char reason[DLS_REASON_MAX])
+{
+    if (!dlf_parse_options(&state.options, text, value, reason))
+        return false;
+    for (unsigned engine = 0; engine < DLF_ENGINES; engine++)
+        state.engines[engine].held |= state.options.hold >> engine & 1;
+    dlf_spread_wants();
+    dlf_update();
+    return true;
+}
+
+void
+dlf_load_options(void)
+{
+    const char *text =
+        state.host.ignore_environment || dls_is_privileged() ? NULL : dls_getenv("DLASHIM_FAKE");
+
+    dlf_free_settings(state.options.settings);
+    state.options = dlf_default_options();
+    state.complaint[0] = '\0';
+    state.from_environment = text != NULL;
+    for (unsigned engine = 0; engine < DLF_ENGINES; engine++)
+        state.engines[engine].held = false;
+    dlf_apply_options(text ? text : "", NULL, state.complaint);
+}
+
+DLS_EXPORT void
+dlf_attach(const struct dls_host *host)
+{
+    state.host = *host;
+    if (host->ignore_environment && state.from_environment)
+        dlf_load_options();
+}
+
+DLS_EXPORT int
+dlf_next_fault(const char *what)
+{
+    int status = 0;
+
+    for (struct dlf_setting *fault = state.options.settings; fault; fault = fault->next) {
+        if (!fault->countdown)
+            continue;
+
+        size_t length = dlf_unversioned_length(what);
+
+        if (strncmp(fault->value, what, length) == 0 && !fault->value[length] &&
+            --fault->countdown == 0)
+            status = fault->status;
+    }
+    return status;
+}

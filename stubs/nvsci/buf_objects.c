@@ -1,0 +1,163 @@
+/* NvSciBuf's objects. */
+#include "objects.h"
+
+#define BAD NvSciError_BadParameter
+
+static void
+destroy_memory(void *object)
+{
+    struct nvsci_memory *memory = object;
+
+    dlf_unref(memory->block);
+    dlf_close(memory->attributes);
+}
+
+static void
+destroy_buffer(void *buffer)
+{
+    dlf_unref(((struct nvsci_buffer *)buffer)->memory);
+}
+
+static int
+give_buffer(NvSciBufObj *handle, struct nvsci_memory *memory, bool writable)
+{
+    struct nvsci_buffer *buffer = dlf_create(DLF_BUF_OBJECT, sizeof(*buffer), destroy_buffer);
+
+    if (buffer) {
+        buffer->memory = dlf_ref(memory);
+        buffer->writable = writable;
+    }
+    return nvsci_give(handle, buffer);
+}
+
+DLS_EXPORT NvSciError
+NvSciBufObjAlloc(NvSciBufAttrList reconciledAttrList, NvSciBufObj *bufObj)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, bufObj);
+    const struct nvsci_list *list =
+        nvsci_require_reconciled(reconciledAttrList, DLF_BUF_LIST, &status);
+
+    if (!list)
+        return status;
+
+    bool raw = nvsci_number(list, NvSciBufGeneralAttrKey_Types, 0) == NvSciBufType_RawBuffer;
+    uint64_t size =
+        nvsci_number(list, raw ? NvSciBufRawBufferAttrKey_Size : NvSciBufTensorAttrKey_Size, 0);
+    uint64_t alignment = nvsci_number(
+        list, raw ? NvSciBufRawBufferAttrKey_Align : NvSciBufTensorAttrKey_BaseAddrAlign, 0);
+    struct nvsci_memory *memory = dlf_create(DLF_PRIVATE, sizeof(*memory), destroy_memory);
+
+    /* Real allocations start on a page, so they suit the DLA whatever was asked for. */
+    if (memory && (memory->block = dlf_block_new(size, alignment > 4096 ? alignment : 4096)) &&
+        (memory->attributes = nvsci_list_keep(list)))
+        status = give_buffer(bufObj, memory, true);
+    else
+        status = dlf_no_memory(NvSciError_InsufficientMemory);
+    dlf_unref(memory);
+    return status;
+}
+
+DLS_EXPORT NvSciError
+NvSciBufObjDup(NvSciBufObj bufObj, NvSciBufObj *dupObj)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, dupObj);
+    const struct nvsci_buffer *buffer = dlf_require(bufObj, DLF_BUF_OBJECT, BAD, &status);
+
+    return buffer ? give_buffer(dupObj, buffer->memory, buffer->writable) : status;
+}
+
+DLS_EXPORT NvSciError
+NvSciBufObjDupWithReducePerm(NvSciBufObj bufObj, NvSciBufAttrValAccessPerm reducedPerm,
+                             NvSciBufObj *newBufObj)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, newBufObj);
+    const struct nvsci_buffer *buffer = dlf_require(bufObj, DLF_BUF_OBJECT, BAD, &status);
+    bool writable = reducedPerm == NvSciBufAccessPerm_ReadWrite;
+
+    if (!buffer)
+        return status;
+    if (writable ? !buffer->writable : reducedPerm != NvSciBufAccessPerm_Readonly)
+        return dlf_refuse(BAD, MSG_BAD_ARGUMENT,
+                          "permission %d is not within the object's own; use Readonly",
+                          (int)reducedPerm);
+    return give_buffer(newBufObj, buffer->memory, writable);
+}
+
+DLS_EXPORT void
+NvSciBufObjFree(NvSciBufObj bufObj)
+{
+    DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
+    const struct nvsci_buffer *buffer = dlf_lookup(bufObj, DLF_BUF_OBJECT);
+    uint64_t task =
+        buffer && buffer->memory->object.refs == 1 ? dlf_task_using(buffer->memory->block) : 0;
+
+    if (!task || !dlf_misuse(MSG_RELEASE_IN_FLIGHT,
+                             "this buffer is in use by task %" PRIu64
+                             ", which has not ended; wait for its fence first",
+                             task))
+        nvsci_free(__func__, bufObj, DLF_BUF_OBJECT);
+}
+
+DLS_EXPORT NvSciError
+NvSciBufObjGetAttrList(NvSciBufObj bufObj, NvSciBufAttrList *bufAttrList)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, bufAttrList);
+    const struct nvsci_buffer *buffer = dlf_require(bufObj, DLF_BUF_OBJECT, BAD, &status);
+
+    return buffer ? nvsci_give(bufAttrList, buffer->memory->attributes) : status;
+}
+
+/* The object's memory, if the CPU may use it so. Refuses like dlf_require(). */
+static struct dlf_block *
+require_cpu_access(NvSciBufObj handle, bool writing, int refusal, int *status)
+{
+    const struct nvsci_buffer *buffer = dlf_require(handle, DLF_BUF_OBJECT, BAD, status);
+
+    if (buffer &&
+        !nvsci_number(buffer->memory->attributes, NvSciBufGeneralAttrKey_NeedCpuAccess, 0))
+        *status = dlf_refuse(
+            refusal, MSG_BAD_ATTRIBUTES,
+            "the CPU has no access to this buffer; set NeedCpuAccess before reconciling");
+    else if (buffer && writing && !buffer->writable)
+        *status = dlf_refuse(refusal, MSG_BAD_ATTRIBUTES,
+                             "this object is read-only; use NvSciBufObjGetConstCpuPtr");
+    return buffer && !*status ? buffer->memory->block : NULL;
+}
+
+DLS_EXPORT NvSciError
+NvSciBufObjGetCpuPtr(NvSciBufObj bufObj, void **ptr)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, ptr);
+    const struct dlf_block *block = require_cpu_access(bufObj, true, BAD, &status);
+
+    if (block)
+        *ptr = block->bytes;
+    return status;
+}
+
+DLS_EXPORT NvSciError
+NvSciBufObjGetConstCpuPtr(NvSciBufObj bufObj, const void **ptr)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, ptr);
+    const struct dlf_block *block = require_cpu_access(bufObj, false, BAD, &status);
+
+    if (block)
+        *ptr = block->bytes;
+    return status;
+}
+
+/* The fake's memory is coherent, so there are only the rules to keep. */
+DLS_EXPORT NvSciError
+NvSciBufObjFlushCpuCacheRange(NvSciBufObj bufObj, uint64_t offset, uint64_t len)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, len);
+    const struct dlf_block *block =
+        require_cpu_access(bufObj, false, NvSciError_NotPermitted, &status);
+    bool wraps = offset + len < offset;
+
+    if (block && (wraps || offset + len > block->size))
+        return dlf_refuse(wraps ? NvSciError_Overflow : BAD, MSG_BAD_ARGUMENT,
+                          "%" PRIu64 " bytes from %" PRIu64 " go past the buffer's %zu; flush less",
+                          len, offset, block->size);
+    return status;
+}

@@ -1,0 +1,288 @@
+/* NvSciSync's objects, fences and waits. */
+#include "objects.h"
+
+#define BAD NvSciError_BadParameter
+
+struct wait_context {
+    struct dlf_object object;
+    struct dlf_object *module; /* held */
+    unsigned waits;
+};
+
+static void
+destroy_sync(void *sync)
+{
+    dlf_close(((struct nvsci_sync *)sync)->attributes);
+}
+static void
+destroy_object(void *object)
+{
+    nvsci_let_go(((struct nvsci_sync_object *)object)->sync);
+}
+static void
+destroy_context(void *context)
+{
+    dlf_unref(((struct wait_context *)context)->module);
+}
+
+static int
+give_object(NvSciSyncObj *handle, struct nvsci_sync *sync)
+{
+    struct nvsci_sync_object *object = dlf_create(DLF_SYNC_OBJECT, sizeof(*object), destroy_object);
+
+    if (object)
+        object->sync = nvsci_hold(sync);
+    return nvsci_give(handle, object);
+}
+
+static struct nvsci_sync *
+require_sync(NvSciSyncObj handle, int *status)
+{
+    const struct nvsci_sync_object *object = dlf_require(handle, DLF_SYNC_OBJECT, BAD, status);
+
+    return object ? object->sync : NULL;
+}
+
+DLS_EXPORT NvSciError
+NvSciSyncObjAlloc(NvSciSyncAttrList reconciledList, NvSciSyncObj *syncObj)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, syncObj);
+    const struct nvsci_list *list =
+        nvsci_require_reconciled(reconciledList, DLF_SYNC_LIST, &status);
+
+    if (!list)
+        return status;
+
+    size_t slots = nvsci_number(list, NvSciSyncAttrKey_NumTimestampSlots, 0);
+    struct nvsci_sync *sync =
+        dlf_create(DLF_SYNC, sizeof(*sync) + slots * sizeof(uint64_t), destroy_sync);
+
+    if (!sync)
+        return dlf_no_memory(NvSciError_InsufficientMemory);
+    sync->timeline.noun = "sync object";
+    sync->timeline.timestamps = slots ? sync->timestamps : NULL;
+    sync->is_sync_point = nvsci_number(list, NvSciSyncAttrKey_PrimitiveInfo, 0) ==
+                          NvSciSyncAttrValPrimitiveType_Syncpoint;
+    sync->is_deterministic = nvsci_number(list, NvSciSyncAttrKey_RequireDeterministicFences, 0);
+    sync->cpu_access = nvsci_number(list, NvSciSyncAttrKey_NeedCpuAccess, 0);
+    sync->attributes = nvsci_list_keep(list);
+    status = sync->attributes ? give_object(syncObj, sync)
+                              : dlf_no_memory(NvSciError_InsufficientMemory);
+    if (status)
+        dlf_close(sync);
+    return status;
+}
+
+DLS_EXPORT NvSciError
+NvSciSyncObjDup(NvSciSyncObj syncObj, NvSciSyncObj *dupObj)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, dupObj);
+    struct nvsci_sync *sync = require_sync(syncObj, &status);
+
+    return sync ? give_object(dupObj, sync) : status;
+}
+
+DLS_EXPORT void
+NvSciSyncObjFree(NvSciSyncObj syncObj)
+{
+    nvsci_free(__func__, syncObj, DLF_SYNC_OBJECT);
+}
+
+DLS_EXPORT NvSciError
+NvSciSyncObjGetAttrList(NvSciSyncObj syncObj, NvSciSyncAttrList *syncAttrList)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, syncAttrList);
+    const struct nvsci_sync *sync = require_sync(syncObj, &status);
+
+    return sync ? nvsci_give(syncAttrList, sync->attributes) : status;
+}
+
+static struct dlf_timeline *
+require_cpu_signaller(NvSciSyncObj handle, int *status)
+{
+    struct nvsci_sync *sync = require_sync(handle, status);
+
+    if (sync && sync->attributes->signallers & NVSCI_CPU)
+        return &sync->timeline;
+    if (sync)
+        *status = dlf_refuse(BAD, MSG_WRONG_ROLE,
+                             "the CPU is not the signaller of sync object %" PRIu64
+                             "; reconcile it with a list that has NeedCpuAccess and SignalOnly",
+                             sync->timeline.object.number);
+    return NULL;
+}
+
+DLS_EXPORT NvSciError
+NvSciSyncObjGenerateFence(NvSciSyncObj syncObj, NvSciSyncFence *syncFence)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, syncFence);
+    struct dlf_timeline *timeline = require_cpu_signaller(syncObj, &status);
+
+    if (timeline)
+        nvsci_write_fence(syncFence, (struct dlf_point){timeline, ++timeline->promised});
+    return status;
+}
+
+DLS_EXPORT NvSciError
+NvSciSyncObjSignal(NvSciSyncObj syncObj)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, true);
+    struct dlf_timeline *timeline = require_cpu_signaller(syncObj, &status);
+
+    if (timeline)
+        dlf_signal(timeline);
+    return status;
+}
+
+DLS_EXPORT NvSciError
+NvSciSyncCpuWaitContextAlloc(NvSciSyncModule module, NvSciSyncCpuWaitContext *newContext)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, newContext);
+    struct dlf_object *found = dlf_require(module, DLF_SYNC_MODULE, BAD, &status);
+
+    if (!found)
+        return status;
+
+    struct wait_context *context = dlf_create(DLF_WAIT_CONTEXT, sizeof(*context), destroy_context);
+
+    if (context)
+        context->module = dlf_ref(found);
+    return nvsci_give(newContext, context);
+}
+
+DLS_EXPORT void
+NvSciSyncCpuWaitContextFree(NvSciSyncCpuWaitContext context)
+{
+    nvsci_free(__func__, context, DLF_WAIT_CONTEXT);
+}
+
+/* The fence's object, or NULL if it is cleared or refused. */
+static struct nvsci_sync *
+read_fence(const NvSciSyncFence *fence, struct dlf_point *point, int *status)
+{
+    *point = (struct dlf_point){0};
+    if (!*status)
+        *status = nvsci_read_fence(fence, point, BAD);
+    return (struct nvsci_sync *)point->timeline;
+}
+
+DLS_EXPORT NvSciError
+NvSciSyncFenceWait(const NvSciSyncFence *syncFence, NvSciSyncCpuWaitContext context,
+                   int64_t timeoutUs)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, syncFence);
+    struct wait_context *waiter = dlf_require(context, DLF_WAIT_CONTEXT, BAD, &status);
+    struct dlf_point point;
+    const struct nvsci_sync *sync = read_fence(syncFence, &point, &status);
+
+    if (!status && (timeoutUs < -1 || timeoutUs > NvSciSyncFenceMaxTimeout))
+        return dlf_refuse(BAD, MSG_BAD_ARGUMENT,
+                          "the timeout is %" PRId64 "; give microseconds, or -1", timeoutUs);
+    if (!sync || !waiter)
+        return status;
+    if (sync->attributes->module != waiter->module)
+        return dlf_refuse(
+            BAD, MSG_BAD_ARGUMENT,
+            "the context and the fence are from different modules; use one module for both");
+    if (!sync->cpu_access)
+        return dlf_refuse(BAD, MSG_WRONG_ROLE,
+                          "the CPU may not wait for sync object %" PRIu64
+                          "; reconcile it with a list that has NeedCpuAccess and WaitOnly",
+                          sync->timeline.object.number);
+    if (waiter->waits &&
+        dlf_misuse(MSG_BAD_ARGUMENT,
+                   "another thread is waiting with this context; give each thread its own"))
+        return BAD;
+
+    dlf_ref(waiter);
+    waiter->waits++;
+    enum dlf_waited outcome = dlf_wait(point, timeoutUs);
+    waiter->waits--;
+    dlf_unref(waiter);
+    return outcome == DLF_REACHED ? NvSciError_Success : NvSciError_Timeout;
+}
+
+DLS_EXPORT void
+NvSciSyncFenceClear(NvSciSyncFence *syncFence)
+{
+    DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
+
+    if (syncFence)
+        nvsci_write_fence(syncFence, (struct dlf_point){0});
+}
+
+DLS_EXPORT NvSciError
+NvSciSyncFenceDup(const NvSciSyncFence *srcSyncFence, NvSciSyncFence *dstSyncFence)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, srcSyncFence && dstSyncFence);
+    struct dlf_point point;
+
+    read_fence(srcSyncFence, &point, &status);
+    if (!status && srcSyncFence == dstSyncFence)
+        return dlf_refuse(BAD, MSG_BAD_FENCE, "the two fences are the same one; pass two");
+    if (!status)
+        nvsci_write_fence(dstSyncFence, point);
+    return status;
+}
+
+DLS_EXPORT NvSciError
+NvSciSyncFenceExtractFence(const NvSciSyncFence *syncFence, uint64_t *id, uint64_t *value)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, syncFence && id && value);
+    struct dlf_point point;
+
+    if (!read_fence(syncFence, &point, &status))
+        return status ? status : NvSciError_ClearedFence;
+    *id = 0; /* each object has one primitive */
+    *value = point.value;
+    return NvSciError_Success;
+}
+
+DLS_EXPORT NvSciError
+NvSciSyncFenceUpdateFence(NvSciSyncObj syncObj, uint64_t id, uint64_t value,
+                          NvSciSyncFence *syncFence)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, syncFence);
+    struct nvsci_sync *sync = require_sync(syncObj, &status);
+
+    if (!sync)
+        return status;
+    if (id != 0 || (value > UINT32_MAX &&
+                    value > nvsci_number(sync->attributes, NvSciSyncAttrKey_MaxPrimitiveValue, 0)))
+        return dlf_refuse(NvSciError_Overflow, MSG_BAD_FENCE,
+                          "id %" PRIu64 " or value %" PRIu64
+                          " is out of range; use id 0, and a value up to MaxPrimitiveValue",
+                          id, value);
+    nvsci_write_fence(syncFence, (struct dlf_point){&sync->timeline, value});
+    return NvSciError_Success;
+}
+
+DLS_EXPORT NvSciError
+NvSciSyncFenceGetTimestamp(const NvSciSyncFence *syncFence, uint64_t *timestampUS)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, syncFence && timestampUS);
+    struct dlf_point point;
+
+    if (!read_fence(syncFence, &point, &status))
+        return status ? status : NvSciError_ClearedFence;
+    if (!point.timeline->timestamps)
+        return dlf_refuse(
+            BAD, MSG_BAD_ATTRIBUTES,
+            "this sync object has no timestamps; set WaiterRequireTimestamps before reconciling");
+    *timestampUS =
+        dlf_reached(point) ? point.timeline->timestamps[point.value % DLF_TIMESTAMPS] : 0;
+    return NvSciError_Success;
+}
+
+DLS_EXPORT NvSciError
+NvSciSyncFenceGetTaskStatus(const NvSciSyncFence *syncFence, NvSciSyncTaskStatus *taskStatus)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, syncFence && taskStatus);
+    struct dlf_point point;
+
+    if (!read_fence(syncFence, &point, &status))
+        return status ? status : NvSciError_ClearedFence;
+    return dlf_refuse(BAD, MSG_UNSUPPORTED,
+                      "cuDLA is not known to give a fence a task status, so the fake has no slots "
+                      "for one; ask cudlaGetLastError");
+}
