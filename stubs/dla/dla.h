@@ -1,0 +1,174 @@
+/* The fake DLA's insides. The caller holds the lock, unless a comment says otherwise. */
+#pragma once
+
+#include "channel.h"
+#include "cuda_functions.h"
+#include "functions.h"
+#include "map.h"
+#include "objects.h"
+#include "source.h"
+
+#define DLA_MAX_FENCES 29
+
+/* dla_X() is the body of cudlaDrvX(), and returns a cudlaStatus. */
+#define X(name, parameters, arguments) int dla_##name parameters;
+DLS_FUNCTIONS(X)
+#undef X
+
+/* The CUDA driver that hybrid mode uses. Never freed. */
+struct cuda {
+    struct dls_cuda call;
+    const struct dlf_channel *channel; /* NULL if the driver is a real one */
+};
+
+/* A wait or a signal. */
+struct event {
+    struct registration *import; /* held by whatever holds the event; NULL for a cleared fence */
+    uint64_t value;              /* of a wait */
+    bool at_start;               /* of a signal */
+    NvSciSyncFence *fence;       /* to fill in; the program's, borrowed for the call */
+};
+
+struct events {
+    size_t count;
+    struct event list[2 * DLA_MAX_FENCES];
+};
+
+struct device {
+    struct dlf_queue queue; /* of standalone tasks, and of those that a real driver hands over */
+    unsigned engine;
+    const struct cuda *cuda; /* NULL in standalone mode */
+    struct CUctx_st *context;
+    uint32_t timeout_ms;
+
+    bool has_loaded;
+    struct module *module;        /* borrowed; NULL once unloaded */
+    struct dls_map registrations; /* the CUDA pointer, block or sync behind each -> it, borrowed */
+    struct events stored_waits, stored_signals; /* from event-only submissions */
+
+    uint64_t last_ended;
+    cudlaStatus error; /* of the first task that failed */
+    bool error_seen;   /* the program has asked for it */
+};
+
+struct module {
+    struct dlf_object object;
+    struct device *device; /* held */
+    bool is_diagnostic;
+    struct loadable loadable;
+    cudlaModuleTensorDescriptor statistics;
+    struct source *source; /* owned; may be NULL */
+    uint64_t frames;
+};
+
+struct registration {
+    struct dlf_object object;
+    struct device *device; /* held */
+    uint64_t key;          /* in the device's `registrations` */
+    uint32_t flags;
+    uint64_t size;
+    uint8_t *bytes; /* where the fake reads and writes */
+
+    /* What is behind it, each held if set. Pinned memory of a real driver has none. */
+    struct nvsci_sync *sync;
+    struct dlf_block *block;
+    struct dlf_range *range;
+    dlashim_deviceptr staged; /* GPU memory, of which `bytes` is a pinned copy */
+};
+
+struct task {
+    struct dlf_work work;
+    struct device *device; /* held, as are the module, buffers and imports */
+    struct module *module;
+    bool noop;
+    cudlaStatus status;
+    char failure[DLS_REASON_MAX]; /* empty unless the fake has something to explain */
+
+    bool has_engine, passed_hold, has_checksum, input_changed;
+    uint64_t started, latency, timeout, checksum;
+
+    /* What it will run with, fixed when it is let run. */
+    dlashim_fake_output_fn callback;
+    void *callback_data;
+    bool echo, keep_inputs;
+    struct dlf_snapshot *snapshot; /* owned */
+
+    dlashim_fake_task facts;
+    struct registration **held; /* inputs, outputs, statistics, then the events' imports */
+    size_t tensor_count, held_count;
+    NvSciSyncFence **fences; /* one for each signal; the program's, borrowed for the submission */
+};
+
+/* ---- device.c ---- */
+
+/* Refuse like dlf_require(). */
+struct device *dla_require_device(cudlaDevHandle handle, int *status);
+void dla_require_mode(const struct device *device, bool hybrid, int *status);
+/* After the program has seen a task's error, the handle is good only for tearing down. */
+void dla_require_healthy(const struct device *device, int *status);
+int dla_null_argument(void);
+/* Returns whether to refuse the release of `object`, which `noun` names, as being in use. */
+bool dla_refuses_release(const void *object, const char *noun);
+
+/* ---- module.c ---- */
+
+/* Unloads the module, if any, of a device that is being destroyed. */
+void dla_orphan_module(struct device *device);
+
+/* ---- memory.c ---- */
+
+/* Looks up one of the device's addresses, which `role` names. Refuses like dlf_require(). */
+struct registration *dla_require_address(const struct device *device, const void *address,
+                                         const char *role, int *status);
+void dla_close_registrations(struct device *device);
+
+/* ---- events.c ---- */
+
+/* These append to `events`, borrowing. They return a status. */
+int dla_read_waits(const struct device *device, const cudlaWaitEvents *waits,
+                   struct events *events);
+int dla_read_signals(const struct device *device, const cudlaSignalEvents *signals,
+                     struct events *events);
+int dla_merge_stored(const struct events *stored, struct events *events);
+int dla_check_limits(const struct events *waits, const struct events *signals);
+int dla_store_events(struct device *device, const cudlaTask *task);
+void dla_clear_events(struct events *stored);
+
+/* ---- task.c ---- */
+
+extern const struct dlf_work_type dla_task_type;
+/* Releases what a task holds, without its ever having been queued, and frees it. */
+void dla_discard_task(struct task *task);
+/* Whether the task's tensor `index` shares bytes with one of its inputs. Needs no lock. */
+bool dla_overlaps_input(const struct task *task, size_t index);
+
+/* ---- statistics.c ---- */
+
+extern const cudlaExternalEtbl dla_export_table;
+void dla_describe_statistics(struct module *module);
+/* Needs no lock. */
+void dla_write_statistics(const struct module *module, uint8_t *bytes);
+
+/* ---- libraries.c ---- */
+
+/* Loads the driver that the options ask for, giving up the lock. Refuses like dlf_require(). */
+const struct cuda *dla_require_cuda(int *status);
+/* For the hook. Called without the lock. */
+void *dla_open_companion(const char *name);
+
+/* Bracket calls into the driver, which are made without the lock and in the device's context. */
+struct excursion {
+    struct dlf_pause pause;
+    const struct cuda *cuda;
+    bool pushed;
+};
+struct excursion dla_enter_cuda(const struct cuda *cuda, struct CUctx_st *context);
+void dla_leave_cuda(struct excursion excursion);
+
+/* ---- staging.c: with a real driver. All of these give up the lock. ---- */
+
+/* Sets `bytes`, and `staged` for memory that the host cannot reach. Returns a status. */
+int dla_stage(struct registration *registration, dlashim_deviceptr memory);
+void dla_unstage(struct registration *registration);
+/* Takes over the task. Returns a status. */
+int dla_launch_on_stream(struct task *task, struct CUstream_st *stream);
