@@ -1,0 +1,70 @@
+# shellcheck shell=sh
+# What the scripts share. They run from the top of the checkout.
+
+venv=.cache/venv
+
+say() {
+    printf '\n== %s\n' "$*"
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        echo "this needs root, and there is no sudo: $*" >&2
+        return 1
+    fi
+}
+
+# Installs those of the named Debian packages that are missing, and says so first.
+need_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian or Ubuntu, so nothing is installed. It needs the likes of: $*" >&2
+        return 0
+    fi
+    missing=
+    for package in "$@"; do
+        dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+            missing="$missing $package"
+    done
+    [ -n "$missing" ] || return 0
+    say "Installing with apt-get:$missing"
+    as_root apt-get update -qq
+    # shellcheck disable=SC2086 # a list of words
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing
+}
+
+need_compiler() {
+    need_packages gcc libc6-dev meson ninja-build
+}
+
+# Installs a file of pinned Python packages into $venv, unless that has been done.
+need_python_packages() {
+    stamp="$venv/$(basename "$1").installed"
+    cmp -s "$1" "$stamp" && return 0
+    need_packages ca-certificates python3-venv
+    say "Installing with pip into $venv: $(grep -v '^#' "$1" | sed 's/ *;.*//' | tr '\n' ' ')"
+    [ -x "$venv/bin/pip" ] || python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$1"
+    cp "$1" "$stamp"
+}
+
+# build FOLDER [OPTIONS OF meson setup]
+build() {
+    folder=$1
+    shift
+    if [ -f "$folder/build.ninja" ]; then
+        set -- --reconfigure "$@"
+    fi
+    mkdir -p "$folder"
+    meson setup "$@" "$folder" >"$folder/setup.log" || {
+        cat "$folder/setup.log"
+        return 1
+    }
+    ninja -C "$folder" >"$folder/build.log" || {
+        grep -v '^\[[0-9]*/[0-9]*\]' "$folder/build.log"
+        return 1
+    }
+}

@@ -1,0 +1,77 @@
+cmocka_dep = dependency('cmocka', required: get_option('tests'))
+if not cmocka_dep.found()
+    message('CMocka was not found, so the tests are left out; scripts/test installs it')
+    subdir_done()
+endif
+
+# The rig uses the vendor's API alone. The fixture adds the fakes' control API.
+rig_sources = files('support/rig.c')
+support_dep = declare_dependency(
+    link_with: static_library(
+        'support',
+        rig_sources,
+        'support/fixture.c',
+        'support' / platform / 'thread.c',
+        c_args: '-DDLASHIM_CUDA_SUBSET',
+        include_directories: 'support',
+        dependencies: [cmocka_dep, fake_dep, loadable_dep],
+    ),
+    compile_args: '-DDLASHIM_CUDA_SUBSET',
+    include_directories: 'support',
+    dependencies: [cmocka_dep, fake_dep, loadable_dep],
+)
+
+# An empty variable counts as unset, so the caller's own settings cannot reach a test.
+test_env = {
+    'DLASHIM_BACKEND': '',
+    'DLASHIM_CHECK': '',
+    'DLASHIM_CUDA_DRIVER': '',
+    'DLASHIM_FAKE': '',
+    'DLASHIM_LOG': '',
+    'DLASHIM_MESSAGE_FILE': '',
+    'DLASHIM_TRACE': '',
+    'DLASHIM_TEST_BUILD': meson.project_build_root(),
+    'DLASHIM_TEST_SOURCE': meson.project_source_root(),
+    'DLASHIM_TEST_SHARED': meson.project_source_root() / '../shared',
+    'DLASHIM_TEST_SANITIZE': get_option('b_sanitize'),
+    'PYTHONDONTWRITEBYTECODE': '1',
+}
+
+# For a CMocka suite: test(name, executable, kwargs: on_fakes). Skips show in Meson's summary.
+cmocka_env = test_env + {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}
+cmocka_test = {'protocol': 'tap', 'timeout': 120, 'env': cmocka_env}
+fake_env = cmocka_env + {'DLASHIM_BACKEND': 'fake'}
+on_fakes = cmocka_test + {'env': fake_env, 'depends': fake_libs}
+
+# For a pytest suite: test(name, pytest, args: files(...), kwargs: pytest_test). It runs programs of
+# the build's, so it is for native builds without a sanitizer, and skips visibly in others.
+pytest = find_program('support/run-pytest')
+pytest_skips = meson.is_cross_build() or get_option('b_sanitize') != 'none'
+pytest_test = {
+    'timeout': 300,
+    'env': test_env + {'DLASHIM_TEST_NO_PYTEST': pytest_skips ? '1' : ''},
+    'depends': [fake_libs, shims['cudla'], shims['dlashim']]
+    + (is_variable('dlashim_tool') ? [dlashim_tool] : []),
+}
+
+foreach folder : [
+    'checks',
+    'clients',
+    'conformance',
+    'docs',
+    'fakes',
+    'formats',
+    'fuzz',
+    'gpu',
+    'instrument',
+    'loader',
+    'owned',
+    'package',
+    'results',
+    'tool',
+    'vendor',
+]
+    if fs.exists(folder / 'meson.build')
+        subdir(folder)
+    endif
+endforeach
