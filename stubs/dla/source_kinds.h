@@ -1,0 +1,26 @@
+/* What source.c chooses among. */
+#pragma once
+
+#include "source.h"
+
+/* Room for a list of tensors. A message holds two of them. */
+#define SOURCE_LIST_MAX 320
+
+enum source_fit {
+    SOURCE_FITS,
+    SOURCE_MISFITS, /* it may be meant for another loadable; the reason only says how it differs */
+    SOURCE_BROKEN   /* the reason says what happened and what to do */
+};
+
+/* `scales` has a value for each tensor, which is copied. */
+enum source_fit source_open_onnx(const struct source_request *request, const char *path,
+                                 const float *scales, struct source **source,
+                                 char reason[DLS_REASON_MAX]);
+enum source_fit source_open_files(const struct source_request *request, const char *folder,
+                                  struct source **source, char reason[DLS_REASON_MAX]);
+
+/* Adds tensor `index` to a list of inputs and then outputs, or "..." once that is full. */
+void source_list_tensor(char list[SOURCE_LIST_MAX], size_t index, size_t input_count,
+                        const char *name, const char *type, const char *shape);
+/* Such as "1x3x224x224". Returns `text`. */
+const char *source_shape_text(const cudlaModuleTensorDescriptor *tensor, char *text, size_t size);
