@@ -1,0 +1,267 @@
+#include "command.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <dlashim/layout.h>
+
+#include "number.h"
+#include "system.h"
+
+#define HELP_COLUMN 28
+
+static void DLS_PRINTF(3, 0)
+    report(dlashim_log_level level, const char *id, const char *format, va_list arguments)
+{
+    char raw[DLS_MESSAGE_MAX], text[DLS_MESSAGE_MAX];
+    dlashim_log_level most;
+
+    vsnprintf(raw, sizeof(raw), format, arguments);
+    dls_escape(text, sizeof(text), raw, DLS_FOR_TERMINAL);
+    dls_file_message(dls_getenv("DLASHIM_MESSAGE_FILE"), level, id, text);
+    dls_parse_log_level(dls_getenv("DLASHIM_LOG"), &most);
+    fflush(stdout);
+    if (level == DLASHIM_LOG_ERROR || level <= most)
+        dls_print_message(stderr, level, id, text);
+}
+
+bool
+fail(const char *id, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    report(DLASHIM_LOG_ERROR, id, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+void
+note(const char *id, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    report(DLASHIM_LOG_NOTE, id, format, arguments);
+    va_end(arguments);
+}
+
+void *
+allocate(size_t count, size_t size)
+{
+    void *memory = calloc(count ? count : 1, size);
+
+    if (!memory) {
+        fail(MSG_OUT_OF_MEMORY, "there is no memory for %zu bytes; free some", count * size);
+        exit(STATUS_FAILED);
+    }
+    return memory;
+}
+
+bool
+write_file(const char *path, const void *bytes, size_t size)
+{
+    int error = system_write_file(path, bytes, size);
+
+    return !error ||
+           fail(MSG_FILE_ERROR, "cannot write %s: %s; check its folder", path, strerror(error));
+}
+
+bool
+is_same_file(const char *one, const char *other)
+{
+    char first[DLS_PATH_MAX], second[DLS_PATH_MAX];
+
+    return one && other && dls_real_path(one, first) && dls_real_path(other, second) &&
+           strcmp(first, second) == 0;
+}
+
+static void
+print_escaped(const char *text, enum dls_escape style)
+{
+    size_t size = DLS_ESCAPED(strlen(text));
+    char *escaped = allocate(size, 1);
+
+    printf(style == DLS_FOR_JSON ? "\"%s\"" : "%s", dls_escape(escaped, size, text, style));
+    free(escaped);
+}
+
+void
+print_text(const char *text)
+{
+    print_escaped(text, DLS_FOR_TERMINAL);
+}
+
+void
+print_json(const char *text)
+{
+    if (text)
+        print_escaped(text, DLS_FOR_JSON);
+    else
+        printf("null");
+}
+
+void
+print_tensor(const char *kind, size_t index, const cudlaModuleTensorDescriptor *tensor)
+{
+    printf("%s %zu \"", kind, index);
+    print_text(tensor->name);
+    printf("\": %s %s %" PRIu64 "x%" PRIu64 "x%" PRIu64 "x%" PRIu64 ", %" PRIu64 " bytes\n",
+           dlashim_tensor_type_name(tensor), dlashim_tensor_format_name(tensor), tensor->n,
+           tensor->c, tensor->h, tensor->w, tensor->size);
+}
+
+const char *
+last_value(const struct arguments *arguments, int option)
+{
+    for (size_t i = arguments->count; i-- > 0;)
+        if (arguments->given[i].option == option)
+            return arguments->given[i].value;
+    return NULL;
+}
+
+bool
+whole_value(const struct arguments *arguments, int option, uint64_t least, uint64_t most,
+            uint64_t *number)
+{
+    const char *value = last_value(arguments, option);
+    const char *rest = value ? dlf_parse_digits(value, 10, most, number) : NULL;
+
+    return !value || (rest && !*rest && *number >= least) ||
+           fail(MSG_BAD_OPTION, "--%s cannot be \"%s\"; use a number from %" PRIu64 " to %" PRIu64,
+                arguments->command->options[option].name, value, least, most);
+}
+
+bool
+decimal_value(const struct arguments *arguments, int option, double *number)
+{
+    const char *value = last_value(arguments, option);
+    const char *rest = value ? dlf_parse_decimal(value, number) : NULL;
+
+    return !value || (rest && !*rest) ||
+           fail(MSG_BAD_OPTION, "--%s cannot be \"%s\"; use a number such as 0.01 or 1e-3",
+                arguments->command->options[option].name, value);
+}
+
+static const char *
+dashes(const struct option *option)
+{
+    return option->name[1] ? "--" : "-";
+}
+
+static void
+print_help(const struct command *command)
+{
+    printf("Usage: dlashim %s %s\n%s.\n\n", command->name, command->usage, command->summary);
+    for (size_t i = 0; i < command->option_count; i++) {
+        const struct option *option = &command->options[i];
+        int used =
+            printf("  %s%s %s", dashes(option), option->name, option->value ? option->value : "");
+
+        printf("%*s %s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 0, "", option->help);
+    }
+    printf("\n%s", command->details);
+}
+
+/* Takes the option at `**at` and its value. Options are never abbreviated, so more can be added. */
+static bool
+take_option(struct arguments *arguments, char ***at)
+{
+    const struct command *command = arguments->command;
+    const char *word = **at;
+    size_t length = strcspn(word, "=");
+
+    for (size_t i = 0; i < command->option_count; i++) {
+        const struct option *option = &command->options[i];
+        char spelled[32];
+
+        dls_format(spelled, sizeof(spelled), "%s%s", dashes(option), option->name);
+        if (strlen(spelled) != length || strncmp(word, spelled, length) != 0)
+            continue;
+        if (!option->value && word[length])
+            return fail(MSG_BAD_OPTION, "%s takes no value; leave it out", spelled);
+
+        const char *value = !option->value ? "" : word[length] ? word + length + 1 : *++*at;
+
+        if (option->value && (!value || !*value || strcmp(value, "--") == 0))
+            return fail(MSG_BAD_OPTION, "%s has no value; write %s %s", spelled, spelled,
+                        option->value);
+        arguments->given[arguments->count++] = (struct given){(int)i, value};
+        return true;
+    }
+    return fail(MSG_BAD_OPTION, "%s has no option %s; see `dlashim %s --help`", command->name, word,
+                command->name);
+}
+
+static bool
+check_operands(const struct command *command, char **operands, size_t count)
+{
+    size_t wanted = command->takes == TAKES_FILE || command->takes == TAKES_PROGRAM;
+
+    if (count < wanted)
+        return fail(MSG_BAD_OPTION, "%s needs a %s; write `dlashim %s %s`", command->name,
+                    command->takes == TAKES_FILE ? "file" : "program", command->name,
+                    command->usage);
+    if (count > wanted && command->takes != TAKES_PROGRAM)
+        return fail(MSG_BAD_OPTION, "\"%s\" is one argument too many; write `dlashim %s %s`",
+                    operands[wanted], command->name, command->usage);
+    return true;
+}
+
+static bool
+extend_list(struct arguments *arguments, const char *word)
+{
+    const struct command *command = arguments->command;
+
+    if (command->takes != TAKES_LISTS || !arguments->count)
+        return false;
+
+    int option = arguments->given[arguments->count - 1].option;
+
+    if (strcmp(command->options[option].value, "SPEC") != 0)
+        return false;
+    arguments->given[arguments->count++] = (struct given){option, word};
+    return true;
+}
+
+static int
+parse_and_run(struct arguments *arguments)
+{
+    const struct command *command = arguments->command;
+    bool more_options = true;
+    size_t count = 0;
+
+    for (char **at = arguments->operands; *at; at++) {
+        if (!more_options || (*at)[0] != '-' || !(*at)[1]) {
+            if (!extend_list(arguments, *at))
+                arguments->operands[count++] = *at;
+            more_options &= command->takes != TAKES_PROGRAM;
+        } else if (strcmp(*at, "--") == 0) {
+            more_options = false;
+        } else if (strcmp(*at, "--help") == 0 || strcmp(*at, "-h") == 0) {
+            print_help(command);
+            return 0;
+        } else if (!take_option(arguments, &at)) {
+            return command->usage_status;
+        }
+    }
+    arguments->operands[count] = NULL;
+    return check_operands(command, arguments->operands, count) ? command->run(arguments)
+                                                               : command->usage_status;
+}
+
+int
+command_run(const struct command *command, char **words)
+{
+    size_t count = 0;
+
+    while (words[count])
+        count++;
+
+    struct given *given = allocate(count, sizeof(*given));
+    int status = parse_and_run(&(struct arguments){command, given, 0, words});
+
+    free(given);
+    return status;
+}

@@ -1,0 +1,76 @@
+/* What the subcommands share: their description, their arguments, and how they report. */
+#pragma once
+
+#include <cudla.h>
+
+#include "message.h"
+#include "text.h"
+
+enum {
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+    STATUS_MISMATCH = 3
+};
+
+struct option {
+    const char *name;  /* without its dashes */
+    const char *value; /* what --help calls it; NULL for a flag */
+    const char *help;
+};
+
+/* An option as it was given. */
+struct given {
+    int option; /* its index in the command's table */
+    const char *value;
+};
+
+struct arguments {
+    const struct command *command;
+    struct given *given; /* in order; owned */
+    size_t count;
+    char **operands; /* borrowed; ends with NULL */
+};
+
+struct command {
+    const char *name, *usage, *summary, *details;
+    const struct option *options;
+    size_t option_count;
+    enum {
+        TAKES_NOTHING,
+        TAKES_LISTS, /* an operand is one more value for an option whose value is a SPEC */
+        TAKES_FILE,
+        TAKES_PROGRAM /* the first operand ends the options */
+    } takes;
+    int usage_status;
+    int (*run)(const struct arguments *arguments);
+};
+
+extern const struct command doctor_command, infer_command, inspect_command, run_command,
+    synth_command;
+
+/* Parses `words`, which it reorders, and runs the command. Returns the exit status. */
+int command_run(const struct command *command, char **words);
+
+/* The last value given for an option, "" for a flag, or NULL. */
+const char *last_value(const struct arguments *arguments, int option);
+/* These leave `*number` alone if the option was not given, and report a bad value. */
+bool whole_value(const struct arguments *arguments, int option, uint64_t least, uint64_t most,
+                 uint64_t *number);
+bool decimal_value(const struct arguments *arguments, int option, double *number);
+
+/* Prints an error, and returns false for the caller to pass on. */
+bool fail(const char *id, const char *format, ...) DLS_PRINTF(2, 3);
+/* Prints a note, if DLASHIM_LOG lets it. */
+void note(const char *id, const char *format, ...) DLS_PRINTF(2, 3);
+
+/* Zeroed memory for the caller to free. It ends the command if there is none. */
+void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+/* Writes a whole file or nothing, and reports a failure. */
+bool write_file(const char *path, const void *bytes, size_t size);
+bool is_same_file(const char *one, const char *other);
+
+/* Print text from a file or a user. In JSON it is quoted, and NULL is null. */
+void print_text(const char *text);
+void print_json(const char *text);
+/* Such as: input 0 "images": int8 dla_hwc4 1x3x672x672, 1806336 bytes */
+void print_tensor(const char *kind, size_t index, const cudlaModuleTensorDescriptor *tensor);

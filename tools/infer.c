@@ -1,0 +1,451 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <dlashim/task.h>
+
+#include "command.h"
+#include "scales.h"
+#include "system.h"
+#include "tensor.h"
+
+#define MAX_RUNS 10000000
+#define SECOND UINT64_C(1000000000)
+
+enum {
+    MODE,
+    ENGINE,
+    INPUT,
+    OUTPUT,
+    REFERENCE,
+    ATOL,
+    RTOL,
+    SCALES,
+    SCALE,
+    REPEAT,
+    OUTPUT_DIR,
+    FIRST_FRAME
+};
+
+static const struct option options[] = {
+    [MODE] = {"mode", "MODE", "hybrid (default) or standalone"},
+    [ENGINE] = {"engine", "N", "Which DLA to use, from 0 (default)"},
+    [INPUT] = {"input", "[NAME=]FILE", "Read an input. With none, all inputs are zeros"},
+    [OUTPUT] = {"output", "[NAME=]FILE", "Write an output"},
+    [REFERENCE] = {"reference", "[NAME=]FILE", "Compare an output with this"},
+    [ATOL] = {"atol", "NUMBER", "Absolute tolerance (default 0.001; for INT8, half a step)"},
+    [RTOL] = {"rtol", "NUMBER", "Tolerance relative to the reference (default 0.001)"},
+    [SCALES] = {"scales", "FILE", "INT8 scales, from a TensorRT calibration cache"},
+    [SCALE] = {"scale", "TENSOR:NUMBER", "One INT8 scale; it wins over the cache"},
+    [REPEAT] = {"repeat", "N", "Run N times, and show the times"},
+    [OUTPUT_DIR] = {"output-dir", "DIR", "Write every run's outputs as DIR/frame<N>-output<I>.bin"},
+    [FIRST_FRAME] = {"first-frame", "N", "Number those frames from N (default 0)"},
+};
+
+struct port {
+    struct tensor tensor;
+    dlashim_buffer *buffer;              /* a reference */
+    const char *source, *target, *truth; /* from --input, --output and --reference */
+};
+
+struct inference {
+    const struct arguments *arguments;
+    bool standalone;
+    uint64_t engine, runs, first_frame;
+    struct tolerance tolerance;
+
+    /* All of these are owned. */
+    dlashim_device *device;
+    dlashim_module *module;
+    dlashim_task *task;
+    size_t inputs, count;
+    struct port *ports; /* the inputs, then the outputs */
+    uint64_t *times;    /* of each run, in nanoseconds */
+};
+
+static bool
+succeeded(cudlaStatus status, const char *what)
+{
+    return status == cudlaSuccess ||
+           fail(MSG_CALL_FAILED, "%s: %s (%d); see any message above, or run `dlashim doctor`",
+                what, dlashim_status_name(status), (int)status);
+}
+
+static bool
+read_settings(struct inference *it)
+{
+    const struct arguments *arguments = it->arguments;
+    const char *mode = last_value(arguments, MODE);
+
+    it->standalone = mode && strcmp(mode, "standalone") == 0;
+    if (mode && !it->standalone && strcmp(mode, "hybrid") != 0)
+        return fail(MSG_BAD_OPTION, "--mode cannot be \"%s\"; use hybrid or standalone", mode);
+    return whole_value(arguments, ENGINE, 0, UINT32_MAX, &it->engine) &&
+           whole_value(arguments, REPEAT, 1, MAX_RUNS, &it->runs) &&
+           whole_value(arguments, FIRST_FRAME, 0, UINT32_MAX, &it->first_frame) &&
+           decimal_value(arguments, ATOL, &it->tolerance.absolute) &&
+           decimal_value(arguments, RTOL, &it->tolerance.relative);
+}
+
+static bool
+open_module(struct inference *it)
+{
+    if (!dlashim_backend_available())
+        return fail(
+            MSG_NO_BACKEND,
+            "there is no usable cuDLA library, and `dlashim doctor` says why; to use the "
+            "fake DLA, write `dlashim run -- dlashim infer ...` or set DLASHIM_BACKEND=fake");
+    if (!succeeded(dlashim_device_new(
+                       it->engine, it->standalone ? CUDLA_STANDALONE : CUDLA_CUDA_DLA, &it->device),
+                   "cannot open the DLA") ||
+        !succeeded(dlashim_module_load_file(it->device, it->arguments->operands[0], &it->module),
+                   "cannot load the loadable") ||
+        !succeeded(dlashim_task_new(it->module, &it->task), "cannot make a task"))
+        return false;
+    it->inputs = dlashim_module_count(it->module, DLASHIM_INPUT);
+    it->count = it->inputs + dlashim_module_count(it->module, DLASHIM_OUTPUT);
+    it->ports = allocate(it->count, sizeof(*it->ports));
+    for (size_t i = 0; i < it->count; i++) {
+        struct tensor *tensor = &it->ports[i].tensor;
+
+        tensor->descriptor =
+            i < it->inputs ? dlashim_module_tensor(it->module, DLASHIM_INPUT, i)
+                           : dlashim_module_tensor(it->module, DLASHIM_OUTPUT, i - it->inputs);
+        tensor->bytes = allocate(tensor->descriptor->size, 1);
+    }
+    return true;
+}
+
+static const char *
+list_names(char list[DLS_REASON_MAX], const struct port *ports, size_t count)
+{
+    dls_format(list, DLS_REASON_MAX, "%s", count ? "" : "none");
+    for (size_t i = 0; i < count; i++)
+        dls_append(list, DLS_REASON_MAX, "%s\"%s\"", i ? ", " : "",
+                   ports[i].tensor.descriptor->name);
+    return list;
+}
+
+static bool
+read_scales(struct inference *it)
+{
+    cudlaModuleTensorDescriptor *descriptors = allocate(it->count, sizeof(*descriptors));
+    struct scales scales = {descriptors, allocate(it->count, sizeof(float)), it->count};
+    const struct given *given = it->arguments->given;
+    char reason[DLS_REASON_MAX];
+    bool sound = true;
+
+    for (size_t i = 0; i < it->count; i++)
+        descriptors[i] = *it->ports[i].tensor.descriptor;
+    for (size_t i = 0; sound && i < it->arguments->count; i++)
+        if (given[i].option == SCALES && !scales_read(&scales, given[i].value, reason))
+            sound = fail(MSG_FILE_ERROR, "%s; --scales takes a calibration cache", reason);
+    for (size_t i = 0; sound && i < it->arguments->count; i++)
+        if (given[i].option == SCALE && !scales_set(&scales, given[i].value))
+            sound = fail(MSG_BAD_OPTION,
+                         "--scale cannot be \"%s\"; use TENSOR:NUMBER, with a number above 0 and "
+                         "one of %s",
+                         given[i].value, list_names(reason, it->ports, it->count));
+    for (size_t i = 0; i < it->count; i++)
+        it->ports[i].tensor.scale = scales.values[i];
+    free(descriptors);
+    free(scales.values);
+    return sound;
+}
+
+/* The port that "NAME=FILE" names, or NULL. Either part may hold a "=" itself. */
+static struct port *
+find_named(struct port *ports, size_t count, const char *value, const char **path)
+{
+    char name[CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN + 1];
+    struct port *found = NULL;
+
+    for (const char *equals = strchr(value, '='); equals; equals = strchr(equals + 1, '=')) {
+        if (!dls_format(name, sizeof(name), "%.*s", (int)(equals - value), value))
+            break;
+        for (size_t i = 0; i < count; i++) {
+            const char *actual = ports[i].tensor.descriptor->name;
+
+            if (dls_names_tensor(name, actual) && (!found || strcmp(name, actual) == 0)) {
+                found = &ports[i];
+                *path = equals + 1;
+            }
+        }
+    }
+    return found;
+}
+
+static const char **
+file_slot(struct port *port, int option)
+{
+    return option == INPUT ? &port->source : option == OUTPUT ? &port->target : &port->truth;
+}
+
+/* What comes before a "=" is taken for a mistyped name, unless it has a folder or the file exists.
+ */
+static bool
+is_plain_path(const char *value)
+{
+    const char *equals = strchr(value, '=');
+    char real[DLS_PATH_MAX];
+
+    return !equals || strcspn(value, DLS_SEPARATORS) < (size_t)(equals - value) ||
+           dls_real_path(value, real);
+}
+
+/* Files with a name go first. The others then take the tensors that are left, in order. */
+static bool
+assign_files(struct inference *it, int option, bool by_name)
+{
+    struct port *ports = it->ports + (option == INPUT ? 0 : it->inputs);
+    size_t count = option == INPUT ? it->inputs : it->count - it->inputs, next = 0;
+    const char *flag = options[option].name;
+    char list[DLS_REASON_MAX];
+
+    for (size_t i = 0; i < it->arguments->count; i++) {
+        const char *path = it->arguments->given[i].value;
+
+        if (it->arguments->given[i].option != option)
+            continue;
+
+        struct port *port = find_named(ports, count, path, &path);
+
+        if ((port != NULL) != by_name)
+            continue;
+        if (port && *file_slot(port, option))
+            return fail(MSG_BAD_OPTION, "--%s names \"%s\" twice; give it one file", flag,
+                        port->tensor.descriptor->name);
+        if (!port && !is_plain_path(path))
+            return fail(MSG_BAD_OPTION, "--%s %s names no such tensor; use one of %s", flag, path,
+                        list_names(list, ports, count));
+        while (!port && next < count && *file_slot(&ports[next], option))
+            next++;
+        if (!port && next == count)
+            return fail(MSG_BAD_OPTION, "--%s %s is one too many; the loadable has %s", flag, path,
+                        list_names(list, ports, count));
+        *file_slot(port ? port : &ports[next], option) = path;
+    }
+    return true;
+}
+
+static bool
+spares_other_files(const struct inference *it, const struct port *port)
+{
+    const char *path = port->target;
+    bool clash = is_same_file(path, it->arguments->operands[0]) ||
+                 is_same_file(path, last_value(it->arguments, SCALES));
+
+    for (const struct port *other = it->ports; other < it->ports + it->count; other++)
+        clash = clash || is_same_file(path, other->source) || is_same_file(path, other->truth) ||
+                (other != port && other->target && strcmp(path, other->target) == 0);
+    return !clash || fail(MSG_BAD_OPTION,
+                          "--output %s would overwrite another file of this run; rename it", path);
+}
+
+static bool
+read_files(struct inference *it)
+{
+    for (int option = INPUT; option <= REFERENCE; option++)
+        if (!assign_files(it, option, true) || !assign_files(it, option, false))
+            return false;
+    for (size_t i = 0; i < it->count; i++) {
+        struct port *port = &it->ports[i];
+
+        if (i < it->inputs && !port->source && last_value(it->arguments, INPUT))
+            return fail(MSG_BAD_OPTION, "input \"%s\" has no file; give every input one, or none",
+                        port->tensor.descriptor->name);
+        if ((port->source && !tensor_read(&port->tensor, port->source)) ||
+            (port->truth && !tensor_read_reference(&port->tensor, port->truth)) ||
+            (port->target &&
+             (!tensor_can_write(&port->tensor, port->target) || !spares_other_files(it, port))))
+            return false;
+    }
+    return true;
+}
+
+static bool
+bind_buffers(struct inference *it)
+{
+    cudlaStatus status = cudlaSuccess;
+
+    for (size_t i = 0; i < it->count && status == cudlaSuccess; i++) {
+        struct port *port = &it->ports[i];
+        size_t size = port->tensor.descriptor->size;
+
+        status = dlashim_buffer_new(it->device, size, CUDLA_READ_WRITE_PERM, &port->buffer);
+        /* Outputs too, so that padding that the DLA leaves alone is the same in every run. */
+        if (status == cudlaSuccess)
+            status = dlashim_buffer_write(port->buffer, port->tensor.bytes, size);
+        if (status == cudlaSuccess)
+            status = i < it->inputs
+                         ? dlashim_task_set_input(it->task, i, port->buffer)
+                         : dlashim_task_set_output(it->task, i - it->inputs, port->buffer);
+    }
+    return succeeded(status, "cannot set up the buffers");
+}
+
+/* Makes its parents too. */
+static bool
+make_folder(const char *path)
+{
+    char parent[DLS_PATH_MAX];
+
+    for (const char *at = path + 1; *at; at++)
+        if (strchr(DLS_SEPARATORS, *at) &&
+            dls_format(parent, sizeof(parent), "%.*s", (int)(at - path), path))
+            system_make_folder(parent);
+
+    int error = system_make_folder(path);
+
+    return !error || fail(MSG_FILE_ERROR, "cannot make the folder %s: %s; choose another", path,
+                          strerror(error));
+}
+
+/* With a `folder`, it also writes them there. */
+static bool
+fetch_outputs(struct inference *it, const char *folder, uint64_t frame)
+{
+    for (size_t i = it->inputs; i < it->count; i++) {
+        struct tensor *tensor = &it->ports[i].tensor;
+        char path[2 * DLS_PATH_MAX];
+
+        if (!succeeded(
+                dlashim_buffer_read(it->ports[i].buffer, tensor->bytes, tensor->descriptor->size),
+                "cannot read an output"))
+            return false;
+        if (!folder)
+            continue;
+        dls_format(path, sizeof(path), "%s/frame%" PRIu64 "-output%zu.bin", folder, frame,
+                   i - it->inputs);
+        if (!tensor_write(tensor, path))
+            return false;
+    }
+    return true;
+}
+
+static bool
+run_once(struct inference *it, uint64_t run)
+{
+    uint64_t start = dls_now();
+    dlashim_job *job = NULL;
+    cudlaStatus status = dlashim_task_submit(it->task, NULL, 0, &job);
+    char what[64];
+
+    if (status == cudlaSuccess)
+        status = dlashim_job_wait(job, DLASHIM_FOREVER);
+    it->times[run] = dls_now() - start;
+    dlashim_job_unref(job);
+    dls_format(what, sizeof(what), "run %" PRIu64 " of %" PRIu64 " failed", run + 1, it->runs);
+    return succeeded(status, what);
+}
+
+static bool
+run_all(struct inference *it)
+{
+    const char *folder = last_value(it->arguments, OUTPUT_DIR);
+    /* On a terminal, progress is one line that the next overwrites. */
+    bool terminal = system_is_terminal(stderr), sound = !folder || make_folder(folder);
+    uint64_t shown = dls_now();
+    int width = 0;
+
+    it->times = allocate(it->runs, sizeof(*it->times));
+    for (uint64_t run = 0; sound && run < it->runs; run++) {
+        if (dls_now() - shown >= (terminal ? SECOND / 10 : SECOND)) {
+            width = fprintf(stderr, "%" PRIu64 " of %" PRIu64 " runs%c", run, it->runs,
+                            terminal ? '\r' : '\n');
+            shown = dls_now();
+        }
+        sound = run_once(it, run);
+        if (sound && (folder || run + 1 == it->runs))
+            sound = fetch_outputs(it, folder, it->first_frame + run);
+    }
+    if (terminal && width > 0)
+        fprintf(stderr, "%*s\r", width, "");
+    return sound;
+}
+
+static int
+by_time(const void *one, const void *other)
+{
+    uint64_t a = *(const uint64_t *)one, b = *(const uint64_t *)other;
+
+    return (a > b) - (a < b);
+}
+
+static void
+print_times(struct inference *it)
+{
+    uint64_t *times = it->times, last = it->runs - 1, middle;
+
+    qsort(times, it->runs, sizeof(*times), by_time);
+    middle = (times[last / 2] + times[(last + 1) / 2]) / 2;
+    printf("%" PRIu64 " run%s in %s mode on engine %" PRIu64 ": ", it->runs, last ? "s" : "",
+           it->standalone ? "standalone" : "hybrid", it->engine);
+    if (last)
+        printf("min %.3f ms, median %.3f ms, max ", (double)times[0] / 1e6, (double)middle / 1e6);
+    printf("%.3f ms%s\n", (double)times[last] / 1e6,
+           dlashim_backend_is_fake() ? " (the fake's time, not a DLA's)" : "");
+}
+
+static int
+report(struct inference *it)
+{
+    bool written = true, agree = true;
+
+    for (size_t i = 0; i < it->count; i++) {
+        const struct port *port = &it->ports[i];
+
+        if (i < it->inputs) {
+            print_tensor("input", i, port->tensor.descriptor);
+            printf("  %s", port->source ? "from " : "zeros");
+            print_text(port->source ? port->source : "");
+            printf("\n");
+            continue;
+        }
+        print_tensor("output", i - it->inputs, port->tensor.descriptor);
+        tensor_print_summary(&port->tensor);
+        agree &= tensor_compare(&port->tensor, it->tolerance);
+        written &= !port->target || tensor_write(&port->tensor, port->target);
+    }
+    print_times(it);
+    return !written ? STATUS_FAILED : agree ? 0 : STATUS_MISMATCH;
+}
+
+static int
+infer(const struct arguments *arguments)
+{
+    struct inference it = {.arguments = arguments, .runs = 1, .tolerance = {-1, 1e-3}};
+    int status = STATUS_FAILED;
+
+    if (!read_settings(&it))
+        return STATUS_USAGE;
+    if (open_module(&it) && read_scales(&it) && read_files(&it) && bind_buffers(&it) &&
+        run_all(&it))
+        status = report(&it);
+    for (size_t i = 0; i < it.count; i++) {
+        dlashim_buffer_unref(it.ports[i].buffer);
+        tensor_free(&it.ports[i].tensor);
+    }
+    free(it.ports);
+    free(it.times);
+    dlashim_task_unref(it.task);
+    dlashim_module_unref(it.module);
+    dlashim_device_unref(it.device);
+    return status;
+}
+
+const struct command infer_command = {
+    .name = "infer",
+    .usage = "FILE [OPTION...]",
+    .summary = "Run a loadable on any backend, real or fake",
+    .details =
+        "A FILE of values is a .npy (dense NCHW), a .f32 (dense floats), or else the raw buffer.\n"
+        "Files without a NAME take the tensors in order. To use the fake DLA:\n"
+        "  dlashim run --onnx model.onnx -- dlashim infer model.dla --input in.npy\n"
+        "The exit status is 3 if an output differs from its reference, and 1 if the run fails.\n",
+    .options = options,
+    .option_count = DLS_COUNT(options),
+    .takes = TAKES_FILE,
+    .usage_status = STATUS_USAGE,
+    .run = infer,
+};

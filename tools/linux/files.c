@@ -1,0 +1,119 @@
+#include "system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "text.h"
+
+/* Closes `file` either way. */
+static int
+write_and_close(int file, const char *bytes, size_t size)
+{
+    int error = 0;
+
+    while (size > 0 && !error) {
+        ssize_t written = write(file, bytes, size);
+
+        if (written >= 0) {
+            bytes += written;
+            size -= (size_t)written;
+        } else if (errno != EINTR) {
+            error = errno;
+        }
+    }
+    return close(file) == 0 || error ? error : errno;
+}
+
+static int
+replace(const char *path, mode_t mode, const void *bytes, size_t size)
+{
+    char draft[DLS_PATH_MAX];
+
+    if (!dls_format(draft, sizeof(draft), "%.*s.dlashim-XXXXXX", (int)(dls_base_name(path) - path),
+                    path))
+        return ENAMETOOLONG;
+
+    int file = mkostemp(draft, O_CLOEXEC);
+
+    if (file < 0)
+        return errno;
+    fchmod(file, mode);
+
+    int error = write_and_close(file, bytes, size);
+
+    if (!error && rename(draft, path) != 0)
+        error = errno;
+    if (error)
+        unlink(draft);
+    return error;
+}
+
+int
+system_write_file(const char *path, const void *bytes, size_t size)
+{
+    char real[DLS_PATH_MAX];
+    struct stat status;
+
+    /* A limit on the size of files is then an error, and the draft is cleared away. */
+    signal(SIGXFSZ, SIG_IGN);
+    if (stat(path, &status) != 0) {
+        mode_t mask = umask(0);
+
+        umask(mask);
+        return replace(path, 0666 & ~mask, bytes, size);
+    }
+    if (S_ISREG(status.st_mode))
+        return access(path, W_OK) == 0 && dls_real_path(path, real)
+                   ? replace(real, status.st_mode & 0777, bytes, size)
+                   : errno;
+
+    /* A pipe or a device must stay what it is. */
+    int file = open(path, O_WRONLY | O_CLOEXEC);
+
+    return file < 0 ? errno : write_and_close(file, bytes, size);
+}
+
+int
+system_make_folder(const char *path)
+{
+    return mkdir(path, 0777) == 0 || errno == EEXIST ? 0 : errno;
+}
+
+int
+system_make_temporary(char path[DLS_PATH_MAX])
+{
+    const char *folder = dls_getenv("TMPDIR");
+    char pattern[DLS_PATH_MAX];
+
+    if (!dls_format(pattern, sizeof(pattern), "%s/dlashim-XXXXXX", folder ? folder : "/tmp") ||
+        !system_absolute_path(pattern, path))
+        return ENAMETOOLONG;
+
+    int file = mkostemp(path, O_CLOEXEC);
+
+    return file >= 0 && close(file) == 0 ? 0 : errno;
+}
+
+void
+system_remove(const char *path)
+{
+    unlink(path);
+}
+
+bool
+system_absolute_path(const char *path, char absolute[DLS_PATH_MAX])
+{
+    if (path[0] == '/')
+        return dls_format(absolute, DLS_PATH_MAX, "%s", path);
+    return getcwd(absolute, DLS_PATH_MAX) && dls_append(absolute, DLS_PATH_MAX, "/%s", path);
+}
+
+bool
+system_is_terminal(FILE *stream)
+{
+    return isatty(fileno(stream));
+}

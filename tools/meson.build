@@ -1,0 +1,65 @@
+# `dlashim run` preloads the fakes through links whose names no run path of a program's can shadow.
+preloads = {'stubs': ['libdlashim-cudla.so'], 'stubs/cuda': []}
+if not is_windows
+    foreach folder, libraries : {
+        'stubs': [nvcudla_lib] + nvsci_libs,
+        'stubs/cuda': [cuda_lib] + cudart_libs,
+    }
+        links = preloads[folder]
+        foreach library : libraries
+            name = fs.name(library.full_path())
+            links += 'libdlashim-' + name.substring(3)
+            run_command(
+                'ln', '-sf', name, meson.project_build_root() / folder / links[-1],
+                check: true,
+            )
+            install_symlink(
+                links[-1],
+                pointing_to: name,
+                install_dir: folder == 'stubs' ? fake_dir : fake_cuda_dir,
+            )
+        endforeach
+        preloads += {folder: links}
+    endforeach
+endif
+
+configure_file(
+    input: 'tool_config.h.in',
+    output: 'tool_config.h',
+    configuration: {
+        'shim_folder': prefix_from_bindir + shim_dir,
+        'fakes_folder': prefix_from_bindir + fake_dir,
+        'cuda_folder': prefix_from_bindir + fake_cuda_dir,
+        'preload': ':'.join(preloads['stubs']),
+        'preload_cuda': ':'.join(preloads['stubs/cuda']),
+    },
+)
+
+message_ids = custom_target(
+    input: ['../src/message.h', '../stubs/core/messages.h'],
+    output: 'message_ids.h',
+    command: [find_program('message_ids.py'), '@OUTPUT@', '@INPUT@'],
+)
+
+npy_dep = declare_dependency(sources: files('npy.c'), include_directories: '.', dependencies: base_dep)
+
+dlashim_tool = executable(
+    'dlashim',
+    'command.c',
+    'doctor.c',
+    'infer.c',
+    'inspect.c',
+    'main.c',
+    'model.c',
+    'run.c',
+    'synth.c',
+    'tensor.c',
+    platform / 'files.c',
+    platform / 'program.c',
+    message_ids,
+    # Windows has no run path, so there the command carries the shim inside.
+    dependencies: [is_windows ? dlashim_static_dep : dlashim_dep, npy_dep, options_dep, onnx_dep],
+    link_args: is_windows ? dll_link_args + ['-municode'] : [],
+    install: true,
+    install_rpath: '$ORIGIN' / prefix_from_bindir / get_option('libdir'),
+)

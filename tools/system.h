@@ -1,0 +1,51 @@
+/* The command's own platform seam: tools/linux/ and tools/windows/ each implement this. */
+#pragma once
+
+#include "platform.h"
+
+/* The platform's entry point calls this, with arguments in UTF-8. */
+int tool_main(int count, char **arguments);
+
+/* ---- files.c. Functions that return an int give 0 or an errno value. ---- */
+
+/* Afterwards `path` holds either all of the bytes or what it held before. */
+int system_write_file(const char *path, const void *bytes, size_t size);
+/* Makes one folder. It may be there already. */
+int system_make_folder(const char *path);
+/* Makes an empty file of this user's among the temporary files. */
+int system_make_temporary(char path[DLS_PATH_MAX]);
+void system_remove(const char *path);
+/* The file need not exist. */
+bool system_absolute_path(const char *path, char absolute[DLS_PATH_MAX]);
+bool system_is_terminal(FILE *stream);
+
+/* ---- program.c ---- */
+
+enum {
+    STATUS_CANNOT_START = 126,
+    STATUS_NOT_FOUND = 127
+};
+
+/* Where our libraries are. `cuda` is NULL if the fake CUDA is to stay out of the way. */
+struct system_folders {
+    const char *shim, *fakes, *cuda;
+};
+
+struct system_outcome {
+    int status;
+    int signal; /* that ended the program, or 0 */
+};
+
+bool system_set_variable(const char *name, const char *value);
+/* Sets the variables by which programs started from now on get our libraries. */
+bool system_prefer_libraries(const struct system_folders *folders, char reason[DLS_REASON_MAX]);
+/* The file that would be started for `name`. */
+bool system_find_program(const char *name, char path[DLS_PATH_MAX]);
+/*
+ * Runs a program to its end. Unless `must_return`, it may take this process's place. False if it
+ * could not be started; the status is then a shell's.
+ */
+bool system_run(char **arguments, bool must_return, struct system_outcome *outcome,
+                char reason[DLS_REASON_MAX]);
+/* Ends this process by the program's signal, if it had one. Otherwise returns its status. */
+int system_end_like(struct system_outcome outcome);

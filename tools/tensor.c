@@ -1,0 +1,350 @@
+#include "tensor.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <dlashim/layout.h>
+
+#include "command.h"
+#include "file.h"
+#include "layout/convert.h"
+#include "layout/geometry.h"
+#include "npy.h"
+
+#define DEFAULT_TOLERANCE 1e-3
+#define SLACK ((size_t)1 << 20) /* a file this much too large is still read, to say what it is */
+#define SHAPE_TEXT (NPY_MAX_RANK * 21 + 1)
+
+/* Of dense elements; 0 if the layout is unknown. */
+static size_t
+count_of(const struct tensor *tensor)
+{
+    struct dls_geometry geometry;
+
+    return dls_geometry_of(tensor->descriptor, &geometry) ? geometry.count : 0;
+}
+
+static bool
+lacks_scale(const struct tensor *tensor)
+{
+    return dls_is_quantised(tensor->descriptor) && !(tensor->scale > 0);
+}
+
+/* Without a scale, the stored integers stand in for real values. */
+static float
+scale_of(const struct tensor *tensor)
+{
+    return tensor->scale > 0 && dls_is_quantised(tensor->descriptor) ? tensor->scale : 1;
+}
+
+/* NumPy's letter for the tensor's own type. */
+static char
+kind_of(const struct tensor *tensor)
+{
+    return dlashim_tensor_type_name(tensor->descriptor)[0];
+}
+
+/* The layout must be known. The caller frees the result. */
+static float *
+unpack(const struct tensor *tensor, const void *bytes)
+{
+    float *dense = allocate(count_of(tensor), sizeof(*dense));
+
+    dlashim_layout_unpack(tensor->descriptor, scale_of(tensor), bytes, tensor->descriptor->size,
+                          dense, count_of(tensor));
+    return dense;
+}
+
+static bool
+ends_with(const char *path, const char *suffix)
+{
+    const char *dot = strrchr(path, '.');
+
+    while (dot && *suffix && tolower((unsigned char)*dot) == *suffix)
+        dot++, suffix++;
+    return dot && !*dot && !*suffix;
+}
+
+static bool
+needs_layout(const struct tensor *tensor, const char *path)
+{
+    return count_of(tensor) ||
+           fail(MSG_BAD_ARGUMENT, "%s: the layout of \"%s\" is unknown; use a raw buffer", path,
+                tensor->descriptor->name);
+}
+
+static bool
+needs_scale(const struct tensor *tensor, const char *path)
+{
+    return !lacks_scale(tensor) ||
+           fail(MSG_BAD_ARGUMENT,
+                "%s is for real values, but the %s tensor \"%s\" has no scale; give infer "
+                "--scales CACHE or --scale TENSOR:NUMBER",
+                path, dlashim_tensor_type_name(tensor->descriptor), tensor->descriptor->name);
+}
+
+/* With `squeeze`, it leaves out dimensions of one, which do not change the order of elements. */
+static const char *
+spell_shape(char text[SHAPE_TEXT], const uint64_t *shape, size_t rank, bool squeeze)
+{
+    text[0] = '\0';
+    for (size_t i = 0; i < rank; i++)
+        if (!squeeze || shape[i] != 1)
+            dls_append(text, SHAPE_TEXT, "%s%" PRIu64, *text ? "x" : "", shape[i]);
+    return *text ? text : "1";
+}
+
+static bool
+shape_fits(const struct tensor *tensor, const struct npy *array, const char *path)
+{
+    const cudlaModuleTensorDescriptor *descriptor = tensor->descriptor;
+    const uint64_t shape[] = {descriptor->n, descriptor->c, descriptor->h, descriptor->w};
+    char ours[SHAPE_TEXT], theirs[SHAPE_TEXT];
+    bool same_count = array->count == count_of(tensor);
+
+    if ((array->rank == 1 && same_count) ||
+        strcmp(spell_shape(ours, shape, 4, true),
+               spell_shape(theirs, array->shape, array->rank, true)) == 0)
+        return true;
+    return fail(MSG_BAD_ARGUMENT, "%s has the shape %s, but \"%s\" has %s; %s", path,
+                spell_shape(theirs, array->shape, array->rank, false), descriptor->name,
+                spell_shape(ours, shape, 4, false),
+                same_count ? "transpose it to NCHW" : "save an array of that shape");
+}
+
+/* What a file holds: dense values, or else the raw buffer. Both are owned. */
+struct contents {
+    float *dense;
+    bool stored; /* the values are the tensor's own integers, which no scale applies to */
+    uint8_t *raw;
+};
+
+static bool
+take_npy(const struct tensor *tensor, const char *path, const void *bytes, size_t size,
+         struct contents *contents)
+{
+    char reason[DLS_REASON_MAX];
+    struct npy array;
+
+    if (!npy_parse(bytes, size, &array, reason))
+        return fail(MSG_FILE_ERROR, "%s: %s", path, reason);
+    contents->stored = dls_is_quantised(tensor->descriptor) && array.kind == kind_of(tensor) &&
+                       array.element == dls_element_size(tensor->descriptor->dataType);
+    if (!needs_layout(tensor, path) || !shape_fits(tensor, &array, path) ||
+        (!contents->stored && !needs_scale(tensor, path)))
+        return false;
+    contents->dense = allocate(array.count, sizeof(float));
+    npy_to_floats(&array, contents->dense);
+    return true;
+}
+
+static bool
+read_contents(const struct tensor *tensor, const char *path, struct contents *contents)
+{
+    const cudlaModuleTensorDescriptor *descriptor = tensor->descriptor;
+    size_t size, count = count_of(tensor), widest = count * sizeof(double);
+    char reason[DLS_REASON_MAX];
+    void *bytes = dls_read_file(
+        path, (widest > descriptor->size ? widest : descriptor->size) + SLACK, &size, reason);
+    bool sound;
+
+    if (!bytes)
+        return fail(MSG_FILE_ERROR,
+                    "%s; give a file for \"%s\", whose buffer has %" PRIu64 " bytes", reason,
+                    descriptor->name, descriptor->size);
+    if (npy_has_magic(bytes, size) || ends_with(path, ".npy") || ends_with(path, ".npz")) {
+        sound = take_npy(tensor, path, bytes, size, contents);
+        free(bytes);
+        return sound;
+    }
+    if (ends_with(path, ".f32")) {
+        contents->dense = bytes;
+        return needs_layout(tensor, path) && needs_scale(tensor, path) &&
+               (size == count * sizeof(float) ||
+                fail(MSG_BAD_ARGUMENT,
+                     "%s has %zu bytes, but \"%s\" as dense floats has %zu; check the file", path,
+                     size, descriptor->name, count * sizeof(float)));
+    }
+    contents->raw = bytes;
+    return size == descriptor->size ||
+           fail(MSG_BAD_ARGUMENT,
+                "%s has %zu bytes, but the buffer of \"%s\" has %" PRIu64
+                ", padding included; give dense values as .npy or .f32",
+                path, size, descriptor->name, descriptor->size);
+}
+
+bool
+tensor_read(struct tensor *tensor, const char *path)
+{
+    struct contents contents = {0};
+    bool sound = read_contents(tensor, path, &contents);
+
+    if (sound && contents.raw)
+        memcpy(tensor->bytes, contents.raw, tensor->descriptor->size);
+    else if (sound)
+        dlashim_layout_pack(tensor->descriptor, contents.stored ? 1 : scale_of(tensor),
+                            contents.dense, count_of(tensor), tensor->bytes,
+                            tensor->descriptor->size);
+    free(contents.dense);
+    free(contents.raw);
+    return sound;
+}
+
+bool
+tensor_read_reference(struct tensor *tensor, const char *path)
+{
+    struct contents contents = {0};
+    bool sound = read_contents(tensor, path, &contents);
+    size_t count = count_of(tensor);
+
+    for (size_t i = 0; sound && contents.dense && contents.stored && i < count; i++)
+        contents.dense[i] *= scale_of(tensor);
+    tensor->expected =
+        sound && contents.raw && count ? unpack(tensor, contents.raw) : contents.dense;
+    tensor->expected_bytes = contents.raw;
+    return sound;
+}
+
+bool
+tensor_can_write(const struct tensor *tensor, const char *path)
+{
+    if (ends_with(path, ".f32"))
+        return needs_layout(tensor, path) && needs_scale(tensor, path);
+    return !ends_with(path, ".npy") || needs_layout(tensor, path);
+}
+
+bool
+tensor_write(const struct tensor *tensor, const char *path)
+{
+    const cudlaModuleTensorDescriptor *descriptor = tensor->descriptor;
+
+    if (!ends_with(path, ".npy") && !ends_with(path, ".f32"))
+        return write_file(path, tensor->bytes, descriptor->size);
+
+    uint8_t type = lacks_scale(tensor) ? descriptor->dataType : CUDLA_DATA_TYPE_FLOAT;
+    size_t header = ends_with(path, ".npy") ? NPY_WRITTEN_HEADER : 0;
+    size_t size = header + count_of(tensor) * dls_element_size(type);
+    float *dense = unpack(tensor, tensor->bytes);
+    char *file = allocate(size, 1);
+
+    if (header)
+        npy_write_header(file, lacks_scale(tensor) ? kind_of(tensor) : 'f', dls_element_size(type),
+                         (uint64_t[]){descriptor->n, descriptor->c, descriptor->h, descriptor->w});
+    dls_encode(type, 1, dense, file + header, count_of(tensor));
+
+    bool written = write_file(path, file, size);
+
+    free(dense);
+    free(file);
+    return written;
+}
+
+static void
+print_position(const cudlaModuleTensorDescriptor *tensor, uint64_t index)
+{
+    printf("[%" PRIu64 ", %" PRIu64 ", %" PRIu64 ", %" PRIu64 "]",
+           index / tensor->w / tensor->h / tensor->c, index / tensor->w / tensor->h % tensor->c,
+           index / tensor->w % tensor->h, index % tensor->w);
+}
+
+void
+tensor_print_summary(const struct tensor *tensor)
+{
+    size_t count = count_of(tensor), finite = 0, least = 0, most = 0;
+    double sum = 0;
+
+    if (!count) {
+        printf("  no summary, since its layout is unknown\n");
+        return;
+    }
+
+    float *dense = unpack(tensor, tensor->bytes);
+
+    for (size_t i = 0; i < count; i++) {
+        if (!isfinite(dense[i]))
+            continue;
+        least = !finite || dense[i] < dense[least] ? i : least;
+        most = !finite || dense[i] > dense[most] ? i : most;
+        sum += dense[i];
+        finite++;
+    }
+    printf("  ");
+    if (finite) {
+        printf("min %g, mean %g, max %g at ", dense[least], sum / (double)finite, dense[most]);
+        print_position(tensor->descriptor, most);
+    }
+    if (finite < count)
+        printf("%s%zu of %zu are NaN or infinite", finite ? "; " : "", count - finite, count);
+    printf("%s\n", lacks_scale(tensor) ? " (stored integers: no scale was given)" : "");
+    free(dense);
+}
+
+/* A NaN agrees only with a NaN, and an infinity only with the same one. */
+static double
+distance(double actual, double expected)
+{
+    if (isfinite(actual) && isfinite(expected))
+        return fabs(actual - expected);
+    return actual == expected || (isnan(actual) && isnan(expected)) ? 0 : INFINITY;
+}
+
+static bool
+compare_values(const struct tensor *tensor, struct tolerance tolerance)
+{
+    float *actual = unpack(tensor, tensor->bytes);
+    size_t count = count_of(tensor), wrong = 0, worst = 0;
+    double largest = 0, largest_wrong = 0;
+
+    /* Half a step is what rounding to an integer costs. */
+    if (tolerance.absolute < 0)
+        tolerance.absolute =
+            dls_is_quantised(tensor->descriptor) ? scale_of(tensor) / 2 : DEFAULT_TOLERANCE;
+    for (size_t i = 0; i < count; i++) {
+        double expected = tensor->expected[i], apart = distance(actual[i], expected);
+
+        largest = apart > largest ? apart : largest;
+        if (!isinf(apart) && !(apart > tolerance.absolute + tolerance.relative * fabs(expected)))
+            continue;
+        wrong++;
+        if (apart > largest_wrong) {
+            largest_wrong = apart;
+            worst = i;
+        }
+    }
+    if (wrong) {
+        printf("  MISMATCH: %zu of %zu values are outside --atol %g --rtol %g; the worst, at ",
+               wrong, count, tolerance.absolute, tolerance.relative);
+        print_position(tensor->descriptor, worst);
+        printf(", is %g and should be %g\n", actual[worst], tensor->expected[worst]);
+    } else {
+        printf("  matches the reference: the largest difference is %g\n", largest);
+    }
+    free(actual);
+    return !wrong;
+}
+
+bool
+tensor_compare(const struct tensor *tensor, struct tolerance tolerance)
+{
+    if (tensor->expected)
+        return compare_values(tensor, tolerance);
+    if (!tensor->expected_bytes)
+        return true;
+
+    bool same = memcmp(tensor->bytes, tensor->expected_bytes, tensor->descriptor->size) == 0;
+
+    printf("  %s\n", same ? "matches the reference, byte for byte"
+                          : "MISMATCH: its bytes are not the reference's");
+    return same;
+}
+
+void
+tensor_free(struct tensor *tensor)
+{
+    free(tensor->bytes);
+    free(tensor->expected);
+    free(tensor->expected_bytes);
+}
