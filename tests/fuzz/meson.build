@@ -1,0 +1,34 @@
+# The parsers are the same on every platform, and the rig around them is Linux's.
+if is_windows
+    subdir_done()
+endif
+
+fuzz_deps = [options_dep]
+fuzz_targets = static_library(
+    'targets',
+    '../../src/windows/pe.c',
+    'binary.c',
+    'cache.c',
+    'ld_conf.c',
+    'loadable.c',
+    'options.c',
+    'target.c',
+    dependencies: fuzz_deps,
+).extract_all_objects(recursive: false)
+
+test(
+    'fuzz-seeds',
+    executable('replay', 'replay.c', objects: fuzz_targets, dependencies: [cmocka_dep, fuzz_deps]),
+    kwargs: cmocka_test,
+)
+
+# scripts/fuzz sets up such a build.
+if '-fsanitize=fuzzer-no-link' in get_option('c_args')
+    executable(
+        'fuzzer',
+        'fuzzer.c',
+        objects: fuzz_targets,
+        dependencies: fuzz_deps,
+        link_args: '-fsanitize=fuzzer',
+    )
+endif
