@@ -68,3 +68,13 @@ build() {
         return 1
     }
 }
+
+# run_tests FOLDER [OPTIONS OF meson test]
+run_tests() {
+    folder=$1
+    shift
+    status=0
+    meson test -C "$folder" --print-errorlogs "$@" || status=$?
+    python3 scripts/tally.py "$folder/meson-logs"
+    return $status
+}

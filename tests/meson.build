@@ -11,6 +11,7 @@ support_dep = declare_dependency(
         'support',
         rig_sources,
         'support/fixture.c',
+        'support/proxy.c',
         'support' / platform / 'thread.c',
         c_args: '-DDLASHIM_CUDA_SUBSET',
         include_directories: 'support',
@@ -37,9 +38,10 @@ test_env = {
     'PYTHONDONTWRITEBYTECODE': '1',
 }
 
-# For a CMocka suite: test(name, executable, kwargs: on_fakes). Skips show in Meson's summary.
-cmocka_env = test_env + {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}
-cmocka_test = {'protocol': 'tap', 'timeout': 120, 'env': cmocka_env}
+# For a CMocka suite: test(name, executable, kwargs: on_fakes). Not TAP: CMocka 1.1.5 writes a skip
+# there as a failure. The scripts list the skips from the log instead.
+cmocka_env = test_env + {'CMOCKA_MESSAGE_OUTPUT': 'STDOUT'}
+cmocka_test = {'timeout': 120, 'env': cmocka_env}
 fake_env = cmocka_env + {'DLASHIM_BACKEND': 'fake'}
 on_fakes = cmocka_test + {'env': fake_env, 'depends': fake_libs}
 

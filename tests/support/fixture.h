@@ -58,3 +58,11 @@ void fixture_forgive(void);
 struct test_thread;
 struct test_thread *test_thread_start(void (*function)(void *), void *data);
 void test_thread_join(struct test_thread *thread);
+
+/* The next of a seeded sequence, below `bound`. */
+static inline unsigned
+test_random(uint64_t *seed, unsigned bound)
+{
+    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
+    return (unsigned)(*seed >> 33) % bound;
+}

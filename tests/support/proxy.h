@@ -1,0 +1,8 @@
+/* The fake DLA without its hook, which to the shim is a board like any other. */
+#pragma once
+
+/* Call this before the first cuDLA call. */
+void proxy_install(void);
+
+/* If set, runs before each call reaches the fake. `call` is such as "SubmitTask". */
+extern void (*_Atomic proxy_before)(const char *call);
