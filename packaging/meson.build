@@ -35,23 +35,22 @@ if with_fakes
     pc_files += 'dlashim-fake.pc'
     cmake_files += 'dlashim-fake.cmake'
 
-    dla_fakes = [core_lib, nvcudla_lib] + nvsci_libs
-    cuda_fakes = [cuda_lib] + cudart_libs
-    names = ['libdlashim-cudla.so']
-    installed = ['${shimdir}/libcudla.so.1']
-    built = [shims['cudla'].full_path()]
-    foreach folder, libraries : {'${fakedir}': dla_fakes, '${cudadir}': cuda_fakes}
-        without_cuda = {'installed': installed, 'built': built}
-        foreach library : libraries
-            names += fs.name(library.full_path())
-            installed += folder / names[-1]
-            built += library.full_path()
-        endforeach
+    installed_dla = ['${shimdir}/libcudla.so.1']
+    built_dla = [shims['cudla'].full_path()]
+    foreach library : [core_lib, nvcudla_lib] + nvsci_libs
+        installed_dla += '${fakedir}' / fs.name(library.full_path())
+        built_dla += library.full_path()
+    endforeach
+    installed_cuda = []
+    built_cuda = []
+    foreach library : [cuda_lib] + cudart_libs
+        installed_cuda += '${cudadir}' / fs.name(library.full_path())
+        built_cuda += library.full_path()
     endforeach
     package += {
-        'preload': is_windows ? '' : ':'.join(installed),
-        'preload_real_cuda': is_windows ? '' : ':'.join(without_cuda['installed']),
-        'preload_names': is_windows ? '' : ':'.join(names),
+        'preload': is_windows ? '' : ':'.join(installed_dla + installed_cuda),
+        'preload_real_cuda': is_windows ? '' : ':'.join(installed_dla),
+        'preload_names': is_windows ? '' : ':'.join(preloads['stubs'] + preloads['stubs/cuda']),
         'cuda': cuda_lib.name(),
         'cudart': cudart_libs[0].name(),
     }
@@ -62,14 +61,14 @@ if with_fakes
             output: 'dlashim-fakes-built.h',
             command: [find_program('true')],
             capture: true,
-            depends: [fake_libs, shims['cudla']],
+            depends: [fake_libs, onnx_module, shims['cudla']],
         )
         for_parent = declare_dependency(
             dependencies: fake_dep,
             sources: all_built,
             variables: {
-                'preload': ':'.join(built),
-                'preload_real_cuda': ':'.join(without_cuda['built']),
+                'preload': ':'.join(built_dla + built_cuda),
+                'preload_real_cuda': ':'.join(built_dla),
             },
         )
         # The fakes share their state, so they are shared libraries even for a static program.
