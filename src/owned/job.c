@@ -132,9 +132,9 @@ launch(dlashim_job *job, const dlashim_task *task, void *stream, uint32_t flags)
     fences[task->signal_count] = (CudlaFence){NULL, CUDLA_NVSCISYNC_FENCE};
     job->flight = dls_flight_prepare(device->record, &plain);
     if (!job->flight)
-        return dls_fail(cudlaErrorOutOfResources, MSG_CALL_FAILED,
+        return dls_fail(cudlaErrorOutOfResources, MSG_OUT_OF_MEMORY,
                         "dlashim_task_submit: there is no memory or CUDA event to follow the job "
-                        "with; check earlier CUDA errors");
+                        "with; free some, and check earlier CUDA errors");
     job->fence_count = task->signal_count;
 
     dls_call_depth++;

@@ -1,0 +1,31 @@
+strict = on_fakes + {'env': fake_env + {'DLASHIM_CHECK': 'strict'}}
+
+api = executable('api', 'api.c', 'scene.c', dependencies: [dlashim_dep, support_dep])
+test('api', api, suite: 'owned', kwargs: strict)
+test(
+    'api-board',
+    api,
+    args: 'board',
+    suite: 'owned',
+    kwargs: on_fakes + {'env': fake_env + {'DLASHIM_LOG': 'off'}},
+)
+
+model = executable('model', 'model.c', 'scene.c', dependencies: [dlashim_dep, support_dep])
+test('model', model, suite: 'owned', kwargs: strict)
+
+# The static shim, so that its allocations can be wrapped.
+failures = executable(
+    'failures',
+    'failures.c',
+    'scene.c',
+    dependencies: [dlashim_static_dep, support_dep],
+    link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free',
+)
+test(
+    'failures',
+    failures,
+    suite: 'owned',
+    kwargs: on_fakes + {
+        'env': fake_env + {'DLASHIM_CHECK': 'strict', 'DLASHIM_BACKEND': nvcudla_lib.full_path()},
+    },
+)
