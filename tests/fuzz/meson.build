@@ -3,7 +3,6 @@ if is_windows
     subdir_done()
 endif
 
-fuzz_deps = [options_dep]
 fuzz_targets = static_library(
     'targets',
     '../../src/windows/pe.c',
@@ -11,14 +10,20 @@ fuzz_targets = static_library(
     'cache.c',
     'ld_conf.c',
     'loadable.c',
+    'npy.c',
     'options.c',
     'target.c',
-    dependencies: fuzz_deps,
+    dependencies: [npy_dep, options_dep],
 ).extract_all_objects(recursive: false)
 
 test(
     'fuzz-seeds',
-    executable('replay', 'replay.c', objects: fuzz_targets, dependencies: [cmocka_dep, fuzz_deps]),
+    executable(
+        'replay',
+        'replay.c',
+        objects: fuzz_targets,
+        dependencies: [cmocka_dep, options_dep],
+    ),
     kwargs: cmocka_test,
 )
 
@@ -28,7 +33,7 @@ if '-fsanitize=fuzzer-no-link' in get_option('c_args')
         'fuzzer',
         'fuzzer.c',
         objects: fuzz_targets,
-        dependencies: fuzz_deps,
+        dependencies: options_dep,
         link_args: '-fsanitize=fuzzer',
     )
 endif

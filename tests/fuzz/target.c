@@ -3,8 +3,9 @@
 #include "text.h"
 
 const struct target *const targets[] = {
-    &cache_target,   &elf_target, &ld_conf_target, &loadable_target,
-    &options_target, &pe_target,  &spec_target,    NULL,
+    &cache_target,    &elf_target,  &ld_conf_target,
+    &loadable_target, &npy_target,  &options_target,
+    &pe_target,       &spec_target, NULL,
 };
 
 void

@@ -17,7 +17,7 @@ struct target {
     void (*seeds)(seed_fn sound, seed_fn unsound);
 };
 
-extern const struct target cache_target, elf_target, ld_conf_target, loadable_target,
+extern const struct target cache_target, elf_target, ld_conf_target, loadable_target, npy_target,
     options_target, pe_target, spec_target;
 
 /* Ends with NULL. */
