@@ -1,5 +1,6 @@
 #include "system.h"
 
+#include <direct.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <io.h>
