@@ -1,0 +1,153 @@
+"""The routes that build dlashim again. scripts/test-packages runs these."""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from routes import SOURCE, Prefix, cmake_build, consumer, need, needed_by, run
+
+# Those of requirements.txt.
+OLDEST_MESON = Path(sys.executable).with_name("meson")
+NEWER_CMAKE = Path(sys.executable).with_name("cmake")
+QUICK = ["-Dbuildtype=plain"]
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree as one commit, so that what is tested need not have been committed."""
+    folder = tmp_path_factory.mktemp("repository")
+    listing = run("git", "ls-files", "-coz", "--exclude-standard", cwd=SOURCE).stdout
+    for name in listing.split("\0"):
+        if (SOURCE / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(SOURCE / name, folder / name)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for command in ["init -q", "add .", "commit -q --no-gpg-sign --no-verify -m Snapshot"]:
+        run(*git, *command.split(), cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def archive(repository, tmp_path_factory):
+    build = tmp_path_factory.mktemp("dist")
+    run("meson", "setup", build, repository, "-Dtests=disabled")
+    run("meson", "dist", "-C", build, "--no-tests", "--formats", "gztar")
+    return next(build.glob("meson-dist/dlashim-*.tar.gz"))
+
+
+def unpack(archive, folder):
+    run("tar", "-xf", archive, "-C", folder)
+    return next(folder.glob("dlashim-*"))
+
+
+@pytest.fixture(scope="module")
+def oldest(archive, tmp_path_factory):
+    """The archive, built and installed by the oldest Meson. Its source and build are then gone."""
+    assert run(OLDEST_MESON, "--version").stdout.startswith("0.61.")
+    folder = tmp_path_factory.mktemp("oldest")
+    source = unpack(archive, folder)
+    # The tests are set up too, but building them would double the time.
+    run(OLDEST_MESON, "setup", source / "with-tests", source, "-Dtests=enabled")
+    settings = [*QUICK, "-Dtests=disabled", f"--prefix={folder}/prefix"]
+    run(OLDEST_MESON, "setup", "--fatal-meson-warnings", source / "build", source, *settings)
+    run(OLDEST_MESON, "install", "-C", source / "build")
+    shutil.rmtree(source)
+    return folder / "prefix"
+
+
+@pytest.fixture(params=["prefix", "moved prefix"])
+def from_archive(oldest, request):
+    root = oldest.rename(oldest.with_name(request.param))
+    yield Prefix(root)
+    root.rename(oldest)
+
+
+def test_archive(from_archive, tmp_path):
+    from_archive.check_make(tmp_path)
+
+
+def test_cmake_toolkit_target(from_archive, tmp_path):
+    need("nvcc")
+    prefix = from_archive
+    headers = [f"{prefix.include}/dlashim/{name}" for name in ["cudla", "fake"]]
+    build = cmake_build(
+        "cmake-toolkit",
+        tmp_path,
+        f"-DCUDA_cudla_LIBRARY={prefix.lib}/dlashim/libcudla.so",
+        "-DCMAKE_C_STANDARD_INCLUDE_DIRECTORIES=" + ";".join(headers),
+        f'-DCMAKE_EXE_LINKER_FLAGS=-L"{prefix.lib}/dlashim/fake"',
+        cmake=NEWER_CMAKE,
+    )
+    prefix.check_both_modes(build)
+
+
+def test_meson_subproject(repository, tmp_path):
+    project = consumer("meson", tmp_path)
+    (project / "subprojects").mkdir()
+    (project / "subprojects/dlashim.wrap").write_text(
+        f"[wrap-git]\nurl = {repository.as_uri()}\nrevision = HEAD\n\n[provide]\n"
+        "dependency_names = dlashim, dlashim-cudla, dlashim-fake\nprogram_names = dlashim\n"
+    )
+    build = project / "build"
+    run("meson", "setup", build, project, "--wrap-mode=forcefallback", *QUICK)
+    # With nothing built beforehand, and none of dlashim's own tests.
+    assert re.search(r"Ok: +5\b", run("meson", "test", "-C", build).stdout)
+    assert "libcudla.so.1" in needed_by(build / "hybrid")
+    assert not needed_by(build / "hybrid-static") & {"libcudla.so.1", "libdlashim.so.1"}
+    run("ninja", "-C", build)
+    for name in ["clean/prefix", "moved/moved prefix"]:
+        (tmp_path / name).parent.mkdir()
+        Prefix.install(build, tmp_path / name).check_both_modes(build)
+
+
+def test_without_fakes(repository, oldest, tmp_path):
+    build = tmp_path / "build"
+    run("meson", "setup", build, repository, "-Dfakes=false", *QUICK)
+    run("ninja", "-C", build)
+    prefix = Prefix.install(build, tmp_path / "prefix")
+    installed = [str(path.relative_to(prefix.root)) for path in prefix.root.rglob("*")]
+    assert not [name for name in installed if re.search("fake|nvsci|nvcudla|libcuda|^bin", name)]
+
+    program = tmp_path / "pipeline_owned"
+    run("make", "-C", consumer("make", tmp_path), program.name, env=prefix.env)
+    fakes = Prefix(oldest)
+    env = {"LD_LIBRARY_PATH": str(prefix.lib)}
+    for backend in ["fake", fakes.variable("fakedir") + "/libnvcudla.so"]:
+        env["DLASHIM_BACKEND"] = backend
+        done = run(program, fakes.loadable(tmp_path), env=env, check=False)
+        assert done.returncode == 1 and "[no-backend]" in done.stderr
+
+    project = consumer("cmake-package", tmp_path / "cmake")
+    setting = f"-DCMAKE_PREFIX_PATH={prefix.root}"
+    done = run("cmake", "-GNinja", "-S", project, "-B", project / "build", setting, check=False)
+    assert done.returncode != 0 and "-Dfakes=true" in done.stderr
+
+
+def test_debian_packages(archive, tmp_path):
+    need("dh")
+    source = unpack(archive, tmp_path)
+    options = {"DEB_BUILD_OPTIONS": "noopt noautodbgsym parallel=4"}
+    run("dpkg-buildpackage", "--build=binary", "--no-sign", cwd=source, env=options)
+    version = source.name.removeprefix("dlashim-")
+    shutil.rmtree(source)
+    debs = {path.name.split("_")[0]: path for path in tmp_path.glob(f"*_{version}_*.deb")}
+    assert set(debs) == {"libdlashim1", "libdlashim-dev", "dlashim-fake"}
+
+    root = tmp_path / "root"
+    for name in ["libdlashim1", "libdlashim-dev"]:
+        run("dpkg-deb", "--extract", debs[name], root)
+    assert not [*root.rglob("*fake*"), *root.glob("usr/bin/*")]
+    run("dpkg-deb", "--extract", debs["dlashim-fake"], root)
+
+    # No package may offer itself for a vendor's library, or depend on one.
+    for name, deb in debs.items():
+        shlibs = run("dpkg-deb", "--info", deb, "shlibs", check=False).stdout.splitlines()
+        assert [line.split()[0] for line in shlibs] == ["libdlashim"] * (name == "libdlashim1")
+        depends = run("dpkg-deb", "--field", deb, "Depends").stdout.split(",")
+        assert {entry.split()[0] for entry in depends} <= {"libc6", *debs}
+
+    for name in ["root", "moved root"]:
+        root = root.rename(tmp_path / name)
+        Prefix(root / "usr").check_make(tmp_path / f"user-{len(name)}")
