@@ -86,24 +86,23 @@ static dlashim_fate
 judge(struct dls_search *search, void *library, const char **reason)
 {
     const struct choice *choice = search->data;
+    bool knows_us = dls_library_reaches(library, SHIM_MARKER);
     struct dls_functions found;
 
-    if (dls_library_symbol(library, SHIM_MARKER)) {
+    if (knows_us && dls_library_symbol(library, SHIM_MARKER)) {
         *reason = "it is dlashim itself, or a copy";
         return DLASHIM_FATE_SHIM;
     }
     dls_hook_fn hook = (dls_hook_fn)dls_library_symbol(library, DLS_HOOK_SYMBOL);
 
-    if (hook && !DLS_WITH_FAKES)
-        *reason = "it is the fake DLA, which this build of dlashim never uses";
-    else if (!hook && choice->must_be_fake)
+    if (!hook && choice->must_be_fake)
         *reason = "it is not dlashim's fake";
     else if (choice->may_be_stub && is_link_stub(library))
         *reason = "it is the toolkit's link stub";
     else if (!(hook ? resolve_all(&found, from_library, library, true)
                     : resolve_either(&found, from_library, library)))
         *reason = "it exports no cuDLA function";
-    else if (!hook && choice->may_forward_to_us && leads_back_to_us(&found))
+    else if (!hook && (knows_us || choice->may_forward_to_us) && leads_back_to_us(&found))
         *reason = "it passes its calls on to dlashim";
     else {
         adopt(choice->backend, &found);
@@ -143,7 +142,9 @@ use_fake(struct dls_search *search, const char *origin)
         return;
     }
     search->name = DLS_DLA_DRIVER_NAME;
-    if (dls_search_loaded(search, dls_library_loaded(search->name), origin))
+    /* `dlashim run` preloads it by another name. */
+    if (dls_search_loaded(search, dls_library_loaded(search->name), origin) ||
+        dls_search_loaded(search, dls_library_preloaded(DLS_HOOK_SYMBOL, false), origin))
         return;
     if (dls_own_folder(own))
         for (size_t i = 0; i < DLS_COUNT(nearby); i++)

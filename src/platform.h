@@ -66,6 +66,8 @@ void *dls_library_preloaded(const char *symbol, bool after_this_one);
 void dls_library_close(void *library);
 /* Only what `library` itself defines, not what it inherits from its dependencies. */
 dls_function dls_library_symbol(void *library, const char *name);
+/* Whether `library`, or one that it is linked to, defines `name`. */
+bool dls_library_reaches(void *library, const char *name);
 bool dls_library_path(void *library, char path[DLS_PATH_MAX]);
 /* The folder of the library or program that holds this code. */
 bool dls_own_folder(char folder[DLS_PATH_MAX]);

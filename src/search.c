@@ -3,7 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config.h"
 #include "text.h"
+
+/* Every fake is linked to the library that exports this. */
+#define FAKE_MARKER "dlashim_fake_reset"
 
 void
 dls_search_init(struct dls_search *search, const char *name, dls_judge_fn judge, void *data)
@@ -69,8 +73,12 @@ static bool
 judge(struct dls_search *search, void *library, const char *path, const char *origin)
 {
     const char *reason = "chosen";
-    dlashim_fate fate = search->judge(search, library, &reason);
+    dlashim_fate fate = DLASHIM_FATE_WRONG_LIBRARY;
 
+    if (!DLS_WITH_FAKES && dls_library_reaches(library, FAKE_MARKER))
+        reason = "it is a fake, which this build of dlashim never uses";
+    else
+        fate = search->judge(search, library, &reason);
     dls_search_record(search, path, origin, fate, reason);
     if (fate == DLASHIM_FATE_CHOSEN)
         search->library = library;
@@ -113,7 +121,7 @@ dls_search_folder(void *data, const char *folder, const char *origin)
     struct dls_search *search = data;
     char path[DLS_PATH_MAX];
 
-    if (dls_format(path, sizeof(path), "%s/%s", folder, search->name))
+    if (dls_format(path, sizeof(path), "%s%c%s", folder, DLS_SEPARATORS[0], search->name))
         return dls_search_file(search, path, origin);
     dls_search_record(search, folder, origin, DLASHIM_FATE_UNUSABLE, "the path is too long");
     return false;

@@ -130,6 +130,20 @@ is_system_folder(const char *folder)
            strstr(folder, "-linux-");
 }
 
+/* Where the system's folders begin. One that is listed twice was the user's the first time. */
+static unsigned
+first_system_folder(const Dl_serinfo *list)
+{
+    const Dl_serpath *paths = list->dls_serpath;
+    unsigned first = list->dls_cnt;
+
+    for (; first > 0 && is_system_folder(paths[first - 1].dls_name); first--)
+        for (unsigned i = first; i < list->dls_cnt; i++)
+            if (strcmp(paths[i].dls_name, paths[first - 1].dls_name) == 0)
+                return first;
+    return first;
+}
+
 /* ld.so shows an empty entry as ".", and that is nearly always a stray colon. */
 static bool
 names_working_directory(void)
@@ -174,10 +188,8 @@ visit_search_path(const char *object, bool system, dls_folder_fn visit, void *da
     if (!list)
         return false;
     const Dl_serpath *paths = list->dls_serpath;
-    unsigned split = list->dls_cnt;
+    unsigned split = first_system_folder(list);
 
-    while (split > 0 && is_system_folder(paths[split - 1].dls_name))
-        split--;
     for (unsigned i = system ? split : 0; i < (system ? list->dls_cnt : split) && !stopped; i++)
         if (strcmp(paths[i].dls_name, ".") != 0 || names_working_directory())
             stopped = visit(data, paths[i].dls_name,
@@ -218,11 +230,17 @@ find_user(struct dl_phdr_info *object, size_t size, void *data)
 bool
 dls_loader_folders(const char *name, dls_folder_fn visit, void *data)
 {
-    struct user user = {.name = name};
+    struct user user = {.name = name}, ours = {.name = "libdlashim.so.1"};
 
-    /* Without us, ld.so would have used the run path of whatever asked first, such as TensorRT. */
-    dl_iterate_phdr(find_user, &user);
-    return (user.path[0] && visit_search_path(user.path, false, visit, data)) ||
+    /*
+     * Without us, ld.so would have used the run path of whatever asked first, such as TensorRT.
+     * A library that links to dlashim, or embeds it, would have asked.
+     */
+    const char *asker = dl_iterate_phdr(find_user, &user)   ? user.path
+                        : dl_iterate_phdr(find_user, &ours) ? ours.path
+                                                            : dls_own_name();
+
+    return (asker[0] && visit_search_path(asker, false, visit, data)) ||
            visit_search_path(NULL, false, visit, data) ||
            dls_configured_folders("/etc/ld.so.conf", 8, visit, data) ||
            visit_search_path(NULL, true, visit, data);

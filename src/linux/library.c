@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "binary.h"
+#include "folders.h"
 #include "text.h"
 
 /* NOW finds a broken import at load rather than mid-frame. DEEPBIND would upset sanitizers. */
@@ -56,7 +57,7 @@ examine(const char *path, char reason[DLS_REASON_MAX])
         fstat(file, &status) == 0 && S_ISREG(status.st_mode)
             ? dls_elf_examine(&(struct dls_binary){(uint64_t)status.st_size, read_at, &file},
                               __ehdr_start.e_machine, reason)
-            : dls_because(reason, "it is not a regular file");
+            : dls_because(reason, "it is a folder or a device, not a file");
     close(file);
     return usable ? DLASHIM_FATE_CHOSEN : DLASHIM_FATE_UNUSABLE;
 }
@@ -148,6 +149,15 @@ dls_library_symbol(void *library, const char *name)
 }
 
 bool
+dls_library_reaches(void *library, const char *name)
+{
+    if (dlsym(library, name))
+        return true;
+    dlerror();
+    return false;
+}
+
+bool
 dls_library_path(void *library, char path[DLS_PATH_MAX])
 {
     struct link_map *map = NULL;
@@ -156,12 +166,20 @@ dls_library_path(void *library, char path[DLS_PATH_MAX])
            dls_format(path, DLS_PATH_MAX, "%s", map->l_name);
 }
 
-bool
-dls_own_folder(char folder[DLS_PATH_MAX])
+const char *
+dls_own_name(void)
 {
     struct link_map *map = map_of(&anchor);
 
-    if (!map || !dls_real_path(map->l_name[0] ? map->l_name : "/proc/self/exe", folder))
+    return map ? map->l_name : "";
+}
+
+bool
+dls_own_folder(char folder[DLS_PATH_MAX])
+{
+    const char *name = dls_own_name();
+
+    if (!dls_real_path(name[0] ? name : "/proc/self/exe", folder))
         return false;
     *strrchr(folder, '/') = '\0';
     return true;
@@ -170,8 +188,8 @@ dls_own_folder(char folder[DLS_PATH_MAX])
 void
 dls_pin_self(void)
 {
-    struct link_map *map = map_of(&anchor);
+    const char *name = dls_own_name();
 
-    if (map && map->l_name[0])
-        dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    if (name[0])
+        dlopen(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }

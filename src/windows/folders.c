@@ -12,13 +12,22 @@ const struct dls_place dls_toolkit_places[] = {
     {"ProgramFiles", "\\NVIDIA GPU Computing Toolkit\\CUDA\\v*\\bin\\arm64"},
     {"CONDA_PREFIX", "\\Library\\bin\\arm64"},
     {"CONDA_PREFIX", "\\Library\\bin"},
+    {"VIRTUAL_ENV", "\\Lib\\site-packages\\nvidia\\cu*\\bin\\arm64"},
     {NULL, NULL},
 };
 
 /* The display driver puts nvcuda.dll in the system's folder. */
 const struct dls_place dls_driver_places[] = {{NULL, NULL}};
 
-/* Finds the greatest name that matches `pattern` and comes before `name`, unless that is empty. */
+/* v9.0 is older than v13.2, and that than v13.10. */
+static bool
+is_older(const wchar_t *a, const wchar_t *b)
+{
+    return CompareStringEx(LOCALE_NAME_INVARIANT, SORT_DIGITSASNUMBERS, a, -1, b, -1, NULL, NULL,
+                           0) == CSTR_LESS_THAN;
+}
+
+/* Finds the newest name that matches `pattern` and comes before `name`, unless that is empty. */
 static bool
 next_older(const wchar_t *pattern, wchar_t name[MAX_PATH])
 {
@@ -29,7 +38,7 @@ next_older(const wchar_t *pattern, wchar_t name[MAX_PATH])
     if (search == INVALID_HANDLE_VALUE)
         return false;
     do {
-        if ((!name[0] || wcscmp(entry.cFileName, name) < 0) && wcscmp(entry.cFileName, best) > 0)
+        if ((!name[0] || is_older(entry.cFileName, name)) && is_older(best, entry.cFileName))
             memcpy(best, entry.cFileName, sizeof(best));
     } while (FindNextFileW(search, &entry));
     FindClose(search);

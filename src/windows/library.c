@@ -48,12 +48,14 @@ examine(const wchar_t *path, char reason[DLS_REASON_MAX])
     LARGE_INTEGER size = {0};
 
     if (file == INVALID_HANDLE_VALUE) {
-        DWORD error = GetLastError();
+        DWORD error = GetLastError(), attributes = GetFileAttributesW(path);
 
-        if (error == ERROR_FILE_NOT_FOUND || error == ERROR_PATH_NOT_FOUND)
+        /* The last two come from junk in PATH, and from an empty drive. */
+        if (error == ERROR_FILE_NOT_FOUND || error == ERROR_PATH_NOT_FOUND ||
+            error == ERROR_INVALID_NAME || error == ERROR_NOT_READY)
             return DLASHIM_FATE_ABSENT;
-        if (GetFileAttributesW(path) & FILE_ATTRIBUTE_DIRECTORY)
-            dls_because(reason, "it is not a regular file");
+        if (attributes != INVALID_FILE_ATTRIBUTES && attributes & FILE_ATTRIBUTE_DIRECTORY)
+            dls_because(reason, "it is a folder or a device, not a file");
         else
             dls_because(reason, "it cannot be read: Windows error %lu", error);
         return DLASHIM_FATE_UNUSABLE;
@@ -182,6 +184,26 @@ dls_library_symbol(void *library, const char *name)
     return address - (uintptr_t)library < headers_of(library)->OptionalHeader.SizeOfImage
                ? (dls_function)address
                : NULL;
+}
+
+bool
+dls_library_reaches(void *library, const char *name)
+{
+    const char *base = library;
+    const IMAGE_DATA_DIRECTORY *tables = headers_of(library)->OptionalHeader.DataDirectory;
+    DWORD at = tables[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress;
+
+    for (const IMAGE_IMPORT_DESCRIPTOR *import = (const void *)(base + at); at && import->Name;
+         import++) {
+        void *needed = dls_library_loaded(base + import->Name);
+        bool found = needed && GetProcAddress(needed, name);
+
+        if (needed)
+            dls_library_close(needed);
+        if (found)
+            return true;
+    }
+    return GetProcAddress(library, name) != NULL;
 }
 
 bool

@@ -14,7 +14,7 @@ typedef struct {
 #define DLS_EXPORT __attribute__((dllexport))
 #define DLS_PRINTF(string, first) __attribute__((format(__MINGW_PRINTF_FORMAT, string, first)))
 
-#define DLS_SEPARATORS "/\\"
+#define DLS_SEPARATORS "\\/" /* the usual one first */
 #define DLS_CUDLA_NAME "cudla.dll"
 #define DLS_DLA_DRIVER_NAME "nvcudla.dll"
 #define DLS_CUDA_NAME "nvcuda.dll"
