@@ -5,7 +5,7 @@
 
 /*
  * X(name without "cudla", parameters, arguments). The last is in no header of NVIDIA's, but its
- * library exports it and a drop-in must too. Its two arguments pass through unread.
+ * library exports it and a drop-in must too. Its one argument passes through unread.
  */
 /* clang-format off */
 #define DLS_FUNCTIONS(X) \
@@ -46,12 +46,12 @@
        uint32_t flags), \
       (device, tasks, count, stream, flags)) \
     X(GetExternalExportTable, (const cudlaExternalEtbl **table, uint32_t flags), (table, flags)) \
-    X(GetExportTable, (const void **table, const void *id), (table, id))
+    X(GetExportTable, (const void **table), (table))
 /* clang-format on */
 
 #define DLS_API_VERSION (CUDLA_VER_MAJOR * 1000000 + CUDLA_VER_MINOR * 1000 + CUDLA_VER_PATCH)
 
-cudlaStatus cudlaGetExportTable(const void **table, const void *id);
+cudlaStatus cudlaGetExportTable(const void **table);
 
 struct dls_functions {
 #define X(name, parameters, arguments) cudlaStatus(*name) parameters;

@@ -214,9 +214,9 @@ dla_GetLastError(cudlaDevHandle handle)
 }
 
 int
-dla_GetExportTable(const void **table, const void *id)
+dla_GetExportTable(const void **table)
 {
-    (void)table, (void)id;
+    (void)table;
     return dlf_refuse(cudlaErrorUnsupportedOperation, MSG_UNSUPPORTED,
                       "NVIDIA's private tables are not imitated; use the documented functions");
 }
