@@ -14,7 +14,7 @@ package = {
     'prefix_from_cmake': '/'.join(['..', '..'] + up_from_libdir),
     'libdir': get_option('libdir'),
     'includedir': get_option('includedir'),
-    'pc_includedir': '${prefix}' / get_option('includedir'),
+    'pc_includedir': '/'.join(['${libdir}'] + up_from_libdir) / get_option('includedir'),
     'command': get_option('bindir') / (is_windows ? 'dlashim.exe' : 'dlashim'),
     # Not -pthread, which nvcc refuses.
     'system_flags': is_windows ? '' : '-lpthread -ldl',

@@ -61,6 +61,8 @@ class Prefix:
     """An installed tree, used only as docs/install.md says."""
 
     def __init__(self, root):
+        if " " in str(root) and run("pkg-config", "--about", check=False).returncode != 0:
+            pytest.skip("pkg-config is not pkgconf, and cannot find a prefix that has a space")
         self.root = root
         self.lib = next(root.rglob("dlashim.pc")).parents[1]
         self.include = root / "include"

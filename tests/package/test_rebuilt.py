@@ -60,8 +60,8 @@ def oldest(archive, tmp_path_factory):
 @pytest.fixture(params=["prefix", "moved prefix"])
 def from_archive(oldest, request):
     root = oldest.rename(oldest.with_name(request.param))
-    yield Prefix(root)
-    root.rename(oldest)
+    request.addfinalizer(lambda: root.rename(oldest))
+    return Prefix(root)
 
 
 def test_archive(from_archive, tmp_path):
