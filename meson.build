@@ -14,7 +14,7 @@ platform = is_windows ? 'windows' : 'linux'
 with_fakes = get_option('fakes')
 
 add_project_arguments(
-    is_windows ? ['-D__USE_MINGW_ANSI_STDIO=1', '-D_WIN32_WINNT=0x0A00'] : ['-D_GNU_SOURCE'],
+    is_windows ? ['-D__USE_MINGW_ANSI_STDIO=1', '-D_WIN32_WINNT=0x0a00'] : ['-D_GNU_SOURCE'],
     cc.get_supported_arguments(
         '-Wformat=2',
         '-Wmissing-prototypes',
