@@ -49,7 +49,10 @@ flat_field(struct flat_table table, unsigned slot, size_t size)
     uint64_t entry = 4 + 2 * (uint64_t)slot;
     uint64_t offset = entry < table.vtable_size ? load(table.flat, table.vtable + entry, 2) : 0;
 
-    if (offset && offset + size > table.size) {
+    /* The open compiler's unit tests put their version just after the table that it belongs to. */
+    bool placed = offset + size <= table.size || offset == table.size;
+
+    if (offset && !(placed && holds(table.flat, table.at + offset, size))) {
         table.flat->broken = true;
         return NULL;
     }
