@@ -71,6 +71,13 @@ OTHER_ABI(cuStreamGetCtx_v2, (CUstream stream, CUcontext *context, void **green_
     return cuStreamGetCtx(stream, context);
 }
 
+/* The mode only says whether the thread that runs host functions spins or sleeps. */
+OTHER_ABI(cuLaunchHostFunc_v2, (CUstream stream, CUhostFn function, void *data, unsigned mode))
+{
+    (void)mode;
+    return cuLaunchHostFunc(stream, function, data);
+}
+
 /* These take a context, where NULL is the current one. */
 static int
 call_in(const char *call, CUcontext context, CUdevice *device)
@@ -140,6 +147,7 @@ static const struct entry versioned[] = {
     ABI("cuCtxCreate", 0, NULL)
     ABI("cuCtxGetDevice", 13000, cuCtxGetDevice_v2)
     ABI("cuCtxSynchronize", 13000, cuCtxSynchronize_v2)
+    ABI("cuLaunchHostFunc", 13010, cuLaunchHostFunc_v2)
     ABI("cuStreamGetCtx", 12050, cuStreamGetCtx_v2)
     ABI("cuGetProcAddress", 12000, cuGetProcAddress_v2)
     ABI("cuGetProcAddress", 0, cuGetProcAddress)
