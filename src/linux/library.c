@@ -119,11 +119,15 @@ dls_library_loaded(const char *name)
 void *
 dls_library_preloaded(const char *symbol, bool after_this_one)
 {
-    void *address = dlsym(after_this_one ? RTLD_NEXT : RTLD_DEFAULT, symbol);
+    /* The program's handle is the global scope. RTLD_DEFAULT starts with us, under -Bsymbolic. */
+    void *program = dlopen(NULL, RTLD_LAZY);
+    void *address = dlsym(after_this_one ? RTLD_NEXT : program, symbol);
     struct link_map *map = address ? map_of(address) : NULL;
 
     if (!address)
         dlerror(); /* our miss is no business of the program's next dlerror() */
+    if (program)
+        dlclose(program);
     return map && map->l_name[0] ? dlopen(map->l_name, OPEN_FLAGS | RTLD_NOLOAD) : NULL;
 }
 
