@@ -132,7 +132,7 @@ static void
 use_fake(struct dls_search *search, const char *origin)
 {
     /* From libcudla, from libdlashim, from a program in bin/, in a bundle, in the build tree. */
-    static const char *const nearby[] = {"/fake", "/dlashim/fake", "/" DLS_FAKES_FROM_BINDIR, "",
+    static const char *const nearby[] = {"/fake", "/dlashim/fake", ("/" DLS_FAKES_FROM_BINDIR), "",
                                          "/../stubs"};
     char own[DLS_PATH_MAX];
 

@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+/* Clang cannot export from a DLL what it has already seen called. */
+DLS_EXPORT struct dlf_pause dlf_pause(void);
+DLS_EXPORT void dlf_resume(struct dlf_pause pause);
+
 static dls_mutex lock = DLS_MUTEX_INIT;
 static dls_cond *to_wake[8];
 static size_t wake_count;

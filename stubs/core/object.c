@@ -4,6 +4,9 @@
 
 #include "map.h"
 
+/* Clang cannot export from a DLL what it has already seen called. */
+DLS_EXPORT void dlf_unref(void *pointer);
+
 /* Above any real address, so that using a handle as a pointer faults at once. */
 #define ADDRESS_BASE UINT64_C(0x0080000000000000)
 #define HANDLE_BASE UINT64_C(0x00d0000000000000)

@@ -7,6 +7,9 @@
 
 #include <stdlib.h>
 
+/* Clang cannot export from a DLL what it has already seen called. */
+DLS_EXPORT void dlf_update(void);
+
 /* A sleeping thread. These are pooled, never freed, since they are signalled after unlocking. */
 struct sleeper {
     struct sleeper *next;

@@ -6,6 +6,10 @@
 #include "header_tables.h"
 #include "unsupported.h"
 
+/* Clang cannot export from a DLL what it has already seen called. */
+DLS_EXPORT CUresult cuGetProcAddress_v2(const char *name, void **function, int version,
+                                        cuuint64_t flags, CUdriverProcAddressQueryResult *found);
+
 /* This expands the header's macros, and so comes before the plain names are freed. */
 #define X(name) {#name, 0, (dls_function)(name)},
 static const struct entry {

@@ -26,7 +26,8 @@ static const struct onnx_module *
 load_module(char reason[DLS_REASON_MAX])
 {
     /* From the fake and from the command when installed, then likewise in a build tree. */
-    static const char *const folders[] = {"", "/" DLS_FAKES_FROM_BINDIR, "/onnx", "/../stubs/onnx"};
+    static const char *const folders[] = {"", ("/" DLS_FAKES_FROM_BINDIR), "/onnx",
+                                          "/../stubs/onnx"};
     const struct onnx_module *module = NULL;
     struct dls_search search;
     char own[DLS_PATH_MAX], folder[DLS_PATH_MAX], why[DLS_REASON_MAX];
