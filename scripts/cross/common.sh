@@ -68,7 +68,7 @@ cross_setup() {
     [ ! -f "$folder/build.ninja" ] || return 0
     mkdir -p "$folder"
     # Meson 0.61 cannot name a path from a cross file's own folder.
-    printf "[constants]\ncache = '%s'\n" "$cache" >"$folder/paths.ini"
+    printf "[constants]\ntop = '%s'\ncache = top / '.cache'\n" "$PWD" >"$folder/paths.ini"
     meson setup --cross-file "$folder/paths.ini" --cross-file "scripts/cross/$machine.ini" \
         -Dwerror=true -Dlibdir=lib "$@" "$folder" >"$folder/setup.log" || {
         cat "$folder/setup.log"
