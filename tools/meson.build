@@ -63,3 +63,5 @@ dlashim_tool = executable(
     install: true,
     install_rpath: '$ORIGIN' / prefix_from_bindir / get_option('libdir'),
 )
+
+install_man('../docs/dlashim.1')

@@ -158,6 +158,7 @@ lay_out(const struct model_request *request, struct onnx_model *model, struct pl
         cudlaModuleTensorDescriptor *tensors)
 {
     size_t inputs = model->input_count, count = inputs + model->output_count;
+    bool batched = request->batch == 1;
 
     for (size_t i = 0; i < count; i++) {
         const struct onnx_tensor *tensor = &model->inputs[i];
@@ -177,7 +178,13 @@ lay_out(const struct model_request *request, struct onnx_model *model, struct pl
             plans[i].shape.dims[0] = (int64_t)request->batch;
         if (!describe(&plans[i], &tensors[i]))
             return false;
+        batched |= tensors[i].n == request->batch;
     }
+    if (!batched)
+        return fail(MSG_BAD_OPTION,
+                    "--batch is %" PRIu64 ", but the batch size of the inputs is fixed otherwise; "
+                    "leave it out",
+                    request->batch);
     if (!measure_outputs(model, plans, tensors))
         return false;
     for (size_t i = inputs; i < count; i++)

@@ -1,0 +1,13 @@
+foreach name : ['corpus', 'layout', 'loadable', 'npy', 'text']
+    test(
+        name,
+        executable(
+            'test-' + name,
+            name + '.c',
+            dependencies: [cmocka_dep, loadable_dep, cc.find_library('m', required: false)]
+            + (name == 'npy' ? [npy_dep] : []),
+        ),
+        suite: 'formats',
+        kwargs: cmocka_test,
+    )
+endforeach
