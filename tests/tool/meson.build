@@ -1,3 +1,6 @@
+# One test installs the build, so everything that is installed has to exist.
+tool_test = pytest_test + {'depends': pytest_test['depends'] + [dlashim_static, onnx_module]}
+
 foreach name : ['command', 'infer', 'layouts', 'run']
-    test(name, pytest, args: files('test_' + name + '.py'), suite: 'tool', kwargs: pytest_test)
+    test(name, pytest, args: files('test_' + name + '.py'), suite: 'tool', kwargs: tool_test)
 endforeach
