@@ -82,7 +82,7 @@ needs_scale(const struct tensor *tensor, const char *path)
     return !lacks_scale(tensor) ||
            fail(MSG_BAD_ARGUMENT,
                 "%s is for real values, but the %s tensor \"%s\" has no scale; give infer "
-                "--scales CACHE or --scale TENSOR:NUMBER",
+                "--scales CACHE with a line for it, or --scale TENSOR:NUMBER",
                 path, dlashim_tensor_type_name(tensor->descriptor), tensor->descriptor->name);
 }
 

@@ -117,6 +117,8 @@ parse_utf8(const struct scales *scales, char *text, size_t size, char reason[DLS
 bool
 scales_parse(struct scales *scales, char *text, size_t size, char reason[DLS_REASON_MAX])
 {
+    if (size == 0)
+        return dls_because(reason, "it is empty");
     if (size < 2 || (memcmp(text, "\xff\xfe", 2) != 0 && memcmp(text, "\xfe\xff", 2) != 0))
         return parse_utf8(scales, text, size, reason);
 

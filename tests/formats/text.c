@@ -86,6 +86,8 @@ TEST(a_bad_cache_names_its_line)
         assert_false(parse(cases[i][0], strlen(cases[i][0])));
         assert_contains(reason, cases[i][1]);
     }
+    assert_false(PARSE(""));
+    assert_contains(reason, "it is empty");
     assert_false(PARSE("images: 3c00f9f4\0"));
     assert_contains(reason, "not a text file");
 }
