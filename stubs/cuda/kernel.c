@@ -39,7 +39,8 @@ skip_or_refuse(const char *what, const char *name, bool *announced, cudaStream_t
         dlf_say(DLASHIM_LOG_NOTE, MSG_KERNEL,
                 "%s %s is skipped at every launch, as kernels=skip asks", what, name);
     *announced = true;
-    return 0;
+    /* A launch orders its stream with the legacy one. So does a fill of nothing. */
+    return cuMemsetD8Async(0, 0, 0, stream);
 }
 
 DLS_EXPORT cudaError_t
