@@ -24,7 +24,7 @@ struct cuda {
 /* A wait or a signal. */
 struct event {
     struct registration *import; /* held by whatever holds the event; NULL for a cleared fence */
-    uint64_t value;              /* of a wait */
+    uint64_t value;              /* of a wait, or what a stored signal's fence was given */
     bool at_start;               /* of a signal */
     NvSciSyncFence *fence;       /* to fill in; the program's, borrowed for the call */
 };
@@ -132,6 +132,8 @@ int dla_read_signals(const struct device *device, const cudlaSignalEvents *signa
 int dla_merge_stored(const struct events *stored, struct events *events);
 int dla_check_limits(const struct events *waits, const struct events *signals);
 int dla_store_events(struct device *device, const cudlaTask *task);
+/* Refuses a list of tasks, not yet accepted, that would pass a stored signal's fence early. */
+int dla_check_foretold(const struct device *device, const struct dlf_work *tasks);
 void dla_clear_events(struct events *stored);
 
 /* ---- task.c ---- */

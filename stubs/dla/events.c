@@ -169,10 +169,10 @@ dla_clear_events(struct events *stored)
  * that these signals will have if they are their objects' next.
  */
 static void
-foretell(const struct events *signals)
+foretell(struct events *signals)
 {
     for (size_t i = 0; i < signals->count; i++) {
-        const struct event *signal = &signals->list[i];
+        struct event *signal = &signals->list[i];
         struct dlf_point point = {&signal->import->sync->timeline,
                                   signal->import->sync->timeline.promised};
 
@@ -181,9 +181,42 @@ foretell(const struct events *signals)
                 point.value += signals->list[other].at_start == signal->at_start
                                    ? other <= i
                                    : signals->list[other].at_start;
-        if (signal->fence)
+        if (signal->fence) {
             nvsci_write_fence(signal->fence, point);
+            signal->value = point.value;
+        }
     }
+}
+
+/* The value that a stored signal's object will have just before the moment of that signal. */
+static uint64_t
+value_before(const struct event *stored, const struct dlf_work *tasks)
+{
+    const struct dlf_timeline *timeline = &stored->import->sync->timeline;
+    uint64_t value = timeline->promised;
+
+    for (const struct dlf_work *work = tasks; work; work = work->next) {
+        size_t earlier = work->next ? work->signal_count : stored->at_start ? 0 : work->start_count;
+
+        for (size_t i = 0; i < earlier; i++)
+            value += work->signals[i].timeline == timeline;
+    }
+    return value;
+}
+
+int
+dla_check_foretold(const struct device *device, const struct dlf_work *tasks)
+{
+    for (size_t i = 0; i < device->stored_signals.count; i++) {
+        const struct event *stored = &device->stored_signals.list[i];
+
+        if (stored->value && value_before(stored, tasks) >= stored->value)
+            return dlf_refuse(cudlaErrorUnsupportedOperation, MSG_BAD_FENCE,
+                              "the fence of stored signal %zu would pass early, since something "
+                              "else signals its object first; give it an object of its own",
+                              i);
+    }
+    return 0;
 }
 
 static void

@@ -313,6 +313,8 @@ dla_SubmitTask(cudlaDevHandle handle, const cudlaTask *tasks, uint32_t count, vo
         *end = (struct dlf_work *)copy_task(device, &tasks[i], i, count, flags, &status);
         end = *end ? &(*end)->next : end;
     }
+    if (!status)
+        status = dla_check_foretold(device, copies);
 
     struct dlf_queue *queue = device->cuda ? NULL : &device->queue;
 
