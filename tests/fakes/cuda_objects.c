@@ -1,0 +1,310 @@
+/* The fake CUDA's contexts, memory and entry points. */
+#include <cuda.h>
+
+#include "../clients/interop.h"
+#include "explained.h"
+
+/* The fakes export these, but their headers leave them out. */
+int cudaMemcpy2D(void);
+int cuLaunchKernel(void);
+CUresult cuGetExportTable(const void **table, const CUuuid *id);
+
+/* This comes first, while nothing has started CUDA. */
+TEST(driver_needs_cuinit_and_then_a_context)
+{
+    CUdeviceptr memory;
+    int number;
+
+    assert_ok(cuDriverGetVersion(&number));
+    assert_int_equal(number, CUDA_VERSION);
+    assert_explained(cuDeviceGetCount(&number), CUDA_ERROR_NOT_INITIALIZED, "no-context", "cuInit");
+    assert_refused(cuInit(1), CUDA_ERROR_INVALID_VALUE, "bad-argument");
+    assert_ok(cuInit(0));
+    assert_refused(cuMemAlloc(&memory, 1), CUDA_ERROR_INVALID_CONTEXT, "no-context");
+}
+
+/* And this before the runtime retains the primary context for good. */
+TEST(primary_context_lasts_while_it_is_retained)
+{
+    CUcontext context, again;
+    CUdeviceptr memory;
+
+    assert_ok(cuDevicePrimaryCtxRetain(&context, 0));
+    assert_ok(cuDevicePrimaryCtxRetain(&again, 0));
+    assert_ptr_equal(context, again);
+    assert_ok(cuCtxSetCurrent(context));
+    assert_refused(cuCtxDestroy(context), CUDA_ERROR_INVALID_CONTEXT, "bad-argument");
+    assert_ok(cuDevicePrimaryCtxRelease(0));
+    assert_ok(cuMemAlloc(&memory, 1));
+    assert_ok(cuDevicePrimaryCtxRelease(0));
+    assert_int_equal(dlashim_fake_live(DLASHIM_FAKE_CUDA_MEMORY), 0);
+    assert_refused(cuMemAlloc(&memory, 1), CUDA_ERROR_CONTEXT_IS_DESTROYED, "no-context");
+    assert_refused(cuDevicePrimaryCtxRelease(0), CUDA_ERROR_INVALID_CONTEXT, "no-context");
+    assert_ok(cuCtxSetCurrent(NULL));
+}
+
+TEST(there_is_one_gpu_and_it_calls_itself_fake)
+{
+    char name[64];
+    size_t total, available, also_total;
+    int number;
+
+    assert_ok(cudaGetDeviceCount(&number));
+    assert_int_equal(number, 1);
+    assert_refused(cudaSetDevice(1), cudaErrorInvalidDevice, "bad-argument");
+    assert_ok(cudaGetDevice(&number));
+    assert_int_equal(number, 0);
+    assert_ok(cuDeviceGetName(name, sizeof(name), 0));
+    assert_non_null(strstr(name, "fake"));
+    assert_ok(cudaDeviceGetAttribute(&number, cudaDevAttrIntegrated, 0));
+    assert_int_equal(number, 1);
+    assert_refused(cudaDeviceGetAttribute(&number, 2, 0), cudaErrorInvalidValue, "unsupported");
+    assert_ok(cuDeviceTotalMem(&total, 0));
+    assert_ok(cudaMemGetInfo(&available, &also_total));
+    assert_true(total == also_total && available == total);
+    assert_ok(cudaRuntimeGetVersion(&number));
+    assert_int_equal(number, CUDART_VERSION);
+}
+
+static void
+note_context(void *context)
+{
+    cuCtxGetCurrent(context);
+}
+
+TEST(contexts_stack_on_each_thread_and_take_their_objects_with_them)
+{
+    CUcontext primary, own, seen;
+    CUstream stream;
+    CUevent event;
+    void *memory;
+
+    assert_ok(cudaFree(NULL));
+    assert_ok(cuCtxGetCurrent(&primary));
+    assert_ok(cuCtxCreate(&own, NULL, 0, 0));
+    seen = own;
+    test_thread_join(test_thread_start(note_context, &seen));
+    assert_null(seen);
+    assert_ok(cudaStreamCreate(&stream)); /* the runtime uses whichever is current */
+    assert_ok(cudaMalloc(&memory, 1));
+    assert_ok(cuEventCreate(&event, 0));
+    assert_ok(cuEventRecord(event, stream));
+    assert_ok(cuCtxPopCurrent(&seen));
+    assert_ptr_equal(seen, own);
+    assert_ok(cuStreamGetCtx(stream, &seen));
+    assert_ptr_equal(seen, own);
+    assert_ok(cuCtxPushCurrent(own));
+    assert_ok(cuCtxDestroy(own));
+    assert_ok(cuCtxGetCurrent(&seen));
+    assert_ptr_equal(seen, primary);
+    assert_refused(cuStreamQuery(stream), CUDA_ERROR_INVALID_HANDLE, "dead-handle");
+    assert_refused(cuCtxSetCurrent(own), CUDA_ERROR_INVALID_CONTEXT, "dead-handle");
+}
+
+TEST(device_is_usable_after_a_reset)
+{
+    void *memory;
+
+    assert_ok(cudaMalloc(&memory, 1));
+    assert_ok(cudaDeviceReset());
+    assert_refused(cudaFree(memory), cudaErrorInvalidValue, "unknown-pointer");
+    assert_ok(cudaMalloc(&memory, 1));
+    assert_ok(cudaMemset(memory, 0, 1));
+    assert_ok(cudaDeviceSynchronize());
+    assert_ok(cudaFree(memory));
+}
+
+TEST(memory_is_freed_once_by_its_own_call)
+{
+    char *device, *pinned;
+    void *nothing = &device;
+
+    assert_ok(cudaMalloc(&nothing, 0));
+    assert_null(nothing);
+    assert_refused(cudaMalloc(&nothing, SIZE_MAX), cudaErrorMemoryAllocation, "out-of-memory");
+    assert_ok(cudaMalloc((void **)&device, 100));
+    assert_ok(cudaHostAlloc((void **)&pinned, 100, cudaHostAllocMapped));
+    assert_int_equal((uintptr_t)device % 256, 0);
+    assert_refused(cudaFree(device + 1), cudaErrorInvalidValue, "unknown-pointer");
+    assert_refused(cudaFree(pinned), cudaErrorInvalidValue, "unknown-pointer");
+    assert_refused(cudaFreeHost(device), cudaErrorInvalidValue, "unknown-pointer");
+    assert_ok(cudaFree(device));
+    assert_ok(cudaFreeHost(pinned));
+    assert_refused(cudaFree(device), cudaErrorInvalidValue, "unknown-pointer");
+}
+
+TEST(copies_and_fills_stay_within_their_allocations)
+{
+    uint32_t words[5] = {0};
+    CUdeviceptr memory;
+
+    assert_ok(cudaFree(NULL));
+    assert_ok(cuMemAlloc(&memory, 16));
+    assert_ok(cuMemsetD32(memory, 0x01020304, 4));
+    assert_ok(cuMemsetD8(memory + 13, 0xff, 3));
+    assert_ok(cuMemcpyDtoH(words, memory, 16));
+    assert_true(words[2] == 0x01020304 && words[3] == 0xffffff04);
+    assert_explained(cuMemcpyHtoD(memory + 4, words, 16), CUDA_ERROR_INVALID_VALUE,
+                     "buffer-too-small", "needs 16 bytes, but its allocation has 12");
+    assert_refused(cuMemcpyDtoH(words, memory, 20), CUDA_ERROR_INVALID_VALUE, "buffer-too-small");
+    assert_refused(cuMemsetD32(memory + 1, 0, 1), CUDA_ERROR_INVALID_VALUE, "bad-argument");
+    assert_refused(cuMemsetD32(memory, 0, SIZE_MAX / 4 + 2), CUDA_ERROR_INVALID_VALUE,
+                   "bad-argument");
+    assert_refused(cuMemcpyDtoH(NULL, memory, 1), CUDA_ERROR_INVALID_VALUE, "unknown-pointer");
+    assert_refused(cudaMemcpy(words, words + 1, 4, cudaMemcpyHostToDevice), cudaErrorInvalidValue,
+                   "unknown-pointer");
+    assert_refused(cudaMemcpy(words, words + 1, 4, 9), cudaErrorInvalidMemcpyDirection,
+                   "bad-argument");
+    assert_ok(cudaMemcpy(NULL, NULL, 0, cudaMemcpyHostToDevice));
+    assert_ok(cuMemFree(memory));
+}
+
+TEST(host_memory_is_known_only_while_registered)
+{
+    static char host[256];
+    const CUdeviceptr inside = (uintptr_t)host + 9;
+    CUdeviceptr base;
+    unsigned type;
+    size_t size;
+    void *mapped;
+
+    assert_ok(cudaHostRegister(host, sizeof(host), 0));
+    assert_refused(cudaHostRegister(host + 255, 1, 0), cudaErrorHostMemoryAlreadyRegistered,
+                   "already-registered");
+    assert_ok(cuMemGetAddressRange(&base, &size, inside));
+    assert_true(base == (uintptr_t)host && size == sizeof(host));
+    assert_ok(cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, inside));
+    assert_int_equal(type, CU_MEMORYTYPE_HOST);
+    assert_ok(cudaHostGetDevicePointer(&mapped, host, 0));
+    assert_ok(cudaMemsetAsync(mapped, 5, sizeof(host), NULL));
+    assert_ok(cudaHostUnregister(host));
+    assert_int_equal(host[255], 5);
+    assert_int_equal(cuMemGetAddressRange(&base, &size, inside), CUDA_ERROR_NOT_FOUND);
+    assert_refused(cudaHostUnregister(host), cudaErrorHostMemoryNotRegistered, "unknown-pointer");
+}
+
+TEST(nvsci_buffer_is_imported_and_mapped_within_its_size)
+{
+    struct cudaExternalMemoryHandleDesc desc = {.type = 1, .size = 257};
+    struct cudaExternalMemoryBufferDesc part = {.offset = 128, .size = 129};
+    cudaExternalMemory_t memory, refused;
+    NvSciBufModule module;
+    void *half;
+
+    assert_ok(NvSciBufModuleOpen(&module));
+
+    NvSciBufObj object = interop_new_buffer(module, 256),
+                no_gpu = rig_new_buffer_object(module, 512);
+    const struct rig_buffer whole = {.size = 256, .memory = interop_map(object, 256, &memory)};
+
+    assert_refused(cudaImportExternalMemory(&refused, &desc), cudaErrorNotSupported, "unsupported");
+    desc.type = cudaExternalMemoryHandleTypeNvSciBuf;
+    desc.handle.nvSciBufObject = object;
+    assert_refused(cudaImportExternalMemory(&refused, &desc), cudaErrorInvalidValue,
+                   "buffer-too-small");
+    desc.handle.nvSciBufObject = no_gpu;
+    assert_explained(cudaImportExternalMemory(&refused, &desc), cudaErrorInvalidValue,
+                     "bad-attributes", "GpuId");
+    assert_refused(cudaExternalMemoryGetMappedBuffer(&half, memory, &part), cudaErrorInvalidValue,
+                   "buffer-too-small");
+    part.size = 128;
+    assert_ok(cudaExternalMemoryGetMappedBuffer(&half, memory, &part));
+    assert_ok(cudaMemset(whole.memory, 3, 128));
+    assert_ok(cudaMemset(half, 3, 128));
+    assert_ok(cudaFree(half));
+    assert_true(rig_is_filled(&whole, 3));
+    assert_ok(cudaFree(whole.memory));
+    assert_ok(cudaDestroyExternalMemory(memory));
+    NvSciBufObjFree(object);
+    NvSciBufObjFree(no_gpu);
+    NvSciBufModuleClose(module);
+}
+
+typedef void (*function)(void);
+
+static function
+look_up(const char *name, int version)
+{
+    CUdriverProcAddressQueryResult found;
+    void *address;
+
+    assert_ok(cuGetProcAddress(name, &address, version, 0, &found));
+    assert_int_equal(found == CU_GET_PROC_ADDRESS_SUCCESS, address != NULL);
+    return (function)(uintptr_t)address;
+}
+
+/* Each is called with the parameters that its version has. */
+TEST(proc_address_depends_on_the_version)
+{
+    CUcontext made[3];
+    CUdeviceptr memory;
+    CUdevice device = 9;
+    void *address;
+
+    assert_ok(((CUresult(*)(CUcontext *, unsigned, CUdevice))look_up("cuCtxCreate", 11030))(
+        &made[0], 0, 0));
+    assert_ok(((CUresult(*)(CUcontext *, void *, int, unsigned, CUdevice))look_up(
+        "cuCtxCreate", 12000))(&made[1], NULL, 1, 1, 0));
+    assert_ok(((CUresult(*)(CUcontext *, void *, unsigned, CUdevice))look_up("cuCtxCreate", 13000))(
+        &made[2], NULL, 1, 0));
+    assert_ok(((CUresult(*)(CUdeviceptr *, size_t))look_up("cuMemAlloc", 11040))(&memory, 1));
+    assert_ok(((CUresult(*)(void))look_up("cuCtxSynchronize", 12090))());
+    assert_ok(
+        ((CUresult(*)(CUdevice *, CUcontext))look_up("cuCtxGetDevice", 13000))(&device, made[0]));
+    assert_int_equal(device, 0);
+    for (size_t i = 3; i--;)
+        assert_ok(cuCtxDestroy(made[i]));
+    assert_refused(((CUresult(*)(CUcontext))look_up("cuCtxSynchronize", 13000))(made[0]),
+                   CUDA_ERROR_INVALID_CONTEXT, "dead-handle");
+    assert_true(look_up("cuStreamGetCtx", 12000) != look_up("cuStreamGetCtx", 12090));
+    assert_true(!look_up("cuMemAlloc", 3010) && !look_up("cuMemAlloc_v2", 13000));
+    assert_true(!look_up("cuNoSuchThing", 13000));
+    assert_int_equal(((CUresult(*)(const char *, void **, int, cuuint64_t))look_up(
+                         "cuGetProcAddress", 11040))("cuNoSuchThing", &address, 11040, 0),
+                     CUDA_ERROR_NOT_FOUND);
+}
+
+TEST(unsupported_calls_are_named)
+{
+    const void *table = &table;
+
+    assert_explained(cudaMemcpy2D(), cudaErrorNotSupported, "unsupported", "cudaMemcpy2D");
+    assert_int_equal(cudaGetLastError(), cudaErrorNotSupported);
+    assert_explained(cuLaunchKernel(), CUDA_ERROR_NOT_SUPPORTED, "unsupported", "cuLaunchKernel");
+    assert_explained(cuGetExportTable(&table, &(CUuuid){{0}}), CUDA_ERROR_NOT_SUPPORTED,
+                     "static-runtime", "-cudart shared");
+    assert_null(table);
+}
+
+TEST(errors_have_names)
+{
+    const char *name;
+
+    assert_string_equal(cudaGetErrorName(911), "cudaErrorExternalDevice");
+    assert_string_not_equal(cudaGetErrorString(911), cudaGetErrorString(12345));
+    assert_ok(cuGetErrorName(911, &name));
+    assert_string_equal(name, "CUDA_ERROR_EXTERNAL_DEVICE");
+    assert_int_equal(cuGetErrorString(12345, &name), CUDA_ERROR_INVALID_VALUE);
+    assert_null(name);
+}
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FAKE_TEST(driver_needs_cuinit_and_then_a_context),
+        FAKE_TEST(primary_context_lasts_while_it_is_retained),
+        FAKE_TEST(there_is_one_gpu_and_it_calls_itself_fake),
+        FAKE_TEST(contexts_stack_on_each_thread_and_take_their_objects_with_them),
+        FAKE_TEST(device_is_usable_after_a_reset),
+        FAKE_TEST(memory_is_freed_once_by_its_own_call),
+        FAKE_TEST(copies_and_fills_stay_within_their_allocations),
+        FAKE_TEST(host_memory_is_known_only_while_registered),
+        FAKE_TEST(nvsci_buffer_is_imported_and_mapped_within_its_size),
+        FAKE_TEST(proc_address_depends_on_the_version),
+        FAKE_TEST(unsupported_calls_are_named),
+        FAKE_TEST(errors_have_names),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

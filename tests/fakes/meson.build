@@ -1,0 +1,23 @@
+# With the shim's checks off, whatever is said comes from a fake.
+unchecked = on_fakes + {'env': fake_env + {'DLASHIM_CHECK': 'off'}}
+
+foreach name : [
+    'boards',
+    'cuda_objects',
+    'cuda_order',
+    'dla',
+    'nvscibuf',
+    'nvscisync',
+    'orin',
+    'statistics',
+]
+    program = executable(
+        'fakes-' + name,
+        name + '.c',
+        '../clients/interop.c',
+        dependencies: [support_dep, dlashim_dep],
+    )
+    test(name, program, suite: 'fakes', kwargs: unchecked)
+endforeach
+
+test('nvcc', pytest, args: files('test_nvcc.py'), suite: 'fakes', kwargs: pytest_test)
