@@ -1,0 +1,10 @@
+results_test = pytest_test + {'depends': pytest_test['depends'] + [onnx_module]}
+foreach name : ['models', 'sources', 'runtime']
+    test(
+        'results-' + name,
+        pytest,
+        args: files('test_' + name + '.py'),
+        suite: 'results',
+        kwargs: results_test,
+    )
+endforeach

@@ -1,0 +1,264 @@
+"""What a model computes through the fake, and which models fit a loadable."""
+
+import os
+import struct
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+TOOL = Path(os.environ["DLASHIM_TEST_BUILD"]) / "tools/dlashim"
+ORIN = Path(os.environ["DLASHIM_TEST_SHARED"]) / "loadables/orin"
+MODES = ["hybrid", "standalone"]
+X, Y = "x':fp16:dla_linear:1x2x3x5", "y':fp16:dla_linear:1x2x3x5"
+NEGATE = "(float[1,2,3,5] x) => (float[1,2,3,5] y) { y = Neg(x) }"
+
+
+def assert_within_fp16(actual, wanted):
+    """Half of the last place, and a little for sums that processors take in other orders."""
+    assert_allclose(actual.ravel(), wanted.ravel(), rtol=2**-11, atol=2e-5)
+
+
+def directly(path, **inputs):
+    return onnxruntime.InferenceSession(path).run(None, inputs)
+
+
+def weights(seed, *shape):
+    return np.random.default_rng(seed).normal(0, 0.2, shape).astype(np.float32)
+
+
+def cache_line(name, scale):
+    return f"{name}: {struct.pack('>f', scale).hex()}"
+
+
+@pytest.mark.skipif(not ORIN.is_dir(), reason="there are no real loadables in ../shared")
+@pytest.mark.usefixtures("model")
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("engine", sorted(ORIN.glob("*.engine")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("frame", "ab")
+def test_real_loadables(engine, mode, frame, tmp_path):
+    command = [TOOL, "run", "--strict", "--onnx", engine.with_suffix(".onnx"), "--"]
+    command += [TOOL, "infer", engine, "--mode", mode, "--output", tmp_path / "out.f32"]
+    subprocess.run([*command, "--input", engine.with_suffix(f".{frame}.in.bin")], check=True)
+    wanted = np.fromfile(engine.with_suffix(f".{frame}.ref.f32"), np.float32)
+    assert_within_fp16(np.fromfile(tmp_path / "out.f32", np.float32), wanted)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_yolo(fake, loadable, model, mode):
+    path = model(
+        """(float[batch,3,672,672] images) =>
+           (float[batch,255,84,84] s8, float[batch,255,42,42] s16, float[batch,255,21,21] s32) {
+            stem = Conv<strides=[8,8]>(images, a)
+            p8 = LeakyRelu(stem)
+            p16 = MaxPool<kernel_shape=[2,2], strides=[2,2]>(p8)
+            p32 = MaxPool<kernel_shape=[2,2], strides=[2,2]>(p16)
+            s8 = Conv(p8, b)
+            s16 = Conv(p16, b)
+            s32 = Conv(p32, b)
+        }""",
+        weights={"a": weights(1, 8, 3, 8, 8), "b": weights(2, 255, 8, 1, 1)},
+    )
+    net = loadable(
+        [("images':int8:dla_hwc4:1x3x672x672", 0.00787209)],
+        [f"s{step}':fp16:chw16:1x255x{672 // step}x{672 // step}" for step in (8, 16, 32)],
+    )
+    lines = ["TRT-8600-EntropyCalibration2", cache_line("stem", 3), "", "images: 3C00F9F4"]
+    Path("net.cache").write_text("\r\n".join(lines), encoding="utf-8-sig")
+    network = fake.load(net, "onnx=net.onnx,scales=net.cache", mode)
+    for seed in range(2):
+        images = net.inputs[0].random(seed)
+        for actual, wanted in zip(network.run(images), directly(path, images=images), strict=True):
+            assert_within_fp16(actual, wanted)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_two_inputs_go_by_name(fake, loadable, model, mode):
+    path = model(
+        """(float[2,20,6,7] left, float[2,20,6,7] right) =>
+           (float[2,20,6,7] unused, float[2,5,6,7] mixed, float[2,20,6,7] gap) {
+            gap = Sub(left, right)
+            mixed = Conv(gap, w)
+            unused = Abs(gap)
+        }""",
+        weights={"w": weights(1, 5, 20, 1, 1)},
+    )
+    net = loadable(
+        [("right':int8:chw32:2x20x6x7", 1 / 128), "left':fp16:chw16:2x20x6x7"],
+        [("gap':int8:dla_linear:2x20x6x7", 0.01), "mixed':fp16:dla_linear:2x5x6x7"],
+    )
+    right, left = net.inputs[0].random(1), net.inputs[1].random(2)
+    network = fake.load(net, "onnx=net.onnx,scale=right:0.0078125,scale=gap':0.01", mode)
+    raw = network.run_raw(net.inputs[0].pack(right), net.inputs[1].pack(left))
+    _, mixed, gap = directly(path, left=left, right=right)
+    assert np.abs(gap).max() > 1.28  # so some of it saturates
+    assert raw[0] == net.outputs[0].pack(gap)
+    assert_within_fp16(net.outputs[1].unpack(raw[1]), mixed)
+
+
+@pytest.mark.parametrize(
+    "declared, shape",
+    [
+        ("float16[1,2,3,5]", "1x2x3x5"),
+        ("float[n,2,3,5]", "3x2x3x5"),
+        ("float[n,c,h,w]", "2x2x3x5"),
+        ("float[]", "1x2x3x5"),
+        ("float[2,3,5]", "1x2x3x5"),
+        ("float[n,3,5]", "2x3x5x1"),
+        ("float16[n,10]", "1x10x1x1"),
+        ("float[1,10]", "1x1x1x10"),
+        ("float[n]", "1x10x1x1"),
+        ("float", "1x1x1x1"),
+    ],
+)
+def test_types_and_shapes(fake, loadable, model, declared, shape):
+    model(f"({declared} x) => ({declared} y) {{ y = Neg(x) }}")
+    net = loadable([f"x':fp16:dla_linear:{shape}"], [f"y':fp16:chw16:{shape}"])
+    values = net.inputs[0].random()
+    assert_array_equal(fake.load(net, "onnx=net.onnx").run(values)[0], -values)
+
+
+def test_in_place(fake, loadable, model):
+    model(NEGATE)
+    net = loadable([X], [Y])
+    values = net.inputs[0].random()
+    assert_array_equal(fake.load(net, "onnx=net.onnx", in_place=True).run(values)[0], -values)
+
+
+def test_weights_in_a_file_beside_the_model(fake, loadable, model):
+    Path("deep").mkdir()
+    bias = weights(1, 1, 2, 3, 5)
+    text = "(float[1,2,3,5] x) => (float[1,2,3,5] y) { y = Add(x, b) }"
+    saving = {"save_as_external_data": True, "location": "net.data", "size_threshold": 0}
+    model(text, "deep/net.onnx", {"b": bias}, **saving)
+    assert Path("deep/net.data").stat().st_size == bias.nbytes
+    net = loadable([X], [Y])
+    values = net.inputs[0].random()
+    assert_within_fp16(fake.load(net, "onnx=deep/net.onnx").run(values)[0], values + bias)
+
+
+def test_names_that_were_cut(fake, loadable, model):
+    long = "/head/" + "n" * 74
+    model(
+        """(float[1,2,3,5] x) => (float[1,2,1,1] y, float[1,2,3,5] z) {
+            y = GlobalMaxPool(x)
+            z = Neg(x)
+        }""",
+        rename={"x": "i" * 80, "y": long + "/pooled", "z": long + "/negated"},
+    )
+    net = loadable([("i" * 80 + ":int8:dla_linear:1x2x3x5", 0.5)], [long + Y[2:]])
+    values = net.inputs[0].random()
+    network = fake.load(net, f"onnx=net.onnx,scale={'i' * 80}:0.5")
+    assert_array_equal(network.run(values)[0], -values)
+
+
+def test_an_exact_name_wins_over_the_apostrophe(fake, loadable, model):
+    text = "(float[1,2,3,5] x) => (float[1,2,3,5] y, float[1,2,3,5] z) { y = Abs(x) z = Neg(x) }"
+    model(text, rename={"z": "y'"})
+    net = loadable([X], [Y])
+    values = net.inputs[0].random()
+    assert_array_equal(fake.load(net, "onnx=net.onnx").run(values)[0], -values)
+
+
+@pytest.mark.parametrize(
+    "text, difference, its_side",
+    [
+        (NEGATE.replace("3,5", "5,3"), '"x" is 1x2x5x3, not 1x2x3x5', '"y" float32 1x2x5x3'),
+        (NEGATE.replace("2,3,5", "30"), '"x" is 1x30, not 1x2x3x5', '"y" float32 1x30'),
+        (NEGATE.replace("1,2", "1,1,2"), '"x" is 1x1x2x3x5', '"y" float32 1x1x2x3x5'),
+        (NEGATE.replace("y", "z"), 'no output for "y\'"', '-> "z" float32'),
+        (NEGATE.replace("x", "image"), 'no input for "x\'"', '"image" float32'),
+        (NEGATE.replace("float", "int32"), '"x" is int32, not float32', '"y" int32'),
+        (NEGATE.replace(" x)", " x, float[1] more)"), 'needs the input "more"', '"more" float32 1'),
+        (
+            "(float[a,b,c,d] x) => (float[e,f,g,h] y) { y = Transpose<perm=[0,1,3,2]>(x) }",
+            '"y" is 1x2x5x3, not 1x2x3x5',
+            '"x" float32 ?x?x?x?',
+        ),
+        (
+            "(float[a,b,c,d] x) => (float[e,f,g,h] y) { y = MatMul(x, x) }",
+            "cannot run the model",
+            '"x" float32 ?x?x?x?',
+        ),
+    ],
+)
+def test_misfits_show_both_sides(fake, loadable, model, text, difference, its_side, capfd):
+    model(text)
+    message = fake.refusal(loadable([X], [Y]), "onnx=net.onnx")
+    assert difference in message
+    assert its_side in message
+    assert '"x\'" fp16 1x2x3x5 -> "y\'" fp16 1x2x3x5' in message
+    assert capfd.readouterr().err == ""
+
+
+def test_a_misfit_with_many_tensors_still_says_what_to_do(fake, loadable, model):
+    model(NEGATE)
+    outputs = [f"{'long' * 15}{i}:fp16:dla_linear:1x1x1x1" for i in range(30)]
+    message = fake.refusal(loadable([X], outputs), "onnx=net.onnx")
+    assert '"y" float32' in message
+    assert "belong to this loadable" in message
+
+
+@pytest.mark.parametrize(
+    "options, words",
+    [
+        ("", ['"x\'" has no scale', "give none", "scales=FILE"]),
+        (",scales=other.cache", ['"x\'" has no scale', "give scales=other.cache"]),
+        (",scale=x:1", ['"y\'" has no scale', "give scale=x:1"]),
+        (",scale=x:1,scale=y:1,scale=z:1", ["scale=z:1 names no tensor", '"y\'" int8']),
+        (",scales=absent.cache", ["cannot read absent.cache"]),
+        (",scales=net.onnx", ["calibration cache net.onnx"]),
+    ],
+)
+def test_missing_scales(fake, loadable, model, options, words):
+    model(NEGATE)
+    Path("other.cache").write_text(cache_line("z", 1))
+    net = loadable([X.replace("fp16", "int8")], [Y.replace("fp16", "int8")])
+    message = fake.refusal(net, "onnx=net.onnx" + options)
+    assert [word for word in words if word not in message] == []
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "scales=right.cache,onnx=net.onnx",
+        "scale=other:1,scale=x:0.25,onnx=net.onnx",
+        "scales=wrong.cache,onnx=net.onnx,scales=right.cache",
+        "onnx=net.onnx,scale=x:0.25,scales=wrong.cache",
+        "onnx=other.onnx,scale=x:9,onnx=net.onnx,scales=right.cache,onnx=other.onnx,scale=x:9",
+        "onnx=net.onnx,scale=x:9,onnx=./net.onnx,scales=right.cache",
+    ],
+)
+def test_which_scale_wins(fake, loadable, model, options):
+    model(NEGATE)
+    model(NEGATE.replace("y", "z"), "other.onnx")
+    Path("right.cache").write_text(cache_line("x", 0.25))
+    Path("wrong.cache").write_text(cache_line("x", 9))
+    net = loadable([(X.replace("fp16", "int8"), 0.25)], [Y])
+    values = net.inputs[0].random()
+    assert_array_equal(fake.load(net, options).run(values)[0], -values)
+
+
+@pytest.mark.usefixtures("model")
+@pytest.mark.parametrize("content", [None, b"", b"not a model"])
+def test_files_that_are_no_model(fake, loadable, content, capfd):
+    if content is not None:
+        Path("net.onnx").write_bytes(content)
+    message = fake.refusal(loadable([X], [Y]), "onnx=net.onnx")
+    assert ("cannot read net.onnx" if content is None else "cannot open net.onnx") in message
+    assert capfd.readouterr().err == ""
+
+
+def test_a_shape_that_changes_fails_the_task(fake, loadable, model):
+    model("""(float[1,2,3,5] x) => (float[n] y) <float zero = {0}, int64[1] all = {-1}> {
+        flat = Reshape(x, all)
+        kept = Equal(flat, zero)
+        y = Compress(flat, kept)
+    }""")
+    net = loadable([X], ["y':fp16:dla_linear:1x1x1x30"])
+    network = fake.load(net, "onnx=net.onnx")
+    with pytest.raises(fake.Refused, match='task-failed.*"y" is 15, not 1x1x1x30'):
+        network.run(np.arange(30, dtype=np.float32) % 2)
