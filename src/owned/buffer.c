@@ -19,8 +19,11 @@ static void
 free_cuda_memory(const dlashim_device *device, void *memory)
 {
     bool pushed = dls_context_push(device->record);
+    int mode = 2; /* relaxed: any call may land here, and must not break a graph capture */
 
+    dlashim_cuThreadExchangeStreamCaptureMode(&mode);
     dlashim_cuMemFree((uintptr_t)memory);
+    dlashim_cuThreadExchangeStreamCaptureMode(&mode);
     if (pushed)
         dls_context_pop();
 }

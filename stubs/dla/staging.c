@@ -8,7 +8,8 @@
 enum {
     MEMORY_TYPE = 2,
     HOST_POINTER = 4,
-    HOST_MEMORY = 1
+    HOST_MEMORY = 1,
+    CAPTURE_RELAXED = 2
 };
 
 int
@@ -19,11 +20,14 @@ dla_stage(struct registration *registration, dlashim_deviceptr memory)
     const struct dls_cuda *cuda = &excursion.cuda->call;
     unsigned type = 0;
     void *bytes = NULL;
-    int result = cuda->cuPointerGetAttribute(&type, MEMORY_TYPE, memory);
+    int mode = CAPTURE_RELAXED, result = cuda->cuPointerGetAttribute(&type, MEMORY_TYPE, memory);
 
+    /* In the default mode, allocating or freeing would break another thread's graph capture. */
+    cuda->cuThreadExchangeStreamCaptureMode(&mode);
     if (result == 0)
         result = type == HOST_MEMORY ? cuda->cuPointerGetAttribute(&bytes, HOST_POINTER, memory)
                                      : cuda->cuMemHostAlloc(&bytes, registration->size, 0);
+    cuda->cuThreadExchangeStreamCaptureMode(&mode);
     dla_leave_cuda(excursion);
     if (result != 0)
         return dlf_refuse(cudlaErrorCuda, MSG_CALL_FAILED,
@@ -40,8 +44,12 @@ dla_unstage(struct registration *registration)
 {
     struct excursion excursion =
         dla_enter_cuda(registration->device->cuda, registration->device->context);
+    const struct dls_cuda *cuda = &excursion.cuda->call;
+    int mode = CAPTURE_RELAXED;
 
-    excursion.cuda->call.cuMemFreeHost(registration->bytes);
+    cuda->cuThreadExchangeStreamCaptureMode(&mode);
+    cuda->cuMemFreeHost(registration->bytes);
+    cuda->cuThreadExchangeStreamCaptureMode(&mode);
     dla_leave_cuda(excursion);
 }
 
