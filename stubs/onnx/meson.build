@@ -34,3 +34,10 @@ if has_onnxruntime
     endforeach
 endif
 summary('ONNX Runtime', has_onnxruntime ? 'copied from .cache/' : 'looked for at run time')
+
+# For programs that call ONNX Runtime themselves.
+onnxruntime_dep = declare_dependency(
+    sources: files('runtime.c'),
+    include_directories: '.',
+    dependencies: base_dep,
+)
