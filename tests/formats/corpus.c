@@ -22,8 +22,11 @@ for_each_file(void (*check)(const char *name, const char *bytes, size_t size, co
     size_t size, files = 0;
     char *table = read_shared("expected.tsv", &size);
 
-    if (!table)
-        abort();
+    if (!table) {
+        print_message("there is no ../shared/loadables, so no real loadable is read\n");
+        skip();
+        return;
+    }
     for (char *rows = table + strcspn(table, "\n") + 1, *end; *rows; rows = end, files++) {
         size_t length = strcspn(rows, "\t");
         char name[256], own[8192];
@@ -115,14 +118,6 @@ main(void)
         cmocka_unit_test(every_file_gives_its_rows),
         cmocka_unit_test(cuts_of_every_file_are_noticed),
     };
-    size_t size;
-    char *table = read_shared("expected.tsv", &size);
 
-    /* Not skip(): CMocka 1.1.5 prints that as "not ok", which Meson counts as a failure. */
-    if (!table) {
-        puts("1..0 # SKIP there is no ../shared/loadables, so no real loadable is read");
-        return 0;
-    }
-    free(table);
     return cmocka_run_group_tests_name("corpus", tests, NULL, NULL);
 }
