@@ -1,6 +1,7 @@
 #include "flight.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "job_semaphore.h"
 
@@ -34,6 +35,12 @@ make_room(struct dls_flight *flight, size_t count)
     return true;
 }
 
+static const void **
+append(const void **to, const void *addresses, size_t count)
+{
+    return count ? (const void **)memcpy((void *)to, addresses, count * sizeof(*to)) + count : to;
+}
+
 struct dls_flight *
 dls_flight_prepare(struct dls_record *record, const cudlaTask *task)
 {
@@ -54,14 +61,9 @@ dls_flight_prepare(struct dls_record *record, const cudlaTask *task)
         dls_flight_recycle(record, flight);
         return NULL;
     }
-    const void **to = flight->addresses;
-
-    for (size_t i = 0; i < inputs; i++)
-        *to++ = task->inputTensor[i];
-    for (size_t i = 0; i < outputs; i++)
-        *to++ = task->outputTensor[i];
-    for (size_t i = 0; i < events; i++)
-        *to++ = signals->devPtrs[i];
+    append(
+        append(append(flight->addresses, task->inputTensor, inputs), task->outputTensor, outputs),
+        events ? signals->devPtrs : NULL, events);
     flight->module = task->moduleHandle;
     flight->semaphore_value = 0;
     flight->job = NULL;
@@ -134,47 +136,37 @@ dls_flight_launch(struct dls_record *record, struct dls_flight *flight, void *st
         record_event(record, flight);
 }
 
-/* In the default mode, looking at an event would break another thread's graph capture. */
+/*
+ * Brackets looks at flights: call it twice, with `*mode` first CAPTURE_RELAXED. In the default
+ * mode, looking at an event would break another thread's graph capture.
+ */
 static void
-exchange_capture_mode(int *mode)
+exchange_capture_mode(const struct dls_record *record, int *mode)
 {
-    dlashim_cuThreadExchangeStreamCaptureMode(mode);
+    if (record->hybrid)
+        dlashim_cuThreadExchangeStreamCaptureMode(mode);
 }
 
-/* The caller has bracketed this as internal. */
+/* The caller has bracketed this, as internal too. */
 static bool
-has_ended(const struct dls_record *record, const struct dls_flight *flight, bool *context_failed)
+land_if_ended(struct dls_record *record, struct dls_flight *flight)
 {
-    if (record->hybrid) {
-        int mode = CAPTURE_RELAXED;
+    int result = record->hybrid ? dlashim_cuEventQuery(flight->event) : 0;
+    bool ended;
 
-        exchange_capture_mode(&mode);
-        int result = dlashim_cuEventQuery(flight->event);
-        exchange_capture_mode(&mode);
-        /* Any other error means a failed context, which runs nothing more. */
-        *context_failed = result != 0;
-        return result != DLASHIM_CUDA_NOT_READY;
-    }
-    if (flight->semaphore_value)
-        return dls_semaphore_reached(record->semaphore, flight->semaphore_value);
-    return dls_loaded_backend->hook->last_ended(record->handle) >= flight->number;
-}
-
-bool
-dls_flight_poll(struct dls_record *record, struct dls_flight *flight)
-{
-    if (flight->ended)
-        return true;
-    dls_set_internal(dls_loaded_backend, true);
-    bool context_failed = false, ended = has_ended(record, flight, &context_failed);
+    if (record->hybrid) /* any other error means a failed context, which runs nothing more */
+        ended = result != DLASHIM_CUDA_NOT_READY;
+    else if (flight->semaphore_value)
+        ended = dls_semaphore_reached(record->semaphore, flight->semaphore_value);
+    else
+        ended = dls_loaded_backend->hook->last_ended(record->handle) >= flight->number;
     if (ended)
-        land(record, flight, context_failed);
-    dls_set_internal(dls_loaded_backend, false);
+        land(record, flight, result != 0);
     return ended;
 }
 
-void
-dls_flights_reap(struct dls_record *record)
+static void
+land_all_ended(struct dls_record *record)
 {
     const void *busy[8]; /* streams with a task pending: nothing later on them has ended */
     size_t busy_count = 0;
@@ -185,13 +177,28 @@ dls_flights_reap(struct dls_record *record)
         newer = flight->newer;
         while (i < busy_count && busy[i] != flight->stream)
             i++;
-        if (i < busy_count || dls_flight_poll(record, flight))
+        if (i < busy_count || land_if_ended(record, flight))
             continue;
         if (!record->streams_differ)
             return;
         if (busy_count < DLS_COUNT(busy))
             busy[busy_count++] = flight->stream;
     }
+}
+
+void
+dls_flights_poll(struct dls_record *record, struct dls_flight *only)
+{
+    int mode = CAPTURE_RELAXED;
+
+    dls_set_internal(dls_loaded_backend, true);
+    exchange_capture_mode(record, &mode);
+    if (only)
+        land_if_ended(record, only);
+    else
+        land_all_ended(record);
+    exchange_capture_mode(record, &mode);
+    dls_set_internal(dls_loaded_backend, false);
 }
 
 void
@@ -238,9 +245,9 @@ dls_flight_block(const struct dls_record *record, const struct dls_flight *fligh
 
     if (!record->hybrid)
         return dls_semaphore_wait(record->semaphore, flight->semaphore_value, timeout_us);
-    exchange_capture_mode(&mode);
+    exchange_capture_mode(record, &mode);
     int result = timeout_us < 0 ? dlashim_cuEventSynchronize(flight->event)
                                 : poll_event(flight->event, timeout_us);
-    exchange_capture_mode(&mode);
+    exchange_capture_mode(record, &mode);
     return result == 0;
 }

@@ -39,10 +39,25 @@ void dls_flight_launch(struct dls_record *record, struct dls_flight *flight, voi
                        uint32_t later);
 void dls_flight_recycle(struct dls_record *record, struct dls_flight *flight);
 
-/* Looks at one flight. If it has ended and has no job, it is recycled at once. */
-bool dls_flight_poll(struct dls_record *record, struct dls_flight *flight);
-/* Looks at every flight that could have ended. */
-void dls_flights_reap(struct dls_record *record);
+/* Looks at `only`, or else at every flight that could have ended. One with no job is recycled. */
+void dls_flights_poll(struct dls_record *record, struct dls_flight *only);
+
+/* Returns whether it has ended. */
+static inline bool
+dls_flight_poll(struct dls_record *record, struct dls_flight *flight)
+{
+    if (!flight->ended)
+        dls_flights_poll(record, flight);
+    return flight->ended;
+}
+
+static inline void
+dls_flights_reap(struct dls_record *record)
+{
+    if (record->oldest)
+        dls_flights_poll(record, NULL);
+}
+
 void dls_flights_discard(struct dls_record *record);
 
 /*

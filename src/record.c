@@ -55,12 +55,9 @@ dls_record_lock(cudlaDevHandle handle)
 {
     struct dls_record *record;
 
-    while ((record = dls_record_find(handle)) && !record->inherited) {
-        dls_mutex_lock(&record->lock);
-        if (record->handle == handle)
-            break;
-        dls_mutex_unlock(&record->lock);
-    }
+    while ((record = dls_record_find(handle)) && !record->inherited &&
+           !dls_record_lock_if(record, handle))
+        continue;
     return record;
 }
 

@@ -50,6 +50,7 @@ struct dls_record {
     struct dls_flight *landed;          /* ended, with dropped jobs that are yet to be released */
     struct dls_flight *spare;
     bool streams_differ;
+    unsigned submissions;
     struct dls_semaphore *semaphore; /* the dlashim_device's; NULL on the plain API */
 };
 
@@ -72,6 +73,17 @@ dls_record_find(cudlaDevHandle handle)
     while (record && record->handle != handle)
         record = record->next;
     return record;
+}
+
+/* Locks a record that was found by `handle`, unless it has been retired since. */
+static inline bool
+dls_record_lock_if(struct dls_record *record, cudlaDevHandle handle)
+{
+    dls_mutex_lock(&record->lock);
+    if (record->handle == handle)
+        return true;
+    dls_mutex_unlock(&record->lock);
+    return false;
 }
 
 /* Asks the backend for a module's tensors. The caller frees the result; NULL if out of memory. */

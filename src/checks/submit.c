@@ -8,6 +8,8 @@ enum {
     SKIPPER = 1 << 16
 };
 
+#define REAP_EVERY 4 /* submissions */
+
 static atomic_uint skippers; /* on all handles; only they write it */
 
 static void
@@ -62,6 +64,27 @@ report_tensor(struct dls_call *call, const struct dls_module *module, uint32_t t
                    "%s is a read-only buffer; import it with CUDLA_READ_WRITE_PERM", role);
 }
 
+/* Checks the tensors from `first` on, whose buffers must have none of the `forbidden` flags. */
+static inline bool
+check_buffers(struct dls_call *call, const struct dls_module *module, uint32_t task,
+              const uint64_t *const *addresses, size_t first, size_t count, uint32_t forbidden)
+{
+    const struct dls_map mappings = call->record->mappings;
+    const cudlaModuleTensorDescriptor *tensors = module->described ? module->tensors + first : NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct dls_mapping *mapping = dls_map_get(&mappings, (uintptr_t)addresses[i]);
+
+        /* A sync object has size 0. */
+        if (!mapping || mapping->size < (tensors ? tensors[i].size : 1) ||
+            mapping->flags & forbidden) {
+            report_tensor(call, module, task, first + i, addresses[i]);
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool
 counts_fit(const struct dls_module *module, size_t inputs, size_t outputs)
 {
@@ -95,19 +118,9 @@ check_tensors(struct dls_call *call, const cudlaTask *task, uint32_t number)
                    module->count[DLASHIM_OUTPUT], module->count[DLASHIM_STATISTICS]);
         return false;
     }
-    for (size_t i = 0; i < inputs + outputs; i++) {
-        const void *address = i < inputs ? task->inputTensor[i] : task->outputTensor[i - inputs];
-        const struct dls_mapping *mapping =
-            dls_map_get(&call->record->mappings, (uintptr_t)address);
-
-        if (!mapping || mapping->is_sync ||
-            (module->described && mapping->size < module->tensors[i].size) ||
-            (i >= inputs && mapping->flags & CUDLA_READ_ONLY_PERM)) {
-            report_tensor(call, module, number, i, address);
-            return false;
-        }
-    }
-    return true;
+    return check_buffers(call, module, number, task->inputTensor, 0, inputs, 0) &&
+           check_buffers(call, module, number, (const uint64_t *const *)task->outputTensor, inputs,
+                         outputs, CUDLA_READ_ONLY_PERM);
 }
 
 static bool
@@ -165,11 +178,16 @@ dls_checked_submit(cudlaDevHandle device, const cudlaTask *tasks, uint32_t count
     unsigned mark = flags & CUDLA_SUBMIT_SKIP_LOCK_ACQUIRE ? SUBMITTER + SKIPPER : SUBMITTER;
 
     /* Before the lock, which would hide the overlap. */
-    if (entered && !entered->inherited)
+    if (entered && !entered->inherited) {
         check_skip_lock(&call, entered, stream, mark);
-    dls_call_lock(&call, device);
+        call.record = dls_record_lock_if(entered, device) ? entered : NULL;
+    }
+    if (!call.record)
+        dls_call_lock(&call, device);
     if (call.record) {
-        dls_flights_reap(call.record);
+        /* Here reaping only keeps the list short, and is cheaper in batches. */
+        if (call.record->submissions++ % REAP_EVERY == 0)
+            dls_flights_reap(call.record);
         for (uint32_t i = 0; tasks && i < count && is_well_formed(call.record, &tasks[i], flags);
              i++)
             if ((tasks[i].outputTensor && !check_tensors(&call, &tasks[i], i)) ||
