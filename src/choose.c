@@ -71,7 +71,8 @@ leads_back_to_us(const struct dls_functions *found)
     return dls_reentries != before;
 }
 
-static bool
+/* Not inlined, so that its buffers cost a named backend no stack. */
+static __attribute__((noinline)) bool
 is_link_stub(void *library)
 {
     char path[DLS_PATH_MAX], real[DLS_PATH_MAX];

@@ -115,6 +115,8 @@ foreach name : ['cudla', 'dlashim']
             'link_args': [
                 '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
                 '-Wl,-Bsymbolic',
+                # No call waits for lazy binding, and dls_pin_self() has nothing left to do.
+                '-Wl,-z,now,-z,nodelete',
             ],
         }
     endif

@@ -26,6 +26,18 @@ map_of(const void *address)
     return dladdr1(address, &info, (void **)&map, RTLD_DL_LINKMAP) ? map : NULL;
 }
 
+/*
+ * Like any call into the loader that succeeds, this clears the last error, and for far less than
+ * dlerror(). So it follows each look-up: our misses are no business of the program's.
+ */
+static struct link_map *
+map_of_handle(void *library)
+{
+    struct link_map *map = NULL;
+
+    return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map : NULL;
+}
+
 /* The linker puts the ELF header at the start of the object that holds this code. */
 extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden"))); /* NOLINT */
 
@@ -62,15 +74,23 @@ examine(const char *path, char reason[DLS_REASON_MAX])
     return usable ? DLASHIM_FATE_CHOSEN : DLASHIM_FATE_UNUSABLE;
 }
 
+/* Not inlined, so that the usual case touches one page of stack less. */
+static __attribute__((noinline)) void *
+open_relative(const char *path)
+{
+    char real[DLS_PATH_MAX];
+
+    return dlopen(dls_real_path(path, real) ? real : path, OPEN_FLAGS);
+}
+
 dlashim_fate
 dls_library_open(const char *path, void **library, char reason[DLS_REASON_MAX])
 {
-    char real[DLS_PATH_MAX];
     dlashim_fate fate = examine(path, reason);
 
     if (fate != DLASHIM_FATE_CHOSEN)
         return fate;
-    *library = dlopen(path[0] == '/' || !dls_real_path(path, real) ? path : real, OPEN_FLAGS);
+    *library = path[0] == '/' ? dlopen(path, OPEN_FLAGS) : open_relative(path);
     if (*library)
         return DLASHIM_FATE_CHOSEN;
 
@@ -124,10 +144,8 @@ dls_library_preloaded(const char *symbol, bool after_this_one)
     void *address = dlsym(after_this_one ? RTLD_NEXT : program, symbol);
     struct link_map *map = address ? map_of(address) : NULL;
 
-    if (!address)
-        dlerror(); /* our miss is no business of the program's next dlerror() */
     if (program)
-        dlclose(program);
+        dlclose(program); /* which clears the error of a miss */
     return map && map->l_name[0] ? dlopen(map->l_name, OPEN_FLAGS | RTLD_NOLOAD) : NULL;
 }
 
@@ -140,34 +158,31 @@ dls_library_close(void *library)
 dls_function
 dls_library_symbol(void *library, const char *name)
 {
-    void *address = dlsym(library, name);
-    struct link_map *map = NULL;
+    uintptr_t address = (uintptr_t)dlsym(library, name);
+    const struct link_map *map = map_of_handle(library);
 
-    if (!address) {
-        dlerror();
+    if (!address || !map)
         return NULL;
-    }
-    if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0 || map != map_of(address))
-        return NULL;
-    return (dls_function)(uintptr_t)address;
+    /* Code nearly always lies before the dynamic section, and dladdr reads every symbol. */
+    bool inside = map->l_addr && address > map->l_addr && address < (uintptr_t)map->l_ld;
+
+    return inside || map == map_of((void *)address) ? (dls_function)address : NULL;
 }
 
 bool
 dls_library_reaches(void *library, const char *name)
 {
-    if (dlsym(library, name))
-        return true;
-    dlerror();
-    return false;
+    void *address = dlsym(library, name);
+
+    return map_of_handle(library) && address;
 }
 
 bool
 dls_library_path(void *library, char path[DLS_PATH_MAX])
 {
-    struct link_map *map = NULL;
+    const struct link_map *map = map_of_handle(library);
 
-    return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 &&
-           dls_format(path, DLS_PATH_MAX, "%s", map->l_name);
+    return map && dls_format(path, DLS_PATH_MAX, "%s", map->l_name);
 }
 
 const char *
@@ -189,10 +204,21 @@ dls_own_folder(char folder[DLS_PATH_MAX])
     return true;
 }
 
+#pragma weak _DYNAMIC /* a fully static program has none */
+
+static bool
+is_pinned_by_linker(void)
+{
+    for (const Elf64_Dyn *entry = _DYNAMIC; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_FLAGS_1)
+            return entry->d_un.d_val & DF_1_NODELETE;
+    return false;
+}
+
 void
 dls_pin_self(void)
 {
-    const char *name = dls_own_name();
+    const char *name = is_pinned_by_linker() ? "" : dls_own_name();
 
     if (name[0])
         dlopen(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);

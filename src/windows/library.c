@@ -67,22 +67,26 @@ examine(const wchar_t *path, char reason[DLS_REASON_MAX])
     return usable ? DLASHIM_FATE_CHOSEN : DLASHIM_FATE_UNUSABLE;
 }
 
-/* Whether the DLL `name` can be had by the library at `user`. Runs none of its code. */
+static bool
+lies_beside(const char *neighbour, const char *name)
+{
+    char path[DLS_PATH_MAX];
+    wchar_t wide[DLS_PATH_MAX];
+
+    return dls_format(path, sizeof(path), "%.*s%s", (int)(dls_base_name(neighbour) - neighbour),
+                      neighbour, name) &&
+           dls_widen(path, wide) && GetFileAttributesW(wide) != INVALID_FILE_ATTRIBUTES;
+}
+
+/* Whether OPEN_FLAGS would find the DLL `name` for the library at `user`. Loads nothing. */
 static bool
 is_reachable(const char *user, const char *name)
 {
-    char beside[DLS_PATH_MAX];
-    wchar_t wide[DLS_PATH_MAX];
+    char path[DLS_PATH_MAX];
 
-    dls_format(beside, sizeof(beside), "%.*s%s", (int)(dls_base_name(user) - user), user, name);
-    if (dls_widen(beside, wide) && GetFileAttributesW(wide) != INVALID_FILE_ATTRIBUTES)
-        return true;
-    HMODULE module =
-        dls_widen(name, wide)
-            ? LoadLibraryExW(wide, NULL,
-                             LOAD_LIBRARY_AS_DATAFILE | LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)
-            : NULL;
-    return strncmp(name, "api-ms-", 7) == 0 || (module && FreeLibrary(module));
+    return strncmp(name, "api-ms-", 7) == 0 || GetModuleHandleA(name) || lies_beside(user, name) ||
+           (dls_library_path(NULL, path) && lies_beside(path, name)) ||
+           (dls_library_path(GetModuleHandleW(L"ntdll.dll"), path) && lies_beside(path, name));
 }
 
 /* Windows gives one error for a missing file and a missing import, and names neither. */
