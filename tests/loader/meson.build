@@ -13,8 +13,8 @@ os_dep = declare_dependency(
 )
 
 # Wherever a test puts one of these, it looks beside itself and then in runpath/.
-nearby = ['-Wl,-rpath,$ORIGIN:$ORIGIN/runpath']
-movable = is_windows ? dll_link_args : nearby + ['-Wl,--enable-new-dtags']
+nearby = '$ORIGIN:$ORIGIN/runpath'
+movable = is_windows ? dll_link_args : ['-Wl,--enable-new-dtags']
 as_vendor = is_windows ? [] : [
     '-Wl,-soname,libcudla.so.1',
     '-Wl,--version-script=' + meson.current_source_dir() / 'linux/vendor.map',
@@ -44,6 +44,7 @@ foreach name, recipe : {
             c_args: recipe.get('c_args', []),
             link_args: movable + recipe.get('link_args', []),
             link_with: recipe.get('link_with', []),
+            build_rpath: nearby,
             dependencies: os_dep,
         ),
     }
@@ -74,18 +75,22 @@ probes = {
     },
 }
 programs = [
-    executable('host', 'fixtures/probe.c', c_args: '-DHOST', link_args: movable, dependencies: os_dep),
+    executable(
+        'host',
+        'fixtures/probe.c',
+        c_args: '-DHOST',
+        link_args: movable,
+        build_rpath: nearby,
+        dependencies: os_dep,
+    ),
 ]
 suites = {platform / 'test_search.c': 'search'}
 
 if not is_windows
     suites += {'linux/test_process.c': 'process'}
     probes += {
-        'probe-rpath': {
-            'link_with': shims['cudla'],
-            'link_args': nearby + ['-Wl,--disable-new-dtags'],
-        },
-        'confined-bare': confined + {'link_args': wrapping},
+        'probe-rpath': {'link_with': shims['cudla'], 'link_args': '-Wl,--disable-new-dtags'},
+        'confined-bare': confined + {'link_args': wrapping, 'build_rpath': ''},
     }
     asan = '-fsanitize=address'
     if not pytest_skips and cc.links('int main(void) { return 0; }', args: asan, name: asan)
@@ -98,6 +103,7 @@ if not is_windows
         include_directories: public_include,
         link_with: fixtures['vendor'],
         link_args: movable,
+        build_rpath: nearby,
     )
     programs += [
         executable(
@@ -105,6 +111,7 @@ if not is_windows
             'linux/client.c',
             link_with: [user_lib, shims['cudla']],
             link_args: movable + ['-Wl,--no-as-needed'],
+            build_rpath: nearby,
         ),
         executable('forker', 'linux/forker.c', dependencies: [dlashim_dep, support_dep]),
     ]
@@ -116,7 +123,7 @@ foreach name, recipe : probes
         name,
         objects: probe_objects.extract_all_objects(recursive: false),
         dependencies: os_dep,
-        kwargs: recipe,
+        kwargs: {'build_rpath': nearby} + recipe,
     )
 endforeach
 

@@ -101,13 +101,16 @@ TEST(a_thread_is_still_calling_at_exit)
 
 TEST(the_shim_is_closed_and_opened_again)
 {
+    static const char *const plugins[] = {"plugin", "plugin-embedded"};
+
     put_plugins();
     set("DLASHIM_LOG", "info");
-    set("TEST_BACKEND", "says-goodbye");
-    run("host",
-        "open=plugin.lib close open=plugin.lib 1:count close open=plugin.lib 1:count=-again");
-    assert_printed("count: " FROM_VENDOR "\ncount-again: " FROM_VENDOR);
-    assert_printed_times(1, "[backend]");
+    for (size_t i = 0; i < DLS_COUNT(plugins); i++) {
+        put(fixture(plugins[i]), "it.lib");
+        run("host", "open=it.lib close open=it.lib 1:count close open=it.lib 1:count=-again");
+        assert_printed("count: " FROM_VENDOR "\ncount-again: " FROM_VENDOR);
+        assert_printed_times(1, "[backend]");
+    }
 }
 
 TEST(the_shim_is_closed_and_opened_again_over_the_fake)

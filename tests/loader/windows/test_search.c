@@ -35,6 +35,7 @@ TEST(cudla_is_sought_in_every_place_in_order)
     set("CUDA_HOME", at("home"));
     set("CUDA_PATH", at("path"));
     set("ProgramFiles", at("programs"));
+    set("ProgramW6432", at("programs")); /* a new process copies this one over the other */
     set("CONDA_PREFIX", at("conda"));
     set("VIRTUAL_ENV", at("venv"));
     assert_search_order(
