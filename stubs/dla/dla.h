@@ -73,7 +73,9 @@ struct registration {
     struct nvsci_sync *sync;
     struct dlf_block *block;
     struct dlf_range *range;
-    dlashim_deviceptr staged; /* GPU memory, of which `bytes` is a pinned copy */
+    dlashim_deviceptr staged;  /* GPU memory, of which `bytes` is a pinned copy */
+    struct CUstream_st *aside; /* owned, if staged: where it is poisoned */
+    struct CUevent_st *mark;   /* likewise; it orders that against the task's stream */
 };
 
 struct task {

@@ -12,6 +12,31 @@ enum {
     CAPTURE_RELAXED = 2
 };
 
+static void
+free_copy(const struct dls_cuda *cuda, struct registration *registration)
+{
+    if (registration->mark)
+        cuda->cuEventDestroy(registration->mark);
+    if (registration->aside)
+        cuda->cuStreamDestroy(registration->aside);
+    if (registration->bytes)
+        cuda->cuMemFreeHost(registration->bytes);
+}
+
+static int
+make_copy(const struct dls_cuda *cuda, struct registration *registration, void **bytes)
+{
+    int result = cuda->cuStreamCreate(&registration->aside, DLASHIM_CUDA_STREAM_NON_BLOCKING);
+
+    if (result == 0)
+        result = cuda->cuEventCreate(&registration->mark, DLASHIM_CUDA_EVENT_DISABLE_TIMING);
+    if (result == 0)
+        result = cuda->cuMemHostAlloc(bytes, registration->size, 0);
+    if (result != 0)
+        free_copy(cuda, registration);
+    return result;
+}
+
 int
 dla_stage(struct registration *registration, dlashim_deviceptr memory)
 {
@@ -26,7 +51,7 @@ dla_stage(struct registration *registration, dlashim_deviceptr memory)
     cuda->cuThreadExchangeStreamCaptureMode(&mode);
     if (result == 0)
         result = type == HOST_MEMORY ? cuda->cuPointerGetAttribute(&bytes, HOST_POINTER, memory)
-                                     : cuda->cuMemHostAlloc(&bytes, registration->size, 0);
+                                     : make_copy(cuda, registration, &bytes);
     cuda->cuThreadExchangeStreamCaptureMode(&mode);
     dla_leave_cuda(excursion);
     if (result != 0)
@@ -48,7 +73,7 @@ dla_unstage(struct registration *registration)
     int mode = CAPTURE_RELAXED;
 
     cuda->cuThreadExchangeStreamCaptureMode(&mode);
-    cuda->cuMemFreeHost(registration->bytes);
+    free_copy(cuda, registration);
     cuda->cuThreadExchangeStreamCaptureMode(&mode);
     dla_leave_cuda(excursion);
 }
@@ -63,19 +88,42 @@ host_function(void *data)
     dlf_run_here(&task->device->queue, &task->work);
 }
 
+static bool
+is_poisoned(const struct task *task, size_t index)
+{
+    return task->held[index]->staged && !dla_overlaps_input(task, index);
+}
+
+/* Runs from the buffer's mark, beside the copies. In line with them it would add 10 us a task. */
+static int
+poison(const struct dls_cuda *cuda, const struct registration *buffer, size_t size,
+       struct CUstream_st *stream)
+{
+    int result = cuda->cuStreamWaitEvent(buffer->aside, buffer->mark, 0);
+
+    if (result == 0)
+        result = cuda->cuMemsetD8Async(buffer->staged, DLASHIM_FAKE_POISON, size, buffer->aside);
+    if (result == 0)
+        result = cuda->cuEventRecord(buffer->mark, buffer->aside);
+    return result == 0 ? cuda->cuStreamWaitEvent(stream, buffer->mark, 0) : result;
+}
+
 static int
 copy_in(const struct dls_cuda *cuda, const struct task *task, struct CUstream_st *stream)
 {
     int result = 0;
 
-    for (size_t i = 0; i < task->tensor_count && !task->noop && result == 0; i++) {
+    for (size_t i = task->facts.input_count; i < task->tensor_count && result == 0; i++)
+        if (is_poisoned(task, i))
+            result = cuda->cuEventRecord(task->held[i]->mark, stream);
+    for (size_t i = 0; i < task->tensor_count && result == 0; i++) {
         const struct registration *buffer = task->held[i];
         size_t size = task->facts.inputs[i].descriptor->size;
 
         if (buffer->staged && i < task->facts.input_count)
             result = cuda->cuMemcpyDtoHAsync(buffer->bytes, buffer->staged, size, stream);
-        else if (buffer->staged && !dla_overlaps_input(task, i))
-            result = cuda->cuMemsetD8Async(buffer->staged, DLASHIM_FAKE_POISON, size, stream);
+        else if (is_poisoned(task, i))
+            result = poison(cuda, buffer, size, stream);
     }
     return result;
 }
@@ -92,15 +140,16 @@ dla_launch_on_stream(struct task *task, struct CUstream_st *stream)
     size_t count = 0;
 
     for (size_t i = task->facts.input_count; i < task->tensor_count && !task->noop; i++) {
+        if (!task->held[i]->staged)
+            continue;
         outputs[count].to = task->held[i]->staged;
         outputs[count].from = task->held[i]->bytes;
-        outputs[count].size = task->facts.inputs[i].descriptor->size;
-        count += task->held[i]->staged != 0;
+        outputs[count++].size = task->facts.inputs[i].descriptor->size;
     }
 
     struct excursion excursion = dla_enter_cuda(task->device->cuda, task->device->context);
     const struct dls_cuda *cuda = &excursion.cuda->call;
-    int result = copy_in(cuda, task, stream);
+    int result = task->noop ? 0 : copy_in(cuda, task, stream);
 
     if (result == 0)
         result = cuda->cuLaunchHostFunc(stream, host_function, task);
