@@ -173,13 +173,15 @@ match_port(struct network *network, size_t index, char reason[DLS_REASON_MAX])
     const struct onnx_tensor *tensor = find_tensor(network, index);
     struct onnx_value *value = &network->values[index];
 
-    if (!tensor)
-        return dls_because(reason, "it has no %s for \"%s\"",
-                           index < network->input_count ? "input" : "output", wanted->name);
+    if (!tensor) {
+        dls_because(reason, "it has no %s for \"%s\"",
+                    index < network->input_count ? "input" : "output", wanted->name);
+        return false;
+    }
+    *value = (struct onnx_value){tensor, tensor->shape, NULL};
     if (tensor->type != ONNX_FLOAT && tensor->type != ONNX_FLOAT16)
         return dls_because(reason, "its \"%s\" is %s, not float32 or float16", tensor->name,
                            onnx_type_name(tensor->type));
-    *value = (struct onnx_value){tensor, tensor->shape, NULL};
     if (settle_shape(&value->shape, wanted))
         return true;
     if (tensor->shape.rank)

@@ -77,7 +77,7 @@ class Network:
         self.results = self.buffers[0 if in_place else 1]
 
     def run_raw(self, *inputs):
-        for buffer, data in zip(self.buffers[0], inputs):
+        for buffer, data in zip(self.buffers[0], inputs, strict=False):
             self.fake.call("buffer_write", buffer, data, c.c_size_t(len(data)))
         job = c.c_void_p()
         self.fake.call("task_submit", self.task, None, 0, c.byref(job))
@@ -86,13 +86,13 @@ class Network:
         finally:
             self.fake.shim.dlashim_job_unref(job)
         outputs = [c.create_string_buffer(tensor.size) for tensor in self.outputs]
-        for buffer, data in zip(self.results, outputs):
+        for buffer, data in zip(self.results, outputs, strict=True):
             self.fake.call("buffer_read", buffer, data, c.c_size_t(len(data)))
         return [data.raw for data in outputs]
 
     def run(self, *inputs):
-        outputs = self.run_raw(*(t.pack(values) for t, values in zip(self.inputs, inputs)))
-        return [tensor.unpack(data) for tensor, data in zip(self.outputs, outputs)]
+        outputs = self.run_raw(*(t.pack(values) for t, values in zip(self.inputs, inputs, strict=True)))
+        return [tensor.unpack(data) for tensor, data in zip(self.outputs, outputs, strict=True)]
 
     def close(self):
         for buffer in self.buffers[0] + self.buffers[1]:
