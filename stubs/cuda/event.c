@@ -40,7 +40,7 @@ cuEventCreate(CUevent *event, unsigned int flags)
 {
     DLF_SCOPE int status = driver_begin(__func__, event && flags < 8);
     struct context *context = require_context(&status);
-    struct event *made = context ? dlf_create(DLF_EVENT, sizeof(*made), destroy) : NULL;
+    struct event *made = context && event ? dlf_create(DLF_EVENT, sizeof(*made), destroy) : NULL;
 
     if (!made)
         return status ? status : dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);

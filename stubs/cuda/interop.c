@@ -39,7 +39,7 @@ cuImportExternalMemory(CUexternalMemory *memory, const CUDA_EXTERNAL_MEMORY_HAND
 {
     DLF_SCOPE int status = driver_begin(__func__, memory && desc && desc->size);
 
-    if (status || !desc)
+    if (status || !memory || !desc)
         return status;
     require_type((int)desc->type, CU_EXTERNAL_MEMORY_HANDLE_TYPE_NVSCIBUF, &status);
 
@@ -76,7 +76,7 @@ cuExternalMemoryGetMappedBuffer(CUdeviceptr *mapped, CUexternalMemory memory,
     const struct external_memory *found =
         dlf_require(memory, DLF_EXTERNAL_MEMORY, CUDA_ERROR_INVALID_HANDLE, &status);
 
-    if (!found || !desc)
+    if (!found || !mapped || !desc)
         return status;
     if (desc->offset > found->size || desc->size > found->size - desc->offset)
         return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BUFFER_TOO_SMALL,
@@ -133,7 +133,7 @@ cuImportExternalSemaphore(CUexternalSemaphore *semaphore,
 {
     DLF_SCOPE int status = driver_begin(__func__, semaphore && desc);
 
-    if (status || !desc)
+    if (status || !semaphore || !desc)
         return status;
     require_type((int)desc->type, CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_NVSCISYNC, &status);
 
@@ -168,6 +168,8 @@ cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *semaphores,
 {
     DLF_SCOPE int status = driver_begin(__func__, semaphores && params && count);
 
+    if (!semaphores || !params)
+        return status;
     for (unsigned i = 0; i < count && !status; i++) {
         const struct nvsci_sync *sync = require_sync(semaphores[i], true, &status);
 
@@ -199,6 +201,8 @@ cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *semaphores,
     DLF_SCOPE int status = driver_begin(__func__, semaphores && params && count);
     struct dlf_point point = {0};
 
+    if (!semaphores || !params)
+        return status;
     for (unsigned i = 0; i < count && !status; i++) {
         const struct nvsci_sync *sync = require_sync(semaphores[i], false, &status);
 

@@ -11,7 +11,8 @@ allocate(const char *call, void *address, size_t size, enum dlf_memory_type type
     DLF_SCOPE int status = driver_begin(call, address && size && arguments);
     const struct context *context = require_context(&status);
 
-    if (!context || (status = context_error(context)) || (status = check_capture_mode()))
+    if (!context || !address || (status = context_error(context)) ||
+        (status = check_capture_mode()))
         return status;
 
     struct dlf_block *block = dlf_block_new(size, ALIGNMENT);
@@ -131,7 +132,7 @@ cuMemHostGetDevicePointer(CUdeviceptr *memory, void *host, unsigned int flags)
     DLF_SCOPE int status = driver_begin(__func__, memory && !flags);
     const struct dlf_range *range = dlf_range_at((uintptr_t)host);
 
-    if (!require_context(&status))
+    if (!require_context(&status) || !memory)
         return status;
     if (!range || !dlf_is_pinned(range))
         return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_UNKNOWN_POINTER,
@@ -190,7 +191,7 @@ cuMemGetInfo(size_t *available, size_t *total)
     DLF_SCOPE int status = driver_begin(__func__, available && total);
     uint64_t used = dlf_ranges_total();
 
-    if (require_context(&status)) {
+    if (require_context(&status) && available && total) {
         *total = DLF_MEMORY_TOTAL;
         *available = used < DLF_MEMORY_TOTAL ? DLF_MEMORY_TOTAL - used : 0;
     }

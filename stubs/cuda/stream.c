@@ -95,7 +95,7 @@ create(const char *call, CUstream *handle, unsigned int flags)
 {
     DLF_SCOPE int status = driver_begin(call, handle && flags <= CU_STREAM_NON_BLOCKING);
     struct context *context = require_context(&status);
-    const struct stream *stream = context ? stream_new(context, !flags) : NULL;
+    const struct stream *stream = context && handle ? stream_new(context, !flags) : NULL;
 
     if (!stream)
         return status ? status : dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);

@@ -231,7 +231,7 @@ NvSciSyncFenceExtractFence(const NvSciSyncFence *syncFence, uint64_t *id, uint64
     DLF_SCOPE int status = nvsci_begin(__func__, syncFence && id && value);
     struct dlf_point point;
 
-    if (!read_fence(syncFence, &point, &status))
+    if (!read_fence(syncFence, &point, &status) || !id || !value)
         return status ? status : NvSciError_ClearedFence;
     *id = 0; /* each object has one primitive */
     *value = point.value;

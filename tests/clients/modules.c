@@ -59,7 +59,7 @@ fail_on_warning(void *data, dlashim_log_level level, const char *id, const char 
 static struct rig_buffer *
 add_statistics(struct rig *rig)
 {
-    cudlaModuleTensorDescriptor tensor;
+    cudlaModuleTensorDescriptor tensor = {0};
 
     assert_ok(cudlaModuleGetAttributes(rig->module, CUDLA_OUTPUT_TASK_STATISTICS_DESCRIPTORS,
                                        &(cudlaModuleAttribute){.outputTensorDesc = &tensor}));

@@ -8,7 +8,7 @@
 static inline unsigned char *
 statistics_of_a_task(struct rig *rig)
 {
-    cudlaModuleTensorDescriptor tensor;
+    cudlaModuleTensorDescriptor tensor = {0};
 
     assert_ok(cudlaModuleGetAttributes(rig->module, CUDLA_OUTPUT_TASK_STATISTICS_DESCRIPTORS,
                                        &(cudlaModuleAttribute){.outputTensorDesc = &tensor}));

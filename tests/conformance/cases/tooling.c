@@ -18,7 +18,7 @@ count_of(cudlaModuleAttributeType type)
 static struct rig_buffer *
 append_outputs(uint32_t count, cudlaModuleAttributeType descriptors, uint32_t flags)
 {
-    cudlaModuleTensorDescriptor tensors[RIG_MAX_TENSORS];
+    cudlaModuleTensorDescriptor tensors[RIG_MAX_TENSORS] = {0};
     struct rig_buffer *first = rig.buffers + rig.buffer_count;
 
     if (rig.task.numOutputTensors + count > RIG_MAX_TENSORS)
