@@ -9,8 +9,10 @@ _Atomic(struct dls_record *) dls_records;
 static void
 mark_inherited(void)
 {
-    for (struct dls_record *record = dls_records; record; record = record->next)
-        record->inherited = record->taken = true;
+    for (struct dls_record *record = dls_records; record; record = record->next) {
+        record->inherited = true;
+        record->taken = true;
+    }
 }
 
 struct dls_record *
