@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import pefile  # type: ignore[import-untyped]
+import pefile  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
 MACHINES = {"x86_64": 0x8664, "aarch64": 0xAA64}
 # What every Windows has. MinGW's libgcc and libwinpthread are not among them.
