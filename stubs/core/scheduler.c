@@ -167,6 +167,10 @@ run(struct dlf_work *work)
 
     work->type->run(work);
     dlf_resume(pause);
+    if (work->type->report)
+        work->type->report(work);
+    if (dlf_has_messages())
+        dlf_resume(dlf_pause());
     sched.running--;
     finish(work);
 }

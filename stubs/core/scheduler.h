@@ -38,6 +38,8 @@ struct dlf_work_type {
     bool (*may_run)(struct dlf_work *work);
     /* On a worker, without the lock. */
     void (*run)(struct dlf_work *work);
+    /* After run(). What it says is delivered before anyone can see that the work has ended. */
+    void (*report)(const struct dlf_work *work);
     /* Releases what it holds. The scheduler then frees the work. */
     void (*end)(struct dlf_work *work);
     bool (*uses)(const struct dlf_work *work, const void *object);

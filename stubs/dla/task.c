@@ -187,6 +187,24 @@ run(struct dlf_work *work)
 }
 
 static void
+report(const struct dlf_work *work)
+{
+    const struct task *task = (const struct task *)work;
+
+    if (task->failure[0])
+        dlf_say(DLASHIM_LOG_ERROR, MSG_TASK_FAILED, "task %" PRIu64 " on DLA %u failed with %s: %s",
+                work->number, task->device->engine, dls_status_name(task->status), task->failure);
+    if (task->input_changed) {
+        dlf_thread()->call = "the fake DLA";
+        dlf_misuse(MSG_INPUT_OVERWRITTEN,
+                   "an input of task %" PRIu64
+                   " (its first is \"%s\") was written to before the task ended; wait for the "
+                   "task, or use a second buffer",
+                   work->number, task->facts.inputs[0].descriptor->name);
+    }
+}
+
+static void
 release(struct task *task)
 {
     while (task->held_count)
@@ -214,9 +232,6 @@ record_failure(const struct task *task)
         device->error = task->status;
     if (device->cuda && device->cuda->channel)
         device->cuda->channel->fail(device->context);
-    if (task->failure[0])
-        dlf_say(DLASHIM_LOG_ERROR, MSG_TASK_FAILED, "task %" PRIu64 " on DLA %u failed with %s: %s",
-                task->work.number, device->engine, dls_status_name(task->status), task->failure);
 }
 
 static void
@@ -230,14 +245,6 @@ end(struct dlf_work *work)
     task->device->last_ended = work->number;
     if (task->status != cudlaSuccess)
         record_failure(task);
-    if (task->input_changed) {
-        dlf_thread()->call = "the fake DLA";
-        dlf_misuse(MSG_INPUT_OVERWRITTEN,
-                   "an input of task %" PRIu64
-                   " (its first is \"%s\") was written to before the task ended; wait for the "
-                   "task, or use a second buffer",
-                   work->number, task->facts.inputs[0].descriptor->name);
-    }
     if (task->snapshot) {
         free(state->snapshot);
         state->snapshot = task->snapshot;
@@ -260,4 +267,4 @@ uses(const struct dlf_work *work, const void *object)
     return task->device == object || task->module == object;
 }
 
-const struct dlf_work_type dla_task_type = {"task", begin, may_run, run, end, uses};
+const struct dlf_work_type dla_task_type = {"task", begin, may_run, run, report, end, uses};
