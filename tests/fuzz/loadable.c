@@ -70,21 +70,50 @@ static const char *const specs[] = {
     "w:int8:chw8:1x9x2x17",
 };
 
+/* A stand-in with one input and one output. The caller frees it. */
+static uint8_t *
+stand_in(const cudlaModuleTensorDescriptor *tensors, size_t *size)
+{
+    char reason[DLS_REASON_MAX];
+    uint8_t *bytes = loadable_write(tensors, 1, 1, size, reason);
+
+    REQUIRE(bytes);
+    return bytes;
+}
+
 static void
 loadable_seeds(seed_fn sound, seed_fn unsound)
 {
+    static const uint64_t bad_sizes[] = {0, LOADABLE_MAX_TENSOR_SIZE + 1};
     cudlaModuleTensorDescriptor tensors[DLS_COUNT(specs)];
     char reason[DLS_REASON_MAX];
+    uint8_t *bytes, *name;
     size_t size;
 
     for (size_t i = 0; i < DLS_COUNT(specs); i++)
         REQUIRE(loadable_parse_spec(specs[i], &tensors[i], reason));
     for (size_t i = 0; i + 1 < DLS_COUNT(specs); i++) {
-        void *bytes = loadable_write(&tensors[i], 1, 1, &size, reason);
-
-        REQUIRE(bytes);
+        bytes = stand_in(&tensors[i], &size);
         sound(bytes, size);
         unsound(bytes, size / 2);
+        free(bytes);
+    }
+
+    /* A name that is longer than a descriptor holds. Its length is the word before it. */
+    memset(tensors[0].name, 'n', CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN);
+    bytes = stand_in(tensors, &size);
+    name = memmem(bytes, size, tensors[0].name, CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN);
+    REQUIRE(name);
+    name[CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN] = 'n';
+    name[-4]++;
+    sound(bytes, size);
+    free(bytes);
+
+    /* A size is stated twice, and mutation alone seldom makes both wrong in the same way. */
+    for (size_t i = 0; i < DLS_COUNT(bad_sizes); i++) {
+        tensors[0].size = bad_sizes[i];
+        bytes = stand_in(tensors, &size);
+        unsound(bytes, size);
         free(bytes);
     }
     SEED(unsound, "ftrt");
