@@ -1,0 +1,146 @@
+/* Frames on the fake, with its default checks: their cost, memory over many, and CPU when idle. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "figure.h"
+#include "fixture.h"
+
+#define ROUNDS 101
+#define PER_ROUND 300
+
+static struct rig rig;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed[2] = {PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER};
+static int turn;
+
+static void
+await_turn(int mine)
+{
+    pthread_mutex_lock(&lock);
+    while (turn != mine)
+        pthread_cond_wait(&changed[mine], &lock);
+    pthread_mutex_unlock(&lock);
+}
+
+/* Signalling after unlocking is the quicker way, and so the harder baseline. */
+static void
+give_turn(int theirs)
+{
+    pthread_mutex_lock(&lock);
+    turn = theirs;
+    pthread_mutex_unlock(&lock);
+    pthread_cond_signal(&changed[theirs]);
+}
+
+static void
+answer(void)
+{
+    for (;;) {
+        await_turn(1);
+        give_turn(0);
+    }
+}
+
+static void
+bare_round_trip(void)
+{
+    give_turn(1);
+    await_turn(0);
+}
+
+static void
+frame(void)
+{
+    assert_ok(rig_submit(&rig, 0));
+    assert_ok(rig_wait(&rig));
+}
+
+static double
+microseconds_each(void (*work)(void), long count)
+{
+    uint64_t start = dls_now();
+
+    for (long i = 0; i < count; i++)
+        work();
+    return (double)(dls_now() - start) / 1e3 / (double)count;
+}
+
+static void
+time_round_trips(void)
+{
+    double ours[ROUNDS], bare[ROUNDS];
+
+    assert_true(dls_thread_start(answer));
+    for (int i = 0; i < ROUNDS; i++) {
+        ours[i] = microseconds_each(frame, PER_ROUND);
+        bare[i] = microseconds_each(bare_round_trip, PER_ROUND);
+    }
+    qsort(ours, ROUNDS, sizeof(double), ascending);
+    qsort(bare, ROUNDS, sizeof(double), ascending);
+    printf("standalone submit and wait, against a condition variable\t%f\t%f\tus\t1.5\n",
+           ours[ROUNDS / 2], bare[ROUNDS / 2]);
+}
+
+static double
+resident_kib(void)
+{
+    FILE *file = fopen("/proc/self/statm", "r");
+    char line[128], *rest;
+
+    assert_true(file && fgets(line, sizeof(line), file));
+    fclose(file);
+    strtol(line, &rest, 10);
+    return (double)(strtol(rest, NULL, 10) * sysconf(_SC_PAGESIZE)) / 1024;
+}
+
+static void
+soak(const char *mode)
+{
+    microseconds_each(frame, 1000);
+    resident_kib(); /* its own first run touches pages */
+
+    double before = resident_kib();
+
+    microseconds_each(frame, 100000);
+
+    double midway = resident_kib();
+
+    microseconds_each(frame, 900000);
+
+    double after = resident_kib();
+
+    printf("memory after 100,000 %s frames, against before\t%f\t%f\tKiB\t1.05\n", mode, midway,
+           before);
+    printf("memory after 1,000,000 %s frames, against before\t%f\t%f\tKiB\t1.05\n", mode, after,
+           before);
+}
+
+static void
+idle(void)
+{
+    dls_sleep(50000000);
+
+    clock_t start = clock();
+
+    dls_sleep(1000000000);
+    printf("CPU time of an idle fake, against the time passed\t%f\t1000\tms\t0.001\n",
+           (double)(clock() - start) * 1e3 / CLOCKS_PER_SEC);
+}
+
+int
+main(int argc, char **argv)
+{
+    rig_open_usual(&rig, CUDLA_STANDALONE);
+    time_round_trips();
+    if (argc > 1 && strcmp(argv[1], "--no-soak") == 0)
+        return 0;
+    soak("standalone");
+    rig_close(&rig);
+    rig_open_usual(&rig, CUDLA_CUDA_DLA);
+    soak("hybrid");
+    idle();
+    rig_close(&rig);
+    return 0;
+}

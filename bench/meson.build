@@ -1,0 +1,21 @@
+if is_windows or meson.is_cross_build() or not is_variable('support_dep')
+    subdir_done()
+endif
+
+tiny = shared_library('tiny', 'tiny_backend.c', include_directories: public_include)
+foreach link, dependency : {
+    'direct': declare_dependency(link_with: tiny, include_directories: public_include),
+    'shared': cudla_dep,
+    'static': dlashim_static_dep,
+}
+    executable('dispatch-' + link, 'dispatch.c', dependencies: dependency)
+endforeach
+
+foreach name : ['frames', 'submit']
+    executable(name, name + '.c', dependencies: [dlashim_dep, support_dep])
+endforeach
+
+executable('first-call', 'first_call.c', dependencies: [cudla_dep, base_dep])
+executable('gpu', 'gpu.c', dependencies: [dlashim_dep, fake_control_dep, loadable_dep])
+executable('layout', 'layout.c', dependencies: [dlashim_dep, loadable_dep])
+executable('onnx', 'onnx.c', dependencies: [dlashim_dep, fake_control_dep, onnxruntime_dep])

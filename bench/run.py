@@ -1,0 +1,165 @@
+"""Run the benchmarks, and print each figure beside its baseline and its target.
+
+Usage: run.py BUILD_FOLDER [GROUP...]
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+BUILD = Path(sys.argv[1]).resolve()
+BENCH = BUILD / "bench"
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+CLEAN = {name: value for name, value in os.environ.items() if not name.startswith("DLASHIM_")}
+ON_FAKE = {"DLASHIM_BACKEND": "fake", "DLASHIM_LOG": "error"}
+CALLS = 1000
+
+
+@dataclass
+class Figure:
+    name: str
+    measured: float
+    baseline: float
+    unit: str
+    limit: float
+    by_difference: bool = False
+
+    def outcome(self) -> float:
+        return (
+            self.measured - self.baseline if self.by_difference else self.measured / self.baseline
+        )
+
+    def met(self) -> bool:
+        return round(self.outcome(), 4) <= self.limit
+
+    def __str__(self) -> str:
+        sign = "+" if self.by_difference else "x"
+        return (
+            f"{self.name:<68} {self.measured:>9.1f} {self.baseline:>9.1f} {self.unit:<6}"
+            f" {sign}{round(self.outcome(), 3):<7g} {sign}{self.limit:<6g}"
+            f" {'met' if self.met() else 'MISSED'}"
+        )
+
+
+@dataclass
+class Profile:
+    total: int = 0
+    shim: int = 0  # in the shim, and in the C library on its behalf
+    allocations: int = 0  # by the shim
+
+
+def parse_callgrind(text: str) -> Profile:
+    profile = Profile()
+    caller = callee = function = ""
+    calls = 0
+    for line in text.splitlines():
+        key, _, value = line.partition("=")
+        if key == "ob":
+            caller = value
+        elif key == "cob":
+            callee = value
+        elif key == "cfn":
+            function = value
+        elif key == "calls":
+            calls = int(value.split()[0])
+        elif line[:1].isdigit():
+            cost = int((line.split() + ["0"])[1])
+            in_shim = "/libdlashim.so" in caller
+            profile.total += 0 if calls else cost
+            if in_shim and (not calls or "/libc.so" in callee):
+                profile.shim += cost
+            if in_shim and cost and function.endswith("alloc"):
+                profile.allocations += calls
+            callee, calls = "", 0
+    return profile
+
+
+def count_instructions(command: list[str], variables: dict[str, str]) -> Profile:
+    """Counts inside the program's functions whose names start with measured_."""
+    with tempfile.NamedTemporaryFile("r") as out:
+        callgrind = ["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={out.name}"]
+        callgrind += ["--toggle-collect=measured_*", "--compress-strings=no", "--compress-pos=no"]
+        subprocess.run(callgrind + command, env=CLEAN | variables, check=True)
+        return parse_callgrind(out.read())
+
+
+def dispatch() -> Iterator[Figure]:
+    def per_call(link: str) -> float:
+        command = [str(BENCH / f"dispatch-{link}"), str(CALLS)]
+        profile = count_instructions(command, {"DLASHIM_BACKEND": str(BENCH / "libtiny.so")})
+        return profile.total // CALLS
+
+    direct = per_call("direct")
+    for link, limit in [("shared", 2), ("static", 1)]:
+        name = f"a call through the {link} shim, against a direct link"
+        yield Figure(name, per_call(link), direct, "instr.", limit, by_difference=True)
+
+
+def submit() -> Iterator[Figure]:
+    for api in ["plain", "owned"]:
+        for mode in ["standalone", "hybrid"]:
+            few, many = (
+                count_instructions([str(BENCH / "submit"), api, mode, count, str(CALLS)], ON_FAKE)
+                for count in ["10", "10000"]
+            )
+            name = f"{api} {mode} submit with checks:"
+            small, large = few.shim / CALLS, many.shim / CALLS
+            allocations = few.allocations + many.allocations
+            yield Figure(f"{name} the shim's own work", small, 0, "instr.", 800, True)
+            yield Figure(f"{name} 10,000 registrations, against 10", large, small, "instr.", 1.1)
+            yield Figure(f"{name} allocations", allocations, 0, "calls", 0, True)
+
+
+def timed(program: str, *arguments: str | Path, fake: bool = True) -> Iterator[Figure]:
+    """Runs a program that prints figures, with tabs between their fields."""
+    env = CLEAN | (ON_FAKE if fake else {})
+    command = [BENCH / program, *arguments]
+    result = subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, check=False)
+    if result.returncode not in (0, 77):
+        sys.exit(f"{program} failed with status {result.returncode}")
+    for line in result.stdout.splitlines():
+        if line.count("\t") != 4:
+            print(line)
+            continue
+        name, measured, baseline, unit, limit = line.split("\t")
+        yield Figure(name, float(measured), float(baseline), unit, float(limit))
+
+
+def onnx() -> Iterator[Figure]:
+    models = sorted(SHARED.glob("loadables/orin/eyeseg-*.onnx"))
+    if not models:
+        print("onnx: skipped, since there are no eyeseg models in ../shared/loadables/orin")
+    for model in models:
+        yield from timed("onnx", model.with_suffix(".engine"), model)
+
+
+GROUPS: dict[str, Callable[[], Iterator[Figure]]] = {
+    "dispatch": dispatch,
+    "submit": submit,
+    "first-call": lambda: timed("first-call", BENCH / "libtiny.so", fake=False),
+    "frames": lambda: timed("frames"),
+    "layout": lambda: timed("layout"),
+    "onnx": onnx,
+    "gpu": lambda: timed("gpu"),
+}
+
+
+def main() -> int:
+    names = sys.argv[2:] or list(GROUPS)
+    if unknown := set(names) - set(GROUPS):
+        sys.exit(f"there is no group {min(unknown)}; use {', '.join(GROUPS)}")
+    print(f"{'':<68} {'measured':>9} {'baseline':>9} {'':<6} {'result':<8} target")
+    missed = 0
+    for name in names:
+        for figure in GROUPS[name]():
+            print(figure, flush=True)
+            missed += not figure.met()
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
