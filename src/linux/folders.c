@@ -230,17 +230,18 @@ find_user(struct dl_phdr_info *object, size_t size, void *data)
 bool
 dls_loader_folders(const char *name, dls_folder_fn visit, void *data)
 {
-    struct user user = {.name = name}, ours = {.name = "libdlashim.so.1"};
+    struct user user = {.name = name};
 
     /*
      * Without us, ld.so would have used the run path of whatever asked first, such as TensorRT.
      * A library that links to dlashim, or embeds it, would have asked.
      */
-    const char *asker = dl_iterate_phdr(find_user, &user)   ? user.path
-                        : dl_iterate_phdr(find_user, &ours) ? ours.path
-                                                            : dls_own_name();
-
-    return (asker[0] && visit_search_path(asker, false, visit, data)) ||
+    if (!dl_iterate_phdr(find_user, &user)) {
+        user.name = "libdlashim.so.1";
+        if (!dl_iterate_phdr(find_user, &user))
+            dls_own_name(user.path);
+    }
+    return (user.path[0] && visit_search_path(user.path, false, visit, data)) ||
            visit_search_path(NULL, false, visit, data) ||
            dls_configured_folders("/etc/ld.so.conf", 8, visit, data) ||
            visit_search_path(NULL, true, visit, data);

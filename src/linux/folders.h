@@ -2,8 +2,8 @@
 
 #include "platform.h"
 
-/* The path by which the library that holds this code was loaded; "" in a program. Borrowed. */
-const char *dls_own_name(void);
+/* The path by which the library that holds this code was loaded; false in a program. */
+bool dls_own_name(char name[DLS_PATH_MAX]);
 
 /* Visits the folders that an ld.so.conf names, following at most `depth` files of includes. */
 bool dls_configured_folders(const char *path, int depth, dls_folder_fn visit, void *data);

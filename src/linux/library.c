@@ -38,6 +38,33 @@ map_of_handle(void *library)
     return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map : NULL;
 }
 
+/*
+ * Another thread may have made a link map, under a lock of the loader's that ThreadSanitizer cannot
+ * see. So only these two read one, and they pass none of it to a function that it intercepts.
+ */
+#define UNDER_LOADERS_LOCK __attribute__((no_sanitize("thread")))
+
+/* False for the program, whose name is empty. */
+static UNDER_LOADERS_LOCK bool
+copy_name(const struct link_map *map, char name[DLS_PATH_MAX])
+{
+    const volatile char *from = map ? map->l_name : "";
+    size_t length = 0;
+
+    for (; from[length] && length < DLS_PATH_MAX - 1; length++)
+        name[length] = from[length];
+    name[length] = '\0';
+    return length > 0 && !from[length];
+}
+
+static UNDER_LOADERS_LOCK bool
+holds(const struct link_map *map, uintptr_t address)
+{
+    /* Code nearly always lies before the dynamic section, and dladdr reads every symbol. */
+    return (map->l_addr && address > map->l_addr && address < (uintptr_t)map->l_ld) ||
+           map == map_of((void *)address);
+}
+
 /* The linker puts the ELF header at the start of the object that holds this code. */
 extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden"))); /* NOLINT */
 
@@ -142,11 +169,12 @@ dls_library_preloaded(const char *symbol, bool after_this_one)
     /* The program's handle is the global scope. RTLD_DEFAULT starts with us, under -Bsymbolic. */
     void *program = dlopen(NULL, RTLD_LAZY);
     void *address = dlsym(after_this_one ? RTLD_NEXT : program, symbol);
-    struct link_map *map = address ? map_of(address) : NULL;
+    char name[DLS_PATH_MAX];
 
     if (program)
         dlclose(program); /* which clears the error of a miss */
-    return map && map->l_name[0] ? dlopen(map->l_name, OPEN_FLAGS | RTLD_NOLOAD) : NULL;
+    return address && copy_name(map_of(address), name) ? dlopen(name, OPEN_FLAGS | RTLD_NOLOAD)
+                                                       : NULL;
 }
 
 void
@@ -161,12 +189,7 @@ dls_library_symbol(void *library, const char *name)
     uintptr_t address = (uintptr_t)dlsym(library, name);
     const struct link_map *map = map_of_handle(library);
 
-    if (!address || !map)
-        return NULL;
-    /* Code nearly always lies before the dynamic section, and dladdr reads every symbol. */
-    bool inside = map->l_addr && address > map->l_addr && address < (uintptr_t)map->l_ld;
-
-    return inside || map == map_of((void *)address) ? (dls_function)address : NULL;
+    return address && map && holds(map, address) ? (dls_function)address : NULL;
 }
 
 bool
@@ -180,25 +203,21 @@ dls_library_reaches(void *library, const char *name)
 bool
 dls_library_path(void *library, char path[DLS_PATH_MAX])
 {
-    const struct link_map *map = map_of_handle(library);
-
-    return map && dls_format(path, DLS_PATH_MAX, "%s", map->l_name);
+    return copy_name(map_of_handle(library), path);
 }
 
-const char *
-dls_own_name(void)
+bool
+dls_own_name(char name[DLS_PATH_MAX])
 {
-    struct link_map *map = map_of(&anchor);
-
-    return map ? map->l_name : "";
+    return copy_name(map_of(&anchor), name);
 }
 
 bool
 dls_own_folder(char folder[DLS_PATH_MAX])
 {
-    const char *name = dls_own_name();
+    char name[DLS_PATH_MAX];
 
-    if (!dls_real_path(name[0] ? name : "/proc/self/exe", folder))
+    if (!dls_real_path(dls_own_name(name) ? name : "/proc/self/exe", folder))
         return false;
     *strrchr(folder, '/') = '\0';
     return true;
@@ -218,8 +237,8 @@ is_pinned_by_linker(void)
 void
 dls_pin_self(void)
 {
-    const char *name = is_pinned_by_linker() ? "" : dls_own_name();
+    char name[DLS_PATH_MAX];
 
-    if (name[0])
+    if (!is_pinned_by_linker() && dls_own_name(name))
         dlopen(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
