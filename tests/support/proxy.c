@@ -39,7 +39,7 @@ void
 proxy_install(void)
 {
     static const char *const libraries[] = {DLS_NVSCIBUF_NAME, DLS_NVSCISYNC_NAME,
-                                            "cuda/" DLS_CUDA_NAME, DLS_DLA_DRIVER_NAME};
+                                            ("cuda/" DLS_CUDA_NAME), DLS_DLA_DRIVER_NAME};
     char path[DLS_PATH_MAX], reason[DLS_REASON_MAX] = "no such file";
 
     for (size_t i = 0; i < DLS_COUNT(libraries); i++) {
