@@ -10,10 +10,8 @@ subset_dep = declare_dependency(
     dependencies: core_dep,
 )
 
-cuda_lib = shared_library(
-    is_windows ? 'nvcuda' : 'cuda',
+cuda_public_sources = files(
     'capture.c',
-    'channel.c',
     'context.c',
     'copy.c',
     'device.c',
@@ -22,6 +20,11 @@ cuda_lib = shared_library(
     'memory.c',
     'stream.c',
     'versions.c',
+)
+cuda_lib = shared_library(
+    is_windows ? 'nvcuda' : 'cuda',
+    cuda_public_sources,
+    'channel.c',
     dependencies: subset_dep,
     link_args: fake_link_args,
     kwargs: in_cuda_dir + major_one,

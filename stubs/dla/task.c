@@ -45,17 +45,21 @@ checksum_of_inputs(const struct task *task)
 }
 
 static void
+poison(const struct task *task, bool staged)
+{
+    for (size_t i = task->facts.input_count; i < task->tensor_count; i++)
+        if ((task->held[i]->staged != 0) == staged && !dla_overlaps_input(task, i))
+            memset(task->held[i]->bytes, DLASHIM_FAKE_POISON, size_of(task, i));
+}
+
+static void
 begin(struct dlf_work *work)
 {
     struct task *task = (struct task *)work;
 
     if (task->noop)
         return;
-    /* A staged output is poisoned on the GPU, unless it is about to be copied back unwritten. */
-    for (size_t i = task->facts.input_count; i < task->tensor_count; i++)
-        if (!dla_overlaps_input(task, i) &&
-            (!task->held[i]->staged || task->status != cudlaSuccess))
-            memset(task->held[i]->bytes, DLASHIM_FAKE_POISON, size_of(task, i));
+    poison(task, false); /* staged outputs are poisoned on the GPU */
     task->has_checksum = dlf_state()->options.lazy;
     if (task->has_checksum)
         task->checksum = checksum_of_inputs(task);
@@ -166,14 +170,10 @@ fill_outputs(const dlashim_fake_task *facts, bool echo)
 }
 
 static void
-run(struct dlf_work *work)
+compute(struct task *task)
 {
-    struct task *task = (struct task *)work;
     const struct module *module = task->module;
 
-    task->input_changed = task->has_checksum && task->checksum != checksum_of_inputs(task);
-    if (task->noop || task->status != cudlaSuccess)
-        return;
     if (task->keep_inputs && !module->is_diagnostic)
         task->snapshot = snapshot_of(&task->facts);
     if (task->callback)
@@ -184,6 +184,19 @@ run(struct dlf_work *work)
         task->status = cudlaErrorDlaErrInvalidInput;
     if (task->tensor_count > (size_t)task->facts.input_count + task->facts.output_count)
         dla_write_statistics(module, task->held[task->tensor_count - 1]->bytes);
+}
+
+static void
+run(struct dlf_work *work)
+{
+    struct task *task = (struct task *)work;
+
+    task->input_changed = task->has_checksum && task->checksum != checksum_of_inputs(task);
+    if (!task->noop && task->status == cudlaSuccess)
+        compute(task);
+    /* Pinned copies go back to the GPU whatever happens, and would bring an old frame with them. */
+    if (!task->noop && task->status != cudlaSuccess)
+        poison(task, true);
 }
 
 static void
