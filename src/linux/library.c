@@ -92,8 +92,9 @@ examine(const char *path, char reason[DLS_REASON_MAX])
             return DLASHIM_FATE_ABSENT;
         return DLASHIM_FATE_UNUSABLE;
     }
+    /* fstat() is the same call, but faults in a page of the C library for its empty string. */
     bool usable =
-        fstat(file, &status) == 0 && S_ISREG(status.st_mode)
+        fstatat(file, "", &status, AT_EMPTY_PATH) == 0 && S_ISREG(status.st_mode)
             ? dls_elf_examine(&(struct dls_binary){(uint64_t)status.st_size, read_at, &file},
                               __ehdr_start.e_machine, reason)
             : dls_because(reason, "it is a folder or a device, not a file");
