@@ -102,12 +102,16 @@ admit(const char *call, enum dlf_api api)
 {
     /* cudlaErrorOs, NvSciError_InvalidState, and CUDA's "not initialised", as in a real child. */
     static const int after_fork[] = {[DLF_CUDLA] = 5, [DLF_NVSCI] = 0x22, [DLF_CUDA] = 3};
+    static unsigned complained;
     const struct dlf_thread *thread = dlf_thread();
 
     if (forked_while_busy)
         return dlf_refuse(after_fork[api], MSG_FORKED,
                           "this process was forked while work was pending, and that work stayed "
                           "with its parent; wait before forking, or exec in the child");
+    /* The shim's own calls are refused silently, and the doctor makes no others. */
+    if (api == DLF_CUDLA && dlf_state()->complaint[0] && thread->internal && !complained++)
+        dlf_say(DLASHIM_LOG_ERROR, MSG_BAD_OPTION, "DLASHIM_FAKE: %s", dlf_state()->complaint);
     if (api == DLF_CUDLA && dlf_state()->complaint[0])
         return dlf_refuse(cudlaErrorInvalidParam, MSG_BAD_OPTION, "DLASHIM_FAKE: %s",
                           dlf_state()->complaint);
