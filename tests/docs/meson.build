@@ -1,0 +1,7 @@
+test(
+    'docs',
+    pytest,
+    args: files('test_docs.py'),
+    suite: 'docs',
+    kwargs: pytest_test + {'depends': pytest_test['depends'] + [dlashim_static]},
+)

@@ -1,0 +1,117 @@
+"""The docs name all that is public and nothing that is gone, and the README's commands work."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+BUILD = Path(os.environ["DLASHIM_TEST_BUILD"])
+SOURCE = Path(os.environ["DLASHIM_TEST_SOURCE"])
+TOOL = BUILD / "tools/dlashim"
+PAGES = [*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md")]
+
+
+def text_of(*patterns):
+    paths = [path for pattern in patterns for path in sorted(SOURCE.glob(pattern))]
+    assert paths
+    return "\n".join(path.read_text() for path in paths if path.is_file())
+
+
+def found(pattern, text):
+    names = set(re.findall(pattern, text, re.MULTILINE))
+    assert names
+    return names
+
+
+DOCS = text_of("*.md", "docs/*.md", "docs/*.1")
+HEADERS = text_of("include/dlashim/*.h", "stubs/include/dlashim/*.h")
+CODE = text_of("src/**/*.[ch]", "stubs/**/*.[ch]", "tools/**/*.[ch]")
+
+
+def test_every_public_function_is_in_the_docs():
+    assert found(r"\b(dlashim_\w+)\(", HEADERS) - {"dlashim_cuX"} - found(r"\w+", DOCS) == set()
+
+
+def test_every_name_in_the_docs_exists():
+    build_files = text_of("scripts/*", "tests/**/meson.build", "packaging/**/*.in", "src/*.map")
+    known = found(r"\w+", HEADERS + CODE + build_files)
+    assert found(r"\b(?:dlashim|DLASHIM)_\w*[a-zA-Z]\b", DOCS) - known == set()
+
+
+def test_every_variable_is_in_the_table():
+    table = found(r"^\| `(DLASHIM_\w+)`", text_of("docs/loading.md"))
+    assert found(r'"(DLASHIM_[A-Z_]+)"', CODE) - table == set()
+
+
+def test_the_documented_message_ids_are_those_in_use():
+    ids = dict(re.findall(r'^#define (MSG_\w+) "(.*)"', CODE, re.MULTILINE))
+    assert set(ids.values()) == found(r"^\| `([a-z-]+)` \|", text_of("docs/messages.md"))
+    assert [name for name in ids if len(re.findall(rf"\b{name}\b", CODE)) < 2] == []
+    assert found(r"dlashim: (?:error|warning|note|info) \[([a-z-]+)\]", DOCS) <= set(ids.values())
+
+
+def test_the_documented_keys_are_those_of_the_fake():
+    env = {**os.environ, "DLASHIM_BACKEND": "fake", "DLASHIM_FAKE": "unknown=1"}
+    complaint = subprocess.run([TOOL, "doctor"], env=env, capture_output=True, text=True).stderr
+    keys = found(r"\w+", re.search(r'"unknown"; use (.*)', complaint)[1]) - {"or"}
+    assert found(r"^\| `([a-z]+)=", text_of("docs/fake.md")) == keys
+
+
+def test_the_documented_flags_are_those_of_the_command():
+    flag = r"(?<![\w-])--[a-z][a-z-]*"
+    offered = set()
+    for command in ["", "doctor", "inspect", "synth", "infer", "run"]:
+        usage = subprocess.check_output([TOOL, *command.split(), "--help"], text=True)
+        offered |= found(flag, usage)
+    for page in ["docs/command.md", "docs/dlashim.1"]:
+        assert (
+            offered - found(flag, text_of(page).replace("\\-", "-").replace("\\fB", " ")) == set()
+        )
+    uses = re.findall(r"\bdlashim (?:doctor|inspect|synth|infer|run)\b(?:(?! -- )[^`\n|])*", DOCS)
+    assert found(flag, "\n".join(uses)) - offered == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_paths_lead_somewhere(page):
+    text = page.read_text()
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
+    for path in re.findall(r"`((?:src|scripts|tests|examples|bench|docs)/[\w./-]+)", text):
+        assert (SOURCE / path).exists(), path
+    assert page.name == "README.md" or page.name in text_of("README.md")
+
+
+def test_the_shim_includes_nothing_of_the_fakes():
+    ours = {path.name for path in SOURCE.glob("src/**/*.h")}
+    theirs = {path.name for path in SOURCE.glob("stubs/**/*.h")} - ours
+    included = found(r'#include "(?:.*/)?(.*)"', text_of("src/**/*.[ch]"))
+    assert included & theirs == set()
+
+
+def test_the_readmes_commands(tmp_path):
+    scripts, session = re.findall(r"```sh\n(.*?)```", text_of("README.md"), re.DOTALL)
+    # These two run this very test, so they are left to CI.
+    for script in found(r"^\S+", scripts):
+        assert f"step {script}\n" in text_of(".ci/run")
+
+    stage = tmp_path / "stage"
+    (tmp_path / "build").symlink_to(BUILD)
+    shutil.copytree(SOURCE / "examples", tmp_path / "examples")
+    # Installing goes to a stage, which then takes the system's place on the paths.
+    sudo = f"""sudo() {{
+        "$@" --no-rebuild --quiet --destdir '{stage}'
+        PATH=$(dirname "$(find '{stage}' -type f -name dlashim)"):$PATH
+        export PKG_CONFIG_PATH=$(dirname "$(find '{stage}' -name dlashim.pc)")
+    }}
+    """
+    command = ["bash", "-ec", sudo + session]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "frame 0: 225792 bytes, from 00 to 00" in result.stdout
