@@ -57,7 +57,8 @@ def test_the_documented_keys_are_those_of_the_fake():
     env = {**os.environ, "DLASHIM_BACKEND": "fake", "DLASHIM_FAKE": "unknown=1"}
     complaint = subprocess.run([TOOL, "doctor"], env=env, capture_output=True, text=True).stderr
     keys = found(r"\w+", re.search(r'"unknown"; use (.*)', complaint)[1]) - {"or"}
-    assert found(r"^\| `([a-z]+)=", text_of("docs/fake.md")) == keys
+    table = re.search(r"^\| Key \|.*?\n\n", text_of("docs/fake.md"), re.MULTILINE | re.DOTALL)[0]
+    assert found(r"^\| `([a-z]+)`", table) == keys
 
 
 def test_the_documented_flags_are_those_of_the_command():
