@@ -36,8 +36,9 @@ need_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing
 }
 
+# Without dpkg-dev, Meson installs into lib64, where Debian's tools do not look.
 need_compiler() {
-    need_packages gcc libc6-dev meson ninja-build
+    need_packages dpkg-dev gcc libc6-dev meson ninja-build
 }
 
 # Installs a file of pinned Python packages into $venv, unless that has been done.

@@ -33,7 +33,7 @@ settle(void)
 #define X(name, parameters, arguments)                                                             \
     cudlaStatus cudla##name parameters                                                             \
     {                                                                                              \
-        return atomic_load_explicit(&in_use, memory_order_acquire)->name arguments;                 \
+        return atomic_load_explicit(&in_use, memory_order_acquire)->name arguments;                \
     }
 DLS_FUNCTIONS(X)
 #undef X

@@ -147,6 +147,20 @@ exchange_capture_mode(const struct dls_record *record, int *mode)
         dlashim_cuThreadExchangeStreamCaptureMode(mode);
 }
 
+/* A failed context runs nothing more. These other errors are the asking thread's own. */
+static bool
+is_failed_context(int result)
+{
+    enum {
+        NOT_PERMITTED = 800,
+        FIRST_OF_CAPTURE = 900,
+        LAST_OF_CAPTURE = 908
+    };
+
+    return result != DLASHIM_CUDA_NOT_READY && result != NOT_PERMITTED &&
+           (result < FIRST_OF_CAPTURE || result > LAST_OF_CAPTURE);
+}
+
 /* The caller has bracketed this, as internal too. */
 static bool
 land_if_ended(struct dls_record *record, struct dls_flight *flight)
@@ -154,8 +168,8 @@ land_if_ended(struct dls_record *record, struct dls_flight *flight)
     int result = record->hybrid ? dlashim_cuEventQuery(flight->event) : 0;
     bool ended;
 
-    if (record->hybrid) /* any other error means a failed context, which runs nothing more */
-        ended = result != DLASHIM_CUDA_NOT_READY;
+    if (record->hybrid)
+        ended = result == 0 || is_failed_context(result);
     else if (flight->semaphore_value)
         ended = dls_semaphore_reached(record->semaphore, flight->semaphore_value);
     else

@@ -139,6 +139,13 @@ leave(cudlaStatus status)
     return status;
 }
 
+void
+dls_trace_refusal(const char *call, cudlaStatus status)
+{
+    enter(call);
+    leave(status);
+}
+
 #define X(name, parameters, arguments)                                                             \
     static cudlaStatus traced_##name parameters                                                    \
     {                                                                                              \

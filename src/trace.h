@@ -12,4 +12,5 @@ extern const struct dls_functions dls_traced_functions;
 
 /* These do nothing unless tracing. */
 void dls_trace_message(dlashim_log_level level, const char *id, const char *text);
+void dls_trace_refusal(const char *call, cudlaStatus status);
 void dls_trace_task(const struct dls_task_span *span);

@@ -6,6 +6,7 @@
  * your references keeps the device alive, and dropping the last of them all waits for its jobs.
  *
  * Objects are thread safe, except that a task must not be changed while another thread uses it.
+ * Like CUDA's own calls, these must not be made from a CUDA host function.
  * A call that fails changes nothing, and says why in a message.
  */
 #ifndef DLASHIM_TASK_H
@@ -56,7 +57,7 @@ cudlaStatus dlashim_device_new(uint64_t engine, uint32_t flags, dlashim_device *
 dlashim_device *dlashim_device_ref(dlashim_device *device);
 void dlashim_device_unref(dlashim_device *device);
 cudlaDevHandle dlashim_device_handle(const dlashim_device *device);
-/* Releases what dropped jobs no longer need. Submitting, waiting and dropping do so too. */
+/* Releases what dropped jobs no longer need. Most other calls on the device do so too. */
 void dlashim_device_reap(dlashim_device *device);
 
 /* ---- Modules ---- */
@@ -102,7 +103,10 @@ uint64_t *dlashim_buffer_handle(const dlashim_buffer *buffer);
 void *dlashim_buffer_memory(const dlashim_buffer *buffer);
 /* The NvSciBufObj, borrowed; NULL in hybrid mode. */
 struct NvSciBufObjRefRec *dlashim_buffer_object(const dlashim_buffer *buffer);
-/* Copy to or from the start of the buffer, in either mode. They do not wait for jobs. */
+/*
+ * Copy to or from the start of the buffer, in either mode. Wait for its jobs first. In hybrid mode
+ * these use the legacy default stream, so jobs on a non-blocking stream do not hold them up.
+ */
 cudlaStatus dlashim_buffer_write(dlashim_buffer *buffer, const void *from, size_t size);
 cudlaStatus dlashim_buffer_read(dlashim_buffer *buffer, void *to, size_t size);
 

@@ -38,12 +38,14 @@ dls_call_unlock(struct dls_call *call)
     call->record = NULL;
 }
 
+void dls_call_end_reported(const struct dls_call *call);
+
 static inline cudlaStatus
 dls_call_end(struct dls_call *call, cudlaStatus status)
 {
     dls_call_unlock(call);
-    if (call->reported && call->backend->hook)
-        call->backend->hook->set_explained(false);
+    if (call->reported)
+        dls_call_end_reported(call);
     dls_call_depth--;
     return status;
 }

@@ -64,6 +64,8 @@ check_not_in_flight(struct dls_call *call, const void *address, cudlaModule modu
 {
     struct dls_record *record = call->record;
 
+    if (call->backend->check_mode == DLASHIM_CHECK_OFF)
+        return;
     dls_flights_reap(record);
     for (struct dls_flight *newer, *flight = record->oldest; flight; flight = newer) {
         char role[DLS_ROLE_MAX];

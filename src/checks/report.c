@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "trace.h"
+
 DLS_THREAD_LOCAL unsigned dls_call_depth;
 
 void
@@ -27,6 +29,15 @@ dls_misuse(struct dls_call *call, cudlaStatus refusal, const char *id, const cha
     call->reported = true;
     if (call->backend->hook)
         call->backend->hook->set_explained(true);
+}
+
+void
+dls_call_end_reported(const struct dls_call *call)
+{
+    if (call->backend->hook)
+        call->backend->hook->set_explained(false);
+    if (call->refusal != cudlaSuccess)
+        dls_trace_refusal(call->name, call->refusal); /* it never reached the trace */
 }
 
 static void

@@ -52,6 +52,7 @@ create(const char *call, dlashim_device *device, dlashim_buffer plan, dlashim_bu
 
     if (!made)
         return dls_out_of_memory(call);
+    dls_device_reap(device); /* a job that has ended may still have this very memory registered */
 
     cudlaStatus status =
         device->nvsci

@@ -120,27 +120,38 @@ dlashim_device_new(uint64_t engine, uint32_t flags, dlashim_device **device)
     return status;
 }
 
+static struct dls_flight *
+oldest_dropped(const struct dls_record *record)
+{
+    struct dls_flight *flight = record->oldest;
+
+    while (flight && !flight->dropped)
+        flight = flight->newer;
+    return flight;
+}
+
 /* Waits for the jobs, all of them dropped by now. Returns false if one cannot be waited for. */
 static bool
 drain(dlashim_device *device)
 {
     struct dls_record *record = device->record;
+    struct dls_flight *flight = NULL;
+    bool waited = true;
 
-    for (;;) {
+    do {
         dls_mutex_lock(&record->lock);
+
+        bool stuck = flight && !dls_flight_poll(record, flight) && !waited;
+
         dls_flights_reap(record);
-        struct dls_flight *flight = record->oldest;
-
-        while (flight && !flight->job)
-            flight = flight->newer;
-        /* Nothing else can reach this device, so the lock hinders no one. */
-        bool stuck = flight && !dls_flight_block(record, flight, DLASHIM_FOREVER) &&
-                     !dls_flight_poll(record, flight);
-
+        flight = oldest_dropped(record);
         dls_unlock_and_release(device);
-        if (!flight || stuck)
-            return !stuck;
-    }
+        if (stuck)
+            return false;
+        /* Unlocked, since calls on other handles search this record. Only we recycle the flight. */
+        waited = !flight || dls_flight_block(record, flight, DLASHIM_FOREVER);
+    } while (flight);
+    return true;
 }
 
 static void
@@ -171,11 +182,25 @@ destroy(dlashim_device *device)
 }
 
 void
+dls_device_reap(dlashim_device *device)
+{
+    dls_mutex_lock(&device->record->lock);
+    dls_flights_reap(device->record);
+    dls_unlock_and_release(device);
+}
+
+void
 dlashim_device_reap(dlashim_device *device)
 {
     if (!device || device->record->inherited)
         return;
     dls_mutex_lock(&device->record->lock);
+
+    const struct dls_flight *flight = oldest_dropped(device->record);
+
+    /* This is the program's own poll, which a lazy fake must see. */
+    if (flight)
+        dls_flight_block(device->record, flight, 0);
     dls_flights_reap(device->record);
     dls_unlock_and_release(device);
 }
@@ -201,7 +226,7 @@ dlashim_device_unref(dlashim_device *device)
 {
     if (!device || device->record->inherited)
         return;
-    dlashim_device_reap(device);
+    dls_device_reap(device);
     dls_device_drop_hold(device);
 }
 

@@ -108,6 +108,8 @@ dls_let_go(void *pointer)
 void *dls_ref(void *object);
 void dls_unref(void *object);
 
+/* Releases what ended jobs held, without letting a lazy fake finish any. */
+void dls_device_reap(dlashim_device *device);
 /* dlashim_device_unref() without the reaping. */
 void dls_device_drop_hold(dlashim_device *device);
 

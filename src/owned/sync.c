@@ -40,6 +40,7 @@ dlashim_sync_import(dlashim_device *device, struct NvSciSyncObjRec *object,
                         "%s: NvSciSync gave error %#x; check the object", __func__,
                         (unsigned)error);
     }
+    dls_device_reap(device); /* a job that has ended may still have this very object imported */
     status = dls_checked_functions.ImportExternalSemaphore(
         device->handle, &(cudlaExternalSemaphoreHandleDesc){made->base.source}, &made->base.address,
         0);

@@ -97,6 +97,7 @@ struct dlf_object {
     void *handle;    /* never reused; NULL once closed */
     uint64_t number; /* among its kind, for messages */
     unsigned refs;
+    unsigned uses; /* by tasks that have not ended */
     enum dlf_kind kind;
     bool counted;                  /* as live: the program made it, and has not closed it */
     void (*destroy)(void *object); /* releases what it holds; may be NULL */
@@ -157,6 +158,7 @@ struct dlf_state {
     dlashim_fake_output_fn callback;
     void *callback_data; /* the program's */
     struct dlf_engine engines[DLF_ENGINES];
+    unsigned unasked_errors; /* standalone handles with an error that the program has not seen */
     struct dlf_snapshot *snapshot; /* owned */
 
     struct dlf_tally tallies[64];

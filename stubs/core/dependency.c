@@ -96,6 +96,8 @@ dlf_want(struct dlf_point point)
 DLS_EXPORT uint64_t
 dlf_task_using(const void *object)
 {
+    if (!((const struct dlf_object *)object)->uses)
+        return 0;
     for (const struct dlf_queue *queue = dlf_busy_queues(); queue; queue = queue->next_busy)
         for (const struct dlf_work *work = queue->head; work; work = work->next)
             if (work->type->uses && work->type->uses(work, object))

@@ -86,8 +86,14 @@ at_exit(void)
                      dlf_live(DLASHIM_FAKE_NVSCI_OTHER);
     const struct dls_host *host = &dlf_state()->host;
 
+    bool may_speak = host->may_note_leaks && host->may_note_leaks();
+
+    if (dlf_state()->unasked_errors && may_speak)
+        dlf_say(DLASHIM_LOG_WARNING, MSG_IGNORED_ERROR,
+                "at exit: a task failed, and the program never asked; call cudlaGetLastError after "
+                "each wait");
     /* The shim notes cuDLA's own leaks. */
-    if ((cuda || nvsci) && host->may_note_leaks && host->may_note_leaks())
+    if ((cuda || nvsci) && may_speak)
         dlf_say(DLASHIM_LOG_NOTE, MSG_LEAK,
                 "at exit: %" PRIu64 " CUDA and %" PRIu64
                 " NvSci objects were never freed; summary=FILE in DLASHIM_FAKE tells their kinds",

@@ -44,6 +44,13 @@ dla_require_healthy(const struct device *device, int *status)
 }
 
 bool
+dla_has_unasked_error(const struct device *device)
+{
+    return device->error != cudlaSuccess && !device->error_seen && !device->cuda &&
+           device->queue.timeline.object.handle;
+}
+
+bool
 dla_refuses_release(const void *object, const char *noun)
 {
     uint64_t task = dlf_task_using(object);
@@ -146,8 +153,8 @@ dla_DestroyDevice(cudlaDevHandle handle)
     if (dla_refuses_release(device, "handle"))
         return cudlaErrorUnsupportedOperation;
     status = device->error;
-    /* In hybrid mode CUDA has said so too. Here the fences gave no sign. */
-    if (status && !device->error_seen && !device->cuda)
+    dlf_state()->unasked_errors -= dla_has_unasked_error(device);
+    if (dla_has_unasked_error(device))
         dlf_say(DLASHIM_LOG_WARNING, MSG_IGNORED_ERROR,
                 "cudlaDestroyDevice: a task failed with %s (%d), and the program never asked; call "
                 "cudlaGetLastError after each wait",
@@ -209,7 +216,10 @@ dla_GetLastError(cudlaDevHandle handle)
 
     if (!device)
         return status;
-    device->error_seen |= device->error != cudlaSuccess && !dlf_thread()->internal;
+    if (device->error != cudlaSuccess && !dlf_thread()->internal) {
+        dlf_state()->unasked_errors -= dla_has_unasked_error(device);
+        device->error_seen = true;
+    }
     return device->error;
 }
 

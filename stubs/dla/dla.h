@@ -108,6 +108,8 @@ struct device *dla_require_device(cudlaDevHandle handle, int *status);
 void dla_require_mode(const struct device *device, bool hybrid, int *status);
 /* After the program has seen a task's error, the handle is good only for tearing down. */
 void dla_require_healthy(const struct device *device, int *status);
+/* In hybrid mode CUDA tells of a failure too. In standalone mode the fences give no sign. */
+bool dla_has_unasked_error(const struct device *device);
 int dla_null_argument(void);
 /* Returns whether to refuse the release of `object`, which `noun` names, as being in use. */
 bool dla_refuses_release(const void *object, const char *noun);
@@ -141,6 +143,13 @@ void dla_clear_events(struct events *stored);
 /* ---- task.c ---- */
 
 extern const struct dlf_work_type dla_task_type;
+/* Adds `change` to the uses of all that the task holds. */
+void dla_count_uses(const struct task *task, int change);
+/*
+ * For a lazy task about to be queued. If only tasks that could end at any moment are ahead of it, a
+ * board could start it at any moment, so its buffers are poisoned and watched from now.
+ */
+void dla_anticipate(struct task *task, const struct dlf_queue *queue);
 /* Releases what a task holds, without its ever having been queued, and frees it. */
 void dla_discard_task(struct task *task);
 /* Whether the task's tensor `index` shares bytes with one of its inputs. Needs no lock. */

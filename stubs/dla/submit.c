@@ -231,6 +231,7 @@ accept(struct task *task)
 
     dlf_thread()->last_submitted = work->number = task->facts.number = ++submitted;
     dlf_state()->engines[task->device->engine].submitted++;
+    dla_count_uses(task, 1);
     task->facts.frame = task->module->frames;
     task->module->frames += !task->noop;
     task->latency = task->noop ? 0 : dlf_state()->options.latency;
@@ -332,6 +333,8 @@ dla_SubmitTask(cudlaDevHandle handle, const cudlaTask *tasks, uint32_t count, vo
     for (struct dlf_work *next; copies; copies = next) {
         next = copies->next;
         copies->next = NULL;
+        if (!status && queue)
+            dla_anticipate((struct task *)copies, queue);
         if (status)
             dla_discard_task((struct task *)copies);
         else if (queue)

@@ -5,26 +5,38 @@
 
 #include "status.h"
 
+#define LOOK_BACK 32 /* tasks, which keeps a long queue from costing its square */
+
 static size_t
 size_of(const struct task *task, size_t index)
 {
     return task->facts.inputs[index].descriptor->size;
 }
 
+static uintptr_t
+start_of(const struct task *task, size_t index)
+{
+    return task->held[index]->staged ? task->held[index]->staged
+                                     : (uintptr_t)task->held[index]->bytes;
+}
+
+/* Whether the task's tensor `index` shares bytes with `other`'s tensors from `first` to `end`. */
+static bool
+overlaps(const struct task *task, size_t index, const struct task *other, size_t first, size_t end)
+{
+    uintptr_t start = start_of(task, index);
+
+    for (size_t i = first; i < end; i++)
+        if (start_of(other, i) < start + size_of(task, index) &&
+            start < start_of(other, i) + size_of(other, i))
+            return true;
+    return false;
+}
+
 bool
 dla_overlaps_input(const struct task *task, size_t index)
 {
-    const struct registration *output = task->held[index];
-    uintptr_t start = output->staged ? output->staged : (uintptr_t)output->bytes;
-
-    for (size_t i = 0; i < task->facts.input_count; i++) {
-        uintptr_t input =
-            task->held[i]->staged ? task->held[i]->staged : (uintptr_t)task->held[i]->bytes;
-
-        if (input < start + size_of(task, index) && start < input + size_of(task, i))
-            return true;
-    }
-    return false;
+    return overlaps(task, index, task, 0, task->facts.input_count);
 }
 
 static uint64_t
@@ -45,6 +57,13 @@ checksum_of_inputs(const struct task *task)
 }
 
 static void
+watch_inputs(struct task *task)
+{
+    task->has_checksum = true;
+    task->checksum = checksum_of_inputs(task);
+}
+
+static void
 poison(const struct task *task, bool staged)
 {
     for (size_t i = task->facts.input_count; i < task->tensor_count; i++)
@@ -60,9 +79,41 @@ begin(struct dlf_work *work)
     if (task->noop)
         return;
     poison(task, false); /* staged outputs are poisoned on the GPU */
-    task->has_checksum = dlf_state()->options.lazy;
-    if (task->has_checksum)
-        task->checksum = checksum_of_inputs(task);
+    if (dlf_state()->options.lazy && !task->has_checksum)
+        watch_inputs(task);
+}
+
+static bool
+waits_are_over(const struct dlf_work *work)
+{
+    for (size_t i = 0; i < work->wait_count; i++)
+        if (!dlf_reached(work->waits[i]))
+            return false;
+    return true;
+}
+
+void
+dla_anticipate(struct task *task, const struct dlf_queue *queue)
+{
+    size_t inputs = task->facts.input_count, depth = 0;
+    bool own_inputs = true, own_outputs = true;
+
+    if (!dlf_state()->options.lazy || task->noop || !queue->head || !waits_are_over(&task->work))
+        return;
+    for (const struct dlf_work *work = queue->head; work; work = work->next) {
+        const struct task *earlier = (const struct task *)work;
+
+        if (work->type != &dla_task_type || !waits_are_over(work) || ++depth > LOOK_BACK)
+            return;
+        for (size_t i = 0; i < task->tensor_count; i++)
+            if (overlaps(task, i, earlier, i < inputs ? earlier->facts.input_count : 0,
+                         earlier->tensor_count))
+                *(i < inputs ? &own_inputs : &own_outputs) = false;
+    }
+    if (own_outputs)
+        poison(task, false);
+    if (own_inputs)
+        watch_inputs(task);
 }
 
 static bool
@@ -217,9 +268,23 @@ report(const struct dlf_work *work)
     }
 }
 
+void
+dla_count_uses(const struct task *task, int change)
+{
+    task->device->queue.timeline.object.uses += (unsigned)change;
+    task->module->object.uses += (unsigned)change;
+    for (size_t i = 0; i < task->held_count; i++) {
+        task->held[i]->object.uses += (unsigned)change;
+        if (task->held[i]->block)
+            task->held[i]->block->object.uses += (unsigned)change;
+    }
+}
+
 static void
 release(struct task *task)
 {
+    if (task->work.number)
+        dla_count_uses(task, -1);
     while (task->held_count)
         dlf_unref(task->held[--task->held_count]);
     dlf_unref(task->module);
@@ -241,8 +306,10 @@ record_failure(const struct task *task)
     struct device *device = task->device;
 
     dlf_state()->engines[device->engine].failed++;
-    if (device->error == cudlaSuccess)
+    if (device->error == cudlaSuccess) {
         device->error = task->status;
+        dlf_state()->unasked_errors += dla_has_unasked_error(device);
+    }
     if (device->cuda && device->cuda->channel)
         device->cuda->channel->fail(device->context);
 }

@@ -208,6 +208,28 @@ TEST(a_lazy_task_punishes_a_missing_wait)
     rig_close(&rig);
 }
 
+TEST(a_lazy_task_behind_another_is_watched_too)
+{
+    start_lazy_task(fixture_mode());
+
+    struct rig_buffer *input = rig_add_buffer(&rig, 4096, 0),
+                      *output = rig_add_buffer(&rig, 4096, 0);
+
+    rig.inputs[0] = input->address;
+    rig.outputs[0] = output->address;
+    assert_ok(rig_submit(&rig, 0));
+    assert_true(rig_is_filled(output, DLASHIM_FAKE_POISON));
+    rig_fill(input, 2);
+    /* This one reads the first's output, and writes over its input. Neither is a bug. */
+    rig.inputs[0] = rig.output->address;
+    rig.outputs[0] = rig.input->address;
+    assert_ok(rig_submit(&rig, 0));
+    assert_ok(rig_wait(&rig));
+    assert_true(rig_is_filled(rig.input, 1));
+    assert_message("input-overwritten", "images'");
+    rig_close(&rig);
+}
+
 TEST(a_lazy_task_ends_for_a_program_that_polls)
 {
     start_lazy_task(fixture_mode());
@@ -450,6 +472,7 @@ main(void)
         FAKE_TEST(bad_options_name_themselves_and_change_nothing),
         FAKE_TEST_BOTH(outputs_are_poisoned_from_start_to_end),
         FAKE_TEST_BOTH(a_lazy_task_punishes_a_missing_wait),
+        FAKE_TEST_BOTH(a_lazy_task_behind_another_is_watched_too),
         FAKE_TEST_BOTH(a_lazy_task_ends_for_a_program_that_polls),
         FAKE_TEST(a_lazy_task_ends_for_a_host_function_on_another_stream),
         FAKE_TEST(a_lazy_task_ends_for_later_work_that_was_wanted_first),

@@ -175,3 +175,18 @@ def test_a_file_that_cannot_be_written_is_named(variable, loadable, tmp_path):
     result = run(BUILD / "examples/standalone", loadable, **{variable: value})
     assert "frame 0" in result.stdout
     assert "warning [file-error]" in result.stderr and path in result.stderr
+
+
+def test_an_ignored_error_is_caught_without_a_teardown(loadable, tmp_path):
+    program = edited(tmp_path, "standalone", "CHECK(cudlaGetLastError(device));", "return 0;")
+    assert run(program, loadable).returncode == 0
+    result = run(program, loadable, "fail=task@1:DlaErrNoMem")
+    assert result.returncode != 0
+    assert "warning [ignored-error] at exit" in result.stderr
+
+
+def test_the_timeline_has_a_call_that_the_checks_refuse(loadable, tmp_path):
+    program = edited(tmp_path, *BUGS["short buffer"][:3])
+    run(program, loadable, DLASHIM_CHECK="strict", DLASHIM_TRACE=str(tmp_path / "trace.json"))
+    calls = [e for e in json.loads((tmp_path / "trace.json").read_text()) if e["ph"] in "BE"]
+    assert (calls[-2]["name"], calls[-1]["args"]["status"]) == ("cudlaSubmitTask", 1)

@@ -424,6 +424,96 @@ TEST(a_release_callback_may_drop_other_objects)
     scene_close(&scene);
 }
 
+TEST(reaping_is_a_poll_that_ends_a_lazy_job)
+{
+    assert_ok(dlashim_fake_configure("complete=lazy"));
+    scene_open(&scene, fixture_mode());
+    assert_ok(dlashim_task_submit(scene.task, scene.stream, 0, NULL));
+    drop(2);
+    drop(3);
+    for (int i = 0; i < 50000 && releases == 0; i++) {
+        dlashim_device_reap(scene.device);
+        dls_sleep(100000);
+    }
+    assert_int_equal(releases, 1);
+    scene_close(&scene);
+}
+
+TEST(memory_can_be_registered_again_once_its_dropped_job_has_ended)
+{
+    dlashim_buffer *frame;
+    void *memory;
+
+    scene_open(&scene, CUDLA_CUDA_DLA);
+    assert_ok(cudaMalloc(&memory, SIZE));
+    for (int i = 0; i < 2; i++) {
+        assert_ok(dlashim_fake_hold(0));
+        assert_ok(dlashim_buffer_register(scene.device, memory, SIZE, 0, NULL, NULL, &frame));
+        assert_ok(dlashim_task_set_input(scene.task, 0, frame));
+        assert_ok(dlashim_task_submit(scene.task, scene.stream, 0, NULL));
+        assert_ok(dlashim_task_set_input(scene.task, 0, NULL));
+        dlashim_buffer_unref(frame);
+        assert_ok(dlashim_fake_release(0));
+        assert_ok(cudaStreamSynchronize(scene.stream));
+    }
+    scene_close(&scene);
+    assert_ok(cudaFree(memory));
+}
+
+static void
+drop_job(void *job)
+{
+    dlashim_job_unref(job);
+}
+
+TEST(a_query_that_is_not_permitted_ends_no_job)
+{
+    cudaStream_t other;
+
+    scene_open(&scene, CUDLA_CUDA_DLA);
+    assert_ok(dlashim_fake_hold(0));
+
+    dlashim_job *first = submit(), *second = submit();
+
+    assert_ok(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
+    assert_ok(cudaLaunchHostFunc(other, drop_job, first));
+    assert_ok(cudaStreamSynchronize(other));
+    assert_int_equal(dlashim_job_poll(second), DLASHIM_PENDING);
+    assert_ok(dlashim_fake_release(0));
+    finish(second);
+    assert_ok(cudaStreamDestroy(other));
+    scene_close(&scene);
+}
+
+static void
+drop_all(void *data)
+{
+    (void)data;
+    for (int i = 0; i < 5; i++)
+        drop(i);
+}
+
+TEST(a_last_drop_that_waits_blocks_no_other_handle)
+{
+    scene_open(&scene, fixture_mode());
+    assert_ok(dlashim_fake_hold(0));
+    assert_ok(dlashim_task_submit(scene.task, scene.stream, 0, NULL));
+
+    struct test_thread *thread = test_thread_start(drop_all, NULL);
+    cudlaModuleAttribute attribute;
+
+    dls_sleep(30000000); /* for it to reach its wait; if it has not, this proves less */
+    /* A module that no handle has is looked for in every one. */
+    assert_int_equal(cudlaModuleGetAttributes(NULL, CUDLA_NUM_INPUT_TENSORS, &attribute),
+                     cudlaErrorInvalidModule);
+    if (!on_board)
+        assert_message("dead-handle", "");
+    assert_ok(dlashim_fake_release(0));
+    test_thread_join(thread);
+    assert_int_equal(releases, 2);
+    scene_close(&scene);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -443,6 +533,10 @@ main(int argc, char **argv)
         FAKE_TEST_BOTH(the_checks_know_of_owned_jobs),
         FAKE_TEST_BOTH(statistics_and_diagnostics),
         FAKE_TEST(a_release_callback_may_drop_other_objects),
+        FAKE_TEST_BOTH(reaping_is_a_poll_that_ends_a_lazy_job),
+        FAKE_TEST(memory_can_be_registered_again_once_its_dropped_job_has_ended),
+        FAKE_TEST(a_query_that_is_not_permitted_ends_no_job),
+        FAKE_TEST_BOTH(a_last_drop_that_waits_blocks_no_other_handle),
     };
 
     on_board = argc > 1 && strcmp(argv[1], "board") == 0;
