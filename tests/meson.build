@@ -36,6 +36,9 @@ test_env = {
     'DLASHIM_TEST_SHARED': meson.project_source_root() / '../shared',
     'DLASHIM_TEST_SANITIZE': get_option('b_sanitize'),
     'PYTHONDONTWRITEBYTECODE': '1',
+    'TSAN_OPTIONS': 'halt_on_error=1:suppressions="@0@"'.format(
+        meson.current_source_dir() / 'support/tsan.supp',
+    ),
 }
 
 # For a CMocka suite: test(name, executable, kwargs: on_fakes). Not TAP: CMocka 1.1.5 writes a skip

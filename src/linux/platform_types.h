@@ -6,8 +6,15 @@ typedef pthread_mutex_t dls_mutex;
 typedef pthread_cond_t dls_cond;
 #define DLS_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
 
-/* This model needs no call into ld.so. It suits only a few small variables. */
+/*
+ * For a few small variables, without a call into ld.so. Arm's default needs none either, and cannot
+ * fail to load when other libraries have used up the static block, as they often do on a Jetson.
+ */
+#ifdef __x86_64__
 #define DLS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
+#define DLS_THREAD_LOCAL _Thread_local
+#endif
 #define DLS_EXPORT __attribute__((visibility("default")))
 #define DLS_PRINTF(string, first) __attribute__((format(printf, string, first)))
 
