@@ -38,7 +38,8 @@ make_room(struct dls_flight *flight, size_t count)
 static const void **
 append(const void **to, const void *addresses, size_t count)
 {
-    return count ? (const void **)memcpy((void *)to, addresses, count * sizeof(*to)) + count : to;
+    return count && to ? (const void **)memcpy((void *)to, addresses, count * sizeof(*to)) + count
+                       : to;
 }
 
 struct dls_flight *

@@ -203,7 +203,7 @@ static float
 element_at(const struct npy *array, size_t index)
 {
     const uint8_t *at = array->data + index * array->element;
-    uint64_t sign = UINT64_C(1) << (8 * array->element - 1);
+    uint64_t sign = UINT64_C(1) << (8 * array->element - 1) % 64;
     union {
         uint64_t bits;
         float single;

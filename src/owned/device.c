@@ -5,26 +5,6 @@
 #include "job_semaphore.h"
 
 cudlaStatus
-dls_missing_argument(const char *call)
-{
-    return dls_fail(cudlaErrorInvalidParam, MSG_BAD_ARGUMENT,
-                    "%s: an argument is NULL; see dlashim/task.h", call);
-}
-
-cudlaStatus
-dls_device_usable(const dlashim_device *device, const char *call)
-{
-    if (!device)
-        return dls_missing_argument(call);
-    if (device->record->inherited)
-        return dls_fail(cudlaErrorOs, MSG_FORKED,
-                        "%s: the device was made before this process was forked; fork first, or "
-                        "exec in the child",
-                        call);
-    return cudlaSuccess;
-}
-
-cudlaStatus
 dls_cudla_result(cudlaStatus status, const char *call, const char *function)
 {
     if (status == cudlaSuccess || dls_backend()->hook)
@@ -74,7 +54,7 @@ open_handle(dlashim_device *device, uint64_t engine, uint32_t flags)
         status = dls_fail(
             cudlaErrorCreationFailed, MSG_CALL_FAILED,
             "dlashim_device_new: it was called from inside a cuDLA call; call it from outside");
-    if (status != cudlaSuccess) {
+    if (!device->record) {
         if (semaphore)
             dls_semaphore_free(device->handle, semaphore);
         dls_checked_functions.DestroyDevice(device->handle);
@@ -107,7 +87,7 @@ dlashim_device_new(uint64_t engine, uint32_t flags, dlashim_device **device)
 
     if (status == cudlaSuccess)
         status = open_handle(made, engine, flags);
-    if (status == cudlaSuccess) {
+    if (made->record) {
         made->holds = 1;
         *device = made;
         return cudlaSuccess;

@@ -190,6 +190,7 @@ dlashim_task_submit(dlashim_task *task, void *stream, uint32_t flags, dlashim_jo
         dls_object_init(&made->object, device, drop);
         *job = made;
     } else if (made) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): its flight points to it */
         mark_dropped(device->record, made->flight);
     }
     dls_unlock_and_release(device);

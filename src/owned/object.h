@@ -113,9 +113,29 @@ void dls_device_reap(dlashim_device *device);
 /* dlashim_device_unref() without the reaping. */
 void dls_device_drop_hold(dlashim_device *device);
 
+static inline cudlaStatus
+dls_missing_argument(const char *call)
+{
+    dls_log(DLASHIM_LOG_ERROR, MSG_BAD_ARGUMENT, "%s: an argument is NULL; see dlashim/task.h",
+            call);
+    return cudlaErrorInvalidParam;
+}
+
 /* Fails, with a message, if the device is NULL or a fork has cut it off. */
-cudlaStatus dls_device_usable(const dlashim_device *device, const char *call);
-cudlaStatus dls_missing_argument(const char *call);
+static inline cudlaStatus
+dls_device_usable(const dlashim_device *device, const char *call)
+{
+    if (!device)
+        return dls_missing_argument(call);
+    if (!device->record->inherited)
+        return cudlaSuccess;
+    dls_log(
+        DLASHIM_LOG_ERROR, MSG_FORKED,
+        "%s: the device was made before this process was forked; fork first, or exec in the child",
+        call);
+    return cudlaErrorOs;
+}
+
 /* Passes a cuDLA status through, with a message unless the fake has given one. */
 cudlaStatus dls_cudla_result(cudlaStatus status, const char *call, const char *function);
 

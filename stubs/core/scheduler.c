@@ -329,6 +329,7 @@ dlf_run_here(struct dlf_queue *queue, struct dlf_work *work)
 {
     work->runs_on_caller = true;
     dlf_push(queue, work);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): work with a run() cannot end before it has run */
     while (work->state != DLF_READY)
         sleep_for((struct dlf_point){0}, work, DLS_NEVER);
     run(work);

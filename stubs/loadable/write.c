@@ -155,7 +155,7 @@ loadable_write(const cudlaModuleTensorDescriptor *tensors, size_t inputs, size_t
         dls_because(reason, "out of memory");
         return NULL;
     }
-    memcpy(writer.bytes + 4, IDENTIFIER, 4);
+    memcpy(writer.bytes + 4, IDENTIFIER, sizeof(IDENTIFIER) - 1);
 
     /* Container 0.9.0 for hardware 2.0.0, as on Orin. */
     size_t root = add_table(&writer, 0,

@@ -53,12 +53,6 @@ nvsci_put(struct nvsci_list *list, int key, size_t index, uint64_t number)
 }
 
 int
-nvsci_null_argument(void)
-{
-    return dlf_refuse(BAD, MSG_BAD_ARGUMENT, "an argument is NULL, or a count is 0; supply it");
-}
-
-int
 nvsci_begin(const char *call, bool arguments)
 {
     int status = dlf_begin(call, DLF_NVSCI);
@@ -120,7 +114,10 @@ nvsci_list_keep(const struct nvsci_list *list)
 int
 nvsci_list_create(const struct nvsci_schema *schema, void *module, void *list)
 {
-    int status = list ? 0 : nvsci_null_argument();
+    if (!list)
+        return nvsci_null_argument();
+
+    int status = 0;
     const struct nvsci_list empty = {
         .schema = schema, .module = dlf_require(module, schema->module_kind, BAD, &status)};
 
@@ -130,7 +127,10 @@ nvsci_list_create(const struct nvsci_schema *schema, void *module, void *list)
 int
 nvsci_list_clone(const struct nvsci_schema *schema, void *original, void *list)
 {
-    int status = list ? 0 : nvsci_null_argument();
+    if (!list)
+        return nvsci_null_argument();
+
+    int status = 0;
     const struct nvsci_list *found = dlf_require(original, schema->list_kind, BAD, &status);
 
     return found ? nvsci_give(list, copy_of(found)) : status;
@@ -190,10 +190,13 @@ set_one(struct nvsci_list *list, const struct nvsci_pair *pair)
 int
 nvsci_list_set(const struct nvsci_schema *schema, void *list, const void *pairs, size_t count)
 {
-    int status = pairs && count ? 0 : nvsci_null_argument();
+    if (!pairs || !count)
+        return nvsci_null_argument();
+
+    int status = 0;
     struct nvsci_list *found = dlf_require(list, schema->list_kind, BAD, &status);
 
-    if (!found)
+    if (status)
         return status;
     if (found->reconciled)
         return dlf_refuse(BAD, MSG_BAD_ATTRIBUTES,
@@ -213,10 +216,13 @@ nvsci_list_set(const struct nvsci_schema *schema, void *list, const void *pairs,
 int
 nvsci_list_get(const struct nvsci_schema *schema, void *list, void *pairs, size_t count)
 {
-    int status = pairs && count ? 0 : nvsci_null_argument();
+    if (!pairs || !count)
+        return nvsci_null_argument();
+
+    int status = 0;
     const struct nvsci_list *found = dlf_require(list, schema->list_kind, BAD, &status);
 
-    for (struct nvsci_pair *pair = pairs; found && count--; pair++) {
+    for (struct nvsci_pair *pair = pairs; !status && count--; pair++) {
         int index = index_of(schema, pair->key);
 
         if (index < 0)
@@ -236,10 +242,13 @@ nvsci_list_get(const struct nvsci_schema *schema, void *list, void *pairs, size_
 int
 nvsci_list_is_reconciled(const struct nvsci_schema *schema, void *list, bool *reconciled)
 {
-    int status = reconciled ? 0 : nvsci_null_argument();
+    if (!reconciled)
+        return nvsci_null_argument();
+
+    int status = 0;
     const struct nvsci_list *found = dlf_require(list, schema->list_kind, BAD, &status);
 
-    if (found && reconciled)
+    if (!status)
         *reconciled = found->reconciled;
     return status;
 }

@@ -76,7 +76,6 @@ void nvsci_put(struct nvsci_list *list, int key, size_t index, uint64_t number);
 
 /* A copy for an object to keep, and to close. NULL if out of memory. */
 struct nvsci_list *nvsci_list_keep(const struct nvsci_list *list);
-int nvsci_null_argument(void);
 /* dlf_begin() for a call that needs `arguments` to be true. */
 int nvsci_begin(const char *call, bool arguments);
 
@@ -95,6 +94,13 @@ void nvsci_free(const char *call, void *handle, enum dlf_kind kind);
 
 /* The reconciled list `handle`, for allocating from. Refuses like dlf_require(). */
 struct nvsci_list *nvsci_require_reconciled(void *handle, enum dlf_kind kind, int *status);
+
+static inline int
+nvsci_null_argument(void)
+{
+    dlf_refuse(0, MSG_BAD_ARGUMENT, "an argument is NULL, or a count is 0; supply it");
+    return NvSciError_BadParameter;
+}
 
 static inline int
 nvsci_give(void *output, const void *object)

@@ -419,7 +419,7 @@ overlap(struct submitter first, struct submitter second)
     submit(&second);
     gate_open = true;
     test_thread_join(thread);
-    proxy_before = NULL;
+    proxy_before = (proxy_fn)NULL;
     assert_ok(cudaDeviceSynchronize());
     return reported;
 }

@@ -84,7 +84,7 @@ TEST(releases_come_in_cudlas_order)
     scene_close(&scene);
     assert_string_equal(calls, "");
     finish(job);
-    proxy_before = NULL;
+    proxy_before = (proxy_fn)NULL;
     assert_string_equal(calls, "MemUnregister MemUnregister ModuleUnload DestroyDevice ");
 }
 

@@ -91,7 +91,9 @@ class Network:
         return [data.raw for data in outputs]
 
     def run(self, *inputs):
-        outputs = self.run_raw(*(t.pack(values) for t, values in zip(self.inputs, inputs, strict=True)))
+        outputs = self.run_raw(
+            *(t.pack(values) for t, values in zip(self.inputs, inputs, strict=True))
+        )
         return [tensor.unpack(data) for tensor, data in zip(self.outputs, outputs, strict=True)]
 
     def close(self):

@@ -8,7 +8,7 @@
 #include "functions.h"
 #include "text.h"
 
-void (*_Atomic proxy_before)(const char *call);
+_Atomic(proxy_fn) proxy_before;
 static void *fake;
 
 #define X(name, parameters, arguments)                                                             \

@@ -5,4 +5,5 @@
 void proxy_install(void);
 
 /* If set, runs before each call reaches the fake. `call` is such as "SubmitTask". */
-extern void (*_Atomic proxy_before)(const char *call);
+typedef void (*proxy_fn)(const char *call);
+extern _Atomic(proxy_fn) proxy_before;
