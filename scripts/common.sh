@@ -18,6 +18,15 @@ as_root() {
     fi
 }
 
+# CI runs scripts side by side, and neither apt nor pip can share its work.
+one_at_a_time() {
+    mkdir -p .cache
+    (
+        flock 8
+        "$@"
+    ) 8>.cache/install.lock
+}
+
 # Installs those of the named Debian packages that are missing, and says so first.
 need_packages() {
     if ! command -v apt-get >/dev/null; then
@@ -31,9 +40,13 @@ need_packages() {
     done
     [ -n "$missing" ] || return 0
     say "Installing with apt-get:$missing"
-    as_root apt-get update -qq
     # shellcheck disable=SC2086 # a list of words
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing
+    one_at_a_time install_packages $missing
+}
+
+install_packages() {
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"
 }
 
 # Without dpkg-dev, Meson installs into lib64, where Debian's tools do not look.
@@ -48,7 +61,7 @@ need_python_packages() {
     need_packages ca-certificates python3-venv
     say "Installing with pip into $venv: $(grep -v '^#' "$1" | sed 's/ *;.*//' | tr '\n' ' ')"
     [ -x "$venv/bin/pip" ] || python3 -m venv "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$1"
+    one_at_a_time "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$1"
     cp "$1" "$stamp"
 }
 
@@ -64,7 +77,7 @@ build() {
         cat "$folder/setup.log"
         return 1
     }
-    ninja -C "$folder" >"$folder/build.log" || {
+    ninja -C "$folder" -k 0 >"$folder/build.log" || {
         grep -v '^\[[0-9]*/[0-9]*\]' "$folder/build.log"
         return 1
     }
