@@ -15,17 +15,44 @@ is_hybrid(const dlashim_buffer *buffer)
     return !buffer->base.object.device->nvsci;
 }
 
+/* A stay in the device's CUDA context, from any thread, that spoils nobody's graph capture. */
+struct visit {
+    bool pushed;
+    int capture_mode;
+};
+
+static void
+exchange_capture_mode(struct visit *visit)
+{
+    dls_set_internal(dls_backend(), true);
+    dlashim_cuThreadExchangeStreamCaptureMode(&visit->capture_mode);
+    dls_set_internal(dls_backend(), false);
+}
+
+static struct visit
+enter_cuda(const dlashim_device *device)
+{
+    struct visit visit = {dls_context_push(device->record), DLS_CAPTURE_RELAXED};
+
+    exchange_capture_mode(&visit);
+    return visit;
+}
+
+static void
+leave_cuda(struct visit visit)
+{
+    exchange_capture_mode(&visit);
+    if (visit.pushed)
+        dls_context_pop();
+}
+
 static void
 free_cuda_memory(const dlashim_device *device, void *memory)
 {
-    bool pushed = dls_context_push(device->record);
-    int mode = 2; /* relaxed: any call may land here, and must not break a graph capture */
+    struct visit visit = enter_cuda(device);
 
-    dlashim_cuThreadExchangeStreamCaptureMode(&mode);
     dlashim_cuMemFree((uintptr_t)memory);
-    dlashim_cuThreadExchangeStreamCaptureMode(&mode);
-    if (pushed)
-        dls_context_pop();
+    leave_cuda(visit);
 }
 
 static void
@@ -185,11 +212,10 @@ allocate(dlashim_device *device, size_t size, void **source)
                        : cudlaSuccess;
     }
     dlashim_deviceptr memory = 0;
-    bool pushed = dls_context_push(device->record);
+    struct visit visit = enter_cuda(device);
     int result = dlashim_cuMemAlloc(&memory, size);
 
-    if (pushed)
-        dls_context_pop();
+    leave_cuda(visit);
     *source = (void *)(uintptr_t)memory;
     return cuda_result(call, result);
 }
@@ -256,15 +282,14 @@ static int
 copy_with_cuda(const dlashim_buffer *buffer, void *to, const void *from, size_t size)
 {
     dlashim_deviceptr memory = (uintptr_t)buffer->base.source;
-    bool pushed = dls_context_push(buffer->base.object.device->record);
+    struct visit visit = enter_cuda(buffer->base.object.device);
     int result =
         to ? dlashim_cuMemcpyDtoH(to, memory, size) : dlashim_cuMemcpyHtoD(memory, from, size);
 
     /* A copy from pageable memory may return once it is staged. */
     if (result == 0 && from)
         result = dlashim_cuStreamSynchronize(NULL);
-    if (pushed)
-        dls_context_pop();
+    leave_cuda(visit);
     return result;
 }
 

@@ -514,6 +514,33 @@ TEST(a_last_drop_that_waits_blocks_no_other_handle)
     scene_close(&scene);
 }
 
+static void
+use_a_buffer(void *worked)
+{
+    dlashim_buffer *buffer = NULL;
+
+    *(bool *)worked = dlashim_buffer_new(scene.device, SIZE, 0, &buffer) == cudlaSuccess &&
+                      buffer_fill(buffer, 7) && buffer_is_filled(buffer, 7);
+    dlashim_buffer_unref(buffer);
+}
+
+TEST(buffers_spoil_no_other_threads_graph_capture)
+{
+    cudaStream_t capturing;
+    cudaGraph_t graph;
+    bool worked = false;
+
+    scene_open(&scene, CUDLA_CUDA_DLA);
+    assert_ok(cudaStreamCreateWithFlags(&capturing, cudaStreamNonBlocking));
+    assert_ok(cudaStreamBeginCapture(capturing, cudaStreamCaptureModeGlobal));
+    test_thread_join(test_thread_start(use_a_buffer, &worked));
+    assert_true(worked);
+    assert_ok(cudaStreamEndCapture(capturing, &graph));
+    assert_ok(cudaGraphDestroy(graph));
+    assert_ok(cudaStreamDestroy(capturing));
+    scene_close(&scene);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -537,6 +564,7 @@ main(int argc, char **argv)
         FAKE_TEST(memory_can_be_registered_again_once_its_dropped_job_has_ended),
         FAKE_TEST(a_query_that_is_not_permitted_ends_no_job),
         FAKE_TEST_BOTH(a_last_drop_that_waits_blocks_no_other_handle),
+        FAKE_TEST(buffers_spoil_no_other_threads_graph_capture),
     };
 
     on_board = argc > 1 && strcmp(argv[1], "board") == 0;
