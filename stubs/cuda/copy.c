@@ -81,14 +81,17 @@ transfer_new(uintptr_t to, const struct dlf_range *target, size_t size, size_t s
     return transfer;
 }
 
-/* A copy that outlived a failed wait must not write to memory that the program has moved on from.
- */
+/* A copy that outlives a failed wait must not write to memory that the program has left. */
 static int
 wait_for(struct stream *stream, struct transfer *transfer)
 {
     struct dlf_point done = {dlf_ref(&stream->queue.timeline), stream->queue.timeline.promised + 1};
 
-    dlf_push(&stream->queue, &transfer->work);
+    /* With nothing ahead of it, that saves two changes of thread. */
+    if (stream->queue.head)
+        dlf_push(&stream->queue, &transfer->work);
+    else
+        dlf_run_here(&stream->queue, &transfer->work);
 
     int status = wait_in(stream->context, done, true);
 
