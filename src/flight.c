@@ -135,7 +135,7 @@ dls_flight_launch(struct dls_record *record, struct dls_flight *flight, void *st
 }
 
 /*
- * Brackets looks at flights: call it twice, with `*mode` first DLS_CAPTURE_RELAXED. In the default
+ * Brackets looks at flights: call it twice, with `*mode` first the relaxed one. In the default
  * mode, looking at an event would break another thread's graph capture.
  */
 static void
@@ -201,7 +201,7 @@ land_all_ended(struct dls_record *record)
 void
 dls_flights_poll(struct dls_record *record, struct dls_flight *only)
 {
-    int mode = DLS_CAPTURE_RELAXED;
+    int mode = DLASHIM_CUDA_CAPTURE_RELAXED;
 
     dls_set_internal(dls_loaded_backend, true);
     exchange_capture_mode(record, &mode);
@@ -253,7 +253,7 @@ bool
 dls_flight_block(const struct dls_record *record, const struct dls_flight *flight,
                  int64_t timeout_us)
 {
-    int mode = DLS_CAPTURE_RELAXED;
+    int mode = DLASHIM_CUDA_CAPTURE_RELAXED;
 
     if (!record->hybrid)
         return dls_semaphore_wait(record->semaphore, flight->semaphore_value, timeout_us);

@@ -99,9 +99,6 @@ dls_module_find(const struct dls_record *record, cudlaModule handle)
     return module;
 }
 
-/* The thread's capture mode in which no CUDA call spoils a graph capture. */
-#define DLS_CAPTURE_RELAXED 2
-
 /* Makes the record's CUDA context current for a while. Pop only if the push returned true. */
 bool dls_context_push(const struct dls_record *record);
 void dls_context_pop(void);

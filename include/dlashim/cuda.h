@@ -22,6 +22,7 @@ extern "C" {
 
 #define DLASHIM_CUDA_STREAM_NON_BLOCKING 1U
 #define DLASHIM_CUDA_EVENT_DISABLE_TIMING 2U
+#define DLASHIM_CUDA_CAPTURE_RELAXED 2 /* the thread's calls then spoil no graph capture */
 
 struct CUctx_st;
 struct CUevent_st;

@@ -32,7 +32,7 @@ exchange_capture_mode(struct visit *visit)
 static struct visit
 enter_cuda(const dlashim_device *device)
 {
-    struct visit visit = {dls_context_push(device->record), DLS_CAPTURE_RELAXED};
+    struct visit visit = {dls_context_push(device->record), DLASHIM_CUDA_CAPTURE_RELAXED};
 
     exchange_capture_mode(&visit);
     return visit;

@@ -8,8 +8,7 @@
 enum {
     MEMORY_TYPE = 2,
     HOST_POINTER = 4,
-    HOST_MEMORY = 1,
-    CAPTURE_RELAXED = 2
+    HOST_MEMORY = 1
 };
 
 static void
@@ -45,7 +44,8 @@ dla_stage(struct registration *registration, dlashim_deviceptr memory)
     const struct dls_cuda *cuda = &excursion.cuda->call;
     unsigned type = 0;
     void *bytes = NULL;
-    int mode = CAPTURE_RELAXED, result = cuda->cuPointerGetAttribute(&type, MEMORY_TYPE, memory);
+    int mode = DLASHIM_CUDA_CAPTURE_RELAXED,
+        result = cuda->cuPointerGetAttribute(&type, MEMORY_TYPE, memory);
 
     /* In the default mode, allocating or freeing would break another thread's graph capture. */
     cuda->cuThreadExchangeStreamCaptureMode(&mode);
@@ -70,7 +70,7 @@ dla_unstage(struct registration *registration)
     struct excursion excursion =
         dla_enter_cuda(registration->device->cuda, registration->device->context);
     const struct dls_cuda *cuda = &excursion.cuda->call;
-    int mode = CAPTURE_RELAXED;
+    int mode = DLASHIM_CUDA_CAPTURE_RELAXED;
 
     cuda->cuThreadExchangeStreamCaptureMode(&mode);
     free_copy(cuda, registration);

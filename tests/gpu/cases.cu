@@ -377,7 +377,17 @@ owned_api_during_capture()
 {
     owned o;
 
-    while_capturing([&] { o.outlive(); });
+    while_capturing([&] {
+        dlashim_buffer *buffer;
+        int written = 7, read = 0;
+
+        OK(dlashim_buffer_new(o.device, 64, 0, &buffer));
+        OK(dlashim_buffer_write(buffer, &written, sizeof(written)));
+        OK(dlashim_buffer_read(buffer, &read, sizeof(read)));
+        EXPECT(read, written);
+        dlashim_buffer_unref(buffer);
+        o.outlive();
+    });
 }
 
 static void
