@@ -44,16 +44,13 @@ endforeach
 subdir('src')
 if with_fakes
     subdir('stubs')
+    subdir('tools')
 endif
+subdir('packaging')
 
-optional = with_fakes ? ['tools'] : []
-optional += 'packaging'
 tests = get_option('tests')
 if with_fakes and (tests.enabled() or (tests.auto() and not meson.is_subproject()))
-    optional += ['examples', 'tests', 'bench']
+    subdir('examples')
+    subdir('tests')
+    subdir('bench')
 endif
-foreach folder : optional
-    if fs.exists(folder / 'meson.build')
-        subdir(folder)
-    endif
-endforeach

@@ -1,4 +1,4 @@
-if is_windows or meson.is_cross_build() or not is_variable('support_dep')
+if is_windows or meson.is_cross_build() or not cmocka_dep.found()
     subdir_done()
 endif
 

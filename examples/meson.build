@@ -7,7 +7,3 @@ foreach name, needs : {
 }
     examples += {name: executable(name, name + '.c', dependencies: needs)}
 endforeach
-
-if fs.exists('gpu/meson.build')
-    subdir('gpu')
-endif

@@ -55,8 +55,7 @@ pytest_skips = meson.is_cross_build() or get_option('b_sanitize') != 'none'
 pytest_test = {
     'timeout': 300,
     'env': test_env + {'DLASHIM_TEST_NO_PYTEST': pytest_skips ? '1' : ''},
-    'depends': [fake_libs, shims['cudla'], shims['dlashim']]
-    + (is_variable('dlashim_tool') ? [dlashim_tool] : []),
+    'depends': [fake_libs, shims['cudla'], shims['dlashim'], dlashim_tool],
 }
 
 foreach folder : [
@@ -76,7 +75,5 @@ foreach folder : [
     'tool',
     'vendor',
 ]
-    if fs.exists(folder / 'meson.build')
-        subdir(folder)
-    endif
+    subdir(folder)
 endforeach
