@@ -1,43 +1,15 @@
 /*
- * Each check, and a near miss that must draw nothing. This runs with DLASHIM_CHECK as warn and as
- * strict, on the fake and (with the argument "board") on a backend that has no hook.
+ * Each of the shim's checks, and a near miss that must draw nothing. This runs on the fake and,
+ * with the argument "board", on a backend that has no hook.
  */
-#include "fixture.h"
+#include "checks.h"
 
 #include <stdatomic.h>
 
 #include "platform.h"
 #include "proxy.h"
 
-static struct rig rig, other;
-static bool strict, on_board;
-
-/* In warn mode the fake has the last word, and lets a release through. */
-static void
-assert_reported(int status, int refusal, const char *id, const char *words)
-{
-    assert_int_equal(status, strict ? refusal : 0);
-    assert_message(id, words);
-}
-
-static void
-start_held_task(void)
-{
-    if (on_board && fixture_mode() == CUDLA_STANDALONE)
-        skip(); /* the end of a plain standalone task cannot be seen there */
-    rig_open_usual(&rig, fixture_mode());
-    rig_fill(rig.input, 5);
-    assert_ok(dlashim_fake_hold(0));
-    assert_ok(rig_submit(&rig, 0));
-}
-
-static void
-finish_held_task(void)
-{
-    assert_ok(dlashim_fake_release(0));
-    assert_ok(rig_wait(&rig));
-    assert_true(rig_is_filled(rig.output, 5));
-}
+static struct rig other;
 
 TEST(unregister_in_flight)
 {
@@ -201,24 +173,6 @@ TEST(a_board_says_that_it_cannot_see_standalone_tasks_end)
     rig_close(&rig);
     assert_ok(dlashim_set_log_level(DLASHIM_LOG_NOTE));
     assert_int_equal(untracked, on_board);
-}
-
-static void
-assert_runs(void)
-{
-    assert_ok(rig_submit(&rig, 0));
-    assert_ok(rig_wait(&rig));
-    assert_no_message();
-}
-
-static void
-assert_submission_refused(int status, const char *id, const char *words)
-{
-    uint64_t before = dlashim_fake_tasks_submitted(0);
-
-    assert_int_equal(rig_submit(&rig, 0), status);
-    assert_message(id, words);
-    assert_int_equal(dlashim_fake_tasks_submitted(0), before);
 }
 
 TEST(buffer_too_small)
@@ -448,46 +402,6 @@ TEST(skip_lock)
     rig_close(&rig);
 }
 
-TEST(freeing_memory_under_a_task)
-{
-    if (on_board)
-        skip(); /* only the fakes can see this */
-    start_held_task();
-    if (rig.hybrid)
-        assert_reported(cudaFree(rig.input->memory), cudaErrorIllegalState, "release-in-flight",
-                        "cudaFree");
-    else
-        assert_reported((NvSciBufObjFree(rig.input->object), 0), 0, "release-in-flight",
-                        "NvSciBufObjFree");
-    finish_held_task();
-    if (!strict) {
-        rig.input->object = NULL;
-        rig.input->memory = NULL;
-    }
-    if (!strict && rig.hybrid)
-        assert_submission_refused(cudlaErrorInvalidAddress, "stale-pointer", "has been freed");
-    rig_close(&rig);
-}
-
-TEST(unregistering_what_a_task_waits_for)
-{
-    if (on_board)
-        skip(); /* only the fakes can see into a fence */
-    rig_open_usual(&rig, CUDLA_STANDALONE);
-
-    struct rig_sync *gate = rig_add_sync(&rig, RIG_CPU_SIGNALS);
-
-    assert_ok(NvSciSyncObjGenerateFence(gate->object, &gate->fence));
-    rig.task.waitEvents = &(cudlaWaitEvents){&(CudlaFence){&gate->fence, CUDLA_NVSCISYNC_FENCE}, 1};
-    assert_ok(rig_submit(&rig, 0));
-    assert_reported(cudlaMemUnregister(rig.device, gate->address), cudlaErrorUnsupportedOperation,
-                    "release-in-flight", "sync object");
-    gate->address = strict ? gate->address : NULL;
-    assert_ok(NvSciSyncObjSignal(gate->object));
-    assert_ok(rig_wait(&rig));
-    rig_close(&rig);
-}
-
 int
 main(int argc, char **argv)
 {
@@ -511,8 +425,6 @@ main(int argc, char **argv)
         FAKE_TEST_BOTH(dead_handles),
         FAKE_TEST_BOTH(leaks_are_a_note),
         FAKE_TEST(skip_lock),
-        FAKE_TEST_BOTH(freeing_memory_under_a_task),
-        FAKE_TEST(unregistering_what_a_task_waits_for),
     };
 
     strict = strcmp(dls_getenv("DLASHIM_CHECK"), "strict") == 0;

@@ -53,6 +53,11 @@ def test_the_documented_message_ids_are_those_in_use():
     assert found(r"dlashim: (?:error|warning|note|info) \[([a-z-]+)\]", DOCS) <= set(ids.values())
 
 
+def test_every_message_id_has_a_test():
+    ids = found(r'^#define MSG_\w+ "(.*)"', CODE)
+    assert ids - found(r'["\[]([a-z-]+)["\]]', text_of("tests/**/*.c", "tests/**/*.py")) == set()
+
+
 def test_the_documented_keys_are_those_of_the_fake():
     env = {**os.environ, "DLASHIM_BACKEND": "fake", "DLASHIM_FAKE": "unknown=1"}
     complaint = subprocess.run([TOOL, "doctor"], env=env, capture_output=True, text=True).stderr

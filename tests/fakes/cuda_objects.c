@@ -159,6 +159,28 @@ TEST(copies_and_fills_stay_within_their_allocations)
     assert_ok(cuMemFree(memory));
 }
 
+TEST(every_kind_of_copy_goes_the_right_way)
+{
+    uint32_t words[4] = {0}, *memory;
+    unsigned flags;
+    CUstream stream;
+
+    assert_ok(cudaMalloc((void **)&memory, sizeof(words)));
+    assert_ok(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    assert_ok(cuStreamGetFlags(stream, &flags));
+    assert_int_equal(flags, CU_STREAM_NON_BLOCKING);
+    assert_ok(cuMemsetD32Async((uintptr_t)memory, 0x01020304, 1, stream));
+    assert_ok(cuMemcpyDtoDAsync((uintptr_t)&memory[1], (uintptr_t)memory, 4, stream));
+    assert_ok(cudaMemcpyAsync(&memory[2], &memory[1], 4, cudaMemcpyDeviceToDevice, stream));
+    assert_ok(cuStreamSynchronize(stream));
+    assert_ok(cudaMemcpy(&memory[3], &memory[2], 4, cudaMemcpyDeviceToDevice));
+    assert_ok(cuMemcpy((uintptr_t)words, (uintptr_t)memory, sizeof(words)));
+    for (size_t i = 0; i < 4; i++)
+        assert_int_equal(words[i], 0x01020304);
+    assert_ok(cuStreamDestroy(stream));
+    assert_ok(cudaFree(memory));
+}
+
 TEST(host_memory_is_known_only_while_registered)
 {
     static char host[256];
@@ -264,6 +286,25 @@ TEST(proc_address_depends_on_the_version)
                      CUDA_ERROR_NOT_FOUND);
 }
 
+TEST(first_versions_work_as_their_successors_do)
+{
+    CUcontext context, popped;
+    CUstream stream;
+    CUevent event;
+
+    assert_ok(cuCtxCreate(&context, NULL, 0, 0));
+    assert_ok(((CUresult(*)(CUcontext *))look_up("cuCtxPopCurrent", 3020))(&popped));
+    assert_ptr_equal(popped, context);
+    assert_ok(((CUresult(*)(CUcontext))look_up("cuCtxPushCurrent", 3020))(context));
+    assert_ok(cuStreamCreate(&stream, 0));
+    assert_ok(cuEventCreate(&event, 0));
+    assert_ok(((CUresult(*)(CUevent))look_up("cuEventDestroy", 3020))(event));
+    assert_ok(((CUresult(*)(CUstream))look_up("cuStreamDestroy", 3020))(stream));
+    assert_int_equal(dlashim_fake_live(DLASHIM_FAKE_CUDA_EVENT), 0);
+    assert_int_equal(dlashim_fake_live(DLASHIM_FAKE_CUDA_STREAM), 0);
+    assert_ok(((CUresult(*)(CUcontext))look_up("cuCtxDestroy", 3020))(context));
+}
+
 TEST(unsupported_calls_are_named)
 {
     const void *table = &table;
@@ -299,9 +340,11 @@ main(void)
         FAKE_TEST(device_is_usable_after_a_reset),
         FAKE_TEST(memory_is_freed_once_by_its_own_call),
         FAKE_TEST(copies_and_fills_stay_within_their_allocations),
+        FAKE_TEST(every_kind_of_copy_goes_the_right_way),
         FAKE_TEST(host_memory_is_known_only_while_registered),
         FAKE_TEST(nvsci_buffer_is_imported_and_mapped_within_its_size),
         FAKE_TEST(proc_address_depends_on_the_version),
+        FAKE_TEST(first_versions_work_as_their_successors_do),
         FAKE_TEST(unsupported_calls_are_named),
         FAKE_TEST(errors_have_names),
     };

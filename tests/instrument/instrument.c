@@ -377,6 +377,22 @@ TEST(an_endless_wait_shows_its_chain)
     rig_close(&rig);
 }
 
+TEST(a_chain_shows_the_work_in_front)
+{
+    assert_ok(dlashim_fake_configure("patience=20ms,hold=0"));
+    rig_open_usual(&rig, CUDLA_STANDALONE);
+    assert_ok(rig_submit(&rig, 0));
+    rig.signals.devPtrs = &rig_add_sync(&rig, RIG_DLA_SIGNALS)->address;
+    assert_ok(rig_submit(&rig, 0));
+    assert_int_equal(rig_wait(&rig), NvSciError_Timeout);
+    assert_non_null(strstr(assert_message("deadlock", ", which is queued behind task "),
+                           ", which the test is holding"));
+    assert_ok(dlashim_fake_configure("patience=off"));
+    assert_ok(dlashim_fake_release(0));
+    assert_ok(rig_wait(&rig));
+    rig_close(&rig);
+}
+
 TEST(a_blocking_copy_behind_a_held_task_gives_up_cleanly)
 {
     uint8_t byte = 42;
@@ -478,6 +494,7 @@ main(void)
         FAKE_TEST(a_lazy_task_ends_for_later_work_that_was_wanted_first),
         FAKE_TEST_BOTH(held_tasks_pass_one_at_a_time_and_spare_the_other_engine),
         FAKE_TEST(an_endless_wait_shows_its_chain),
+        FAKE_TEST(a_chain_shows_the_work_in_front),
         FAKE_TEST(a_blocking_copy_behind_a_held_task_gives_up_cleanly),
         FAKE_TEST_BOTH(patience_never_runs_out_while_work_advances),
         FAKE_TEST_BOTH(a_test_can_see_inputs_objects_and_messages_and_reset_them),

@@ -111,6 +111,28 @@ TEST(a_task_that_times_out_leaves_poison)
     assert_message("task-failed", "timeout");
 }
 
+TEST(nvsci_is_not_shared_with_a_real_driver)
+{
+    const NvSciRmGpuId gpu = {{1}};
+    const NvSciBufType type = NvSciBufType_RawBuffer;
+    const uint64_t size = SIZE;
+    NvSciBufAttrKeyValuePair pairs[] = {
+        {NvSciBufGeneralAttrKey_Types, &type, sizeof(type)},
+        {NvSciBufRawBufferAttrKey_Size, &size, sizeof(size)},
+        {NvSciBufGeneralAttrKey_GpuId, &gpu, sizeof(gpu)},
+    };
+    NvSciBufModule module;
+    NvSciBufAttrList list;
+
+    assert_ok(dlashim_fake_configure("cuda=real"));
+    assert_ok(NvSciBufModuleOpen(&module));
+    assert_ok(NvSciBufAttrListCreate(module, &list));
+    assert_refused(NvSciBufAttrListSetAttrs(list, pairs, 3), NvSciError_NotSupported, "wrong-cuda");
+    assert_ok(NvSciBufAttrListSetAttrs(list, pairs, 2));
+    NvSciBufAttrListFree(list);
+    NvSciBufModuleClose(module);
+}
+
 int
 main(void)
 {
@@ -118,6 +140,7 @@ main(void)
         FAKE_TEST(a_task_is_stream_work_and_submitting_does_not_wait),
         FAKE_TEST(a_failed_task_leaves_poison),
         FAKE_TEST(a_task_that_times_out_leaves_poison),
+        FAKE_TEST(nvsci_is_not_shared_with_a_real_driver),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

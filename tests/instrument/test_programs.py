@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -175,6 +176,19 @@ def test_a_file_that_cannot_be_written_is_named(variable, loadable, tmp_path):
     result = run(BUILD / "examples/standalone", loadable, **{variable: value})
     assert "frame 0" in result.stdout
     assert "warning [file-error]" in result.stderr and path in result.stderr
+
+
+def test_a_timeline_that_fills_the_disk_ends_with_a_warning(loadable, tmp_path):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    command = [TOOL, "run", "--trace", tmp_path / "t", "--", BUILD / "examples/hybrid", loadable]
+    result = subprocess.run(
+        command, preexec_fn=limit_files, restore_signals=False, capture_output=True, text=True
+    )
+    assert result.returncode == 0 and "frame 0" in result.stdout
+    assert result.stderr.count("warning [file-error] the trace ends here") == 1
 
 
 def test_an_ignored_error_is_caught_without_a_teardown(loadable, tmp_path):

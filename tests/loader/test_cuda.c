@@ -119,6 +119,32 @@ TEST(a_standalone_program_never_loads_the_driver)
     assert_printed("hybrid task done\n" DLS_CUDA_NAME " is loaded");
 }
 
+TEST(an_owned_device_names_the_library_that_it_lacks)
+{
+    set("DLASHIM_BACKEND", at("absent"));
+    run("probe", "infer=hybrid");
+    assert_printed_times(1, "dlashim: ");
+    assert_printed("[no-backend]");
+    run("probe", "resolver=opens infer=hybrid");
+    assert_printed_times(1, "dlashim: ");
+    assert_printed("[no-cuda]");
+    set("TEST_ROOT", at(""));
+    run("confined", "resolver=opens infer=standalone");
+    assert_printed("[no-nvsci] dlashim_device_new: standalone mode needs NvSci");
+    assert_printed("standalone task failed");
+}
+
+TEST(the_fake_dla_refuses_the_driver_that_its_options_do_not_name)
+{
+    put_loadable();
+    put(fixture("cuda"), DLS_CUDA_NAME);
+    set("DLASHIM_BACKEND", THE_FAKE);
+    run("probe", "open=" DLS_CUDA_NAME " infer=hybrid");
+    assert_printed("[wrong-cuda]");
+    assert_printed("it is not the fake driver, and cuda=real is not set");
+    assert_printed("hybrid task failed");
+}
+
 int
 main(void)
 {
@@ -132,6 +158,8 @@ main(void)
         STAGED(many_threads_at_the_first_driver_call),
         STAGED(plain_calls_never_load_the_driver),
         STAGED(a_standalone_program_never_loads_the_driver),
+        STAGED(an_owned_device_names_the_library_that_it_lacks),
+        STAGED(the_fake_dla_refuses_the_driver_that_its_options_do_not_name),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -30,6 +30,16 @@ TEST(a_damaged_library)
     assert_printed("advice: A file was found but turned down");
 }
 
+TEST(the_debug_log_shows_candidates_too)
+{
+    set("DLASHIM_BACKEND", put_text("", "empty"));
+    run("probe", "count");
+    assert_not_printed("[candidate]");
+    set("DLASHIM_LOG", "debug");
+    run("probe", "count");
+    assert_printed("dlashim: debug [candidate] %s", at("empty"));
+}
+
 TEST(a_library_whose_calls_find_no_driver)
 {
     diagnose(put(fixture("vendor"), "vendor.lib"), "no-driver");
@@ -94,6 +104,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         STAGED(no_library),
         STAGED(a_damaged_library),
+        STAGED(the_debug_log_shows_candidates_too),
         STAGED(a_library_whose_calls_find_no_driver),
         STAGED(a_library_that_cannot_load_without_the_driver),
         STAGED(a_driver_but_no_dla),

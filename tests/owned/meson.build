@@ -1,14 +1,12 @@
 strict = on_fakes + {'env': fake_env + {'DLASHIM_CHECK': 'strict'}}
+on_board = on_fakes + {'env': fake_env + {'DLASHIM_LOG': 'off'}}
 
 api = executable('api', 'api.c', 'scene.c', dependencies: [dlashim_dep, support_dep])
 test('api', api, suite: 'owned', kwargs: strict)
-test(
-    'api-board',
-    api,
-    args: 'board',
-    suite: 'owned',
-    kwargs: on_fakes + {'env': fake_env + {'DLASHIM_LOG': 'off'}},
-)
+test('api-board', api, args: 'board', suite: 'owned', kwargs: on_board)
+
+edges = executable('edges', 'edges.c', 'scene.c', dependencies: [dlashim_dep, support_dep])
+test('edges', edges, suite: 'owned', kwargs: on_board)
 
 model = executable('model', 'model.c', 'scene.c', dependencies: [dlashim_dep, support_dep])
 test('model', model, suite: 'owned', kwargs: strict)

@@ -92,6 +92,13 @@ def test_doctor(tool, backend, fake, verdict, engines):
             assert report[key]["path"] in text
 
 
+def test_doctor_lists_what_an_old_library_lacks(tool):
+    env = {"DLASHIM_BACKEND": str(tool.build / "tests/loader/old.so")}
+    missing = json.loads(tool("doctor", "--json", env=env).stdout)["cudla"]["missing"]
+    assert "cudlaSubmitTask" in missing and "cudlaGetVersion" not in missing
+    assert "lacks    cudlaSubmitTask\n" in tool("doctor", env=env).stdout
+
+
 def test_inspect_gives_every_column_of_real_files(tool, shared):
     with open(shared / "expected.tsv") as table:
         rows = list(csv.DictReader(table, delimiter="\t"))
