@@ -41,6 +41,12 @@ void dls_sleep(uint64_t nanoseconds);
 uint64_t dls_process_id(void);
 /* Any handler may be NULL. */
 void dls_on_fork(void (*before)(void), void (*parent)(void), void (*child)(void));
+/*
+ * Runs `handler` at exit, before the destructors of the statics made so far, and while other
+ * threads live. Windows has no such moment, but there the program's destructors precede any
+ * library's.
+ */
+void dls_on_exit(void (*handler)(void));
 /* Whether the environment came from someone with fewer rights: setuid, or elevated. */
 bool dls_is_privileged(void);
 /* Borrowed; NULL if unset or empty. */

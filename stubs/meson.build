@@ -115,6 +115,7 @@ nvcudla_lib = shared_library(
     'dla/libraries.c',
     'dla/memory.c',
     'dla/module.c',
+    'dla/onnx_exit.c',
     'dla/source.c',
     'dla/source_files.c',
     'dla/source_onnx.c',

@@ -16,6 +16,12 @@ dls_on_fork(void (*before)(void), void (*parent)(void), void (*child)(void))
     pthread_atfork(before, parent, child);
 }
 
+void
+dls_on_exit(void (*handler)(void))
+{
+    atexit(handler);
+}
+
 bool
 dls_is_privileged(void)
 {

@@ -20,6 +20,12 @@ dls_process_id(void)
 }
 
 void
+dls_on_exit(void (*handler)(void))
+{
+    (void)handler;
+}
+
+void
 dls_on_fork(void (*before)(void), void (*parent)(void), void (*child)(void))
 {
     /* Windows has no fork. */

@@ -389,3 +389,22 @@ dlf_wait(struct dlf_point point, int64_t timeout_us)
     dlf_unref(point.timeline);
     return outcome;
 }
+
+DLS_EXPORT void
+dlf_finish_tasks(uint64_t deadline)
+{
+    const struct dlf_state *state = dlf_state();
+
+    for (struct dlf_queue *queue = sched.busy; queue; queue = queue->next_busy)
+        queue->timeline.wanted = queue->timeline.promised;
+    dlf_spread_wants();
+    dlf_update();
+    for (size_t i = 0; i < DLF_ENGINES; i++) {
+        uint64_t submitted = state->engines[i].submitted;
+
+        /* What is on a real driver's streams cannot be seen from here. */
+        while (state->engines[i].ended < submitted && dls_now() < deadline &&
+               (is_advancing() || sched.ready_count || state->options.real_cuda))
+            sleep_for((struct dlf_point){0}, NULL, dls_now() + 1000000);
+    }
+}

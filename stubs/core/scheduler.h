@@ -107,5 +107,8 @@ enum dlf_waited {
 /* Gives up the lock while it waits. A negative timeout is endless; DLF_STUCK has been reported. */
 enum dlf_waited dlf_wait(struct dlf_point point, int64_t timeout_us);
 
+/* Waits for the tasks submitted so far, lazy ones too, for as long as they advance unaided. */
+void dlf_finish_tasks(uint64_t deadline);
+
 /* The number of an unfinished task that uses `object`, or 0. */
 uint64_t dlf_task_using(const void *object);

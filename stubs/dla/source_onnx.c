@@ -1,6 +1,7 @@
 /* Outputs computed by the ONNX model that a loadable was built from. */
 #include "source_kinds.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +10,7 @@
 #include "layout/convert.h"
 #include "layout/geometry.h"
 #include "onnx.h"
+#include "onnx_exit.h"
 #include "text.h"
 
 #define RANK 4 /* of every tensor of a loadable */
@@ -24,6 +26,7 @@ struct port {
 struct network {
     struct source source;
     struct onnx_model *model; /* owned */
+    struct network *next_abandoned;
     size_t input_count, count;
     struct onnx_value *values; /* owned; one for each port */
     struct port ports[];       /* the loadable's inputs, then its outputs */
@@ -79,10 +82,8 @@ run(struct network *network, char reason[DLS_REASON_MAX])
 
 /* Every input is read before any output is written, so they may share a buffer. */
 static bool
-compute(struct source *source, const dlashim_fake_task *task, char reason[DLS_REASON_MAX])
+infer(struct network *network, const dlashim_fake_task *task, char reason[DLS_REASON_MAX])
 {
-    struct network *network = (struct network *)source;
-
     /* The load checked the layouts and scales, so the conversions cannot fail. */
     for (size_t i = 0; i < network->input_count; i++) {
         const struct port *port = &network->ports[i];
@@ -109,12 +110,38 @@ compute(struct source *source, const dlashim_fake_task *task, char reason[DLS_RE
     return true;
 }
 
+static bool
+enter(char reason[DLS_REASON_MAX])
+{
+    return dla_enter_onnx() ||
+           dls_because(reason, "the process is exiting, and ONNX Runtime has shut down; do this "
+                               "before main() returns");
+}
+
+static bool
+compute(struct source *source, const dlashim_fake_task *task, char reason[DLS_REASON_MAX])
+{
+    if (!enter(reason))
+        return false;
+
+    bool computed = infer((struct network *)source, task, reason);
+
+    dla_leave_onnx();
+    return computed;
+}
+
 static void
 destroy(struct source *source)
 {
+    static _Atomic(struct network *) abandoned; /* kept only so that leak checkers stay quiet */
     struct network *network = (struct network *)source;
 
+    if (!dla_enter_onnx()) {
+        network->next_abandoned = atomic_exchange(&abandoned, network);
+        return;
+    }
     onnx_close(network->model);
+    dla_leave_onnx();
     for (size_t i = 0; i < network->count; i++) {
         free(network->ports[i].dense);
         free(network->ports[i].halves);
@@ -230,21 +257,6 @@ equip_port(struct network *network, size_t index, char reason[DLS_REASON_MAX])
            dls_because(reason, "there is no memory for the tensor \"%s\"", port->tensor->name);
 }
 
-static bool
-needs_trial(const struct network *network)
-{
-    for (size_t i = 0; i < network->count; i++) {
-        const struct onnx_shape *shape = &network->values[i].tensor->shape;
-
-        for (size_t d = 0; d < shape->rank; d++)
-            if (shape->dims[d] == ONNX_SYMBOLIC)
-                return true;
-        if (!shape->rank)
-            return true;
-    }
-    return false;
-}
-
 static enum source_fit
 misfit(const struct onnx_model *model, char reason[DLS_REASON_MAX])
 {
@@ -272,8 +284,11 @@ set_up(struct network *network, const struct dlf_options *options, const char *p
     for (size_t i = 0; i < network->count; i++)
         if (!equip_port(network, i, reason))
             return SOURCE_BROKEN;
-    return needs_trial(network) && !run(network, reason) ? misfit(network->model, reason)
-                                                         : SOURCE_FITS;
+    /* A trial on zeros shows the real shapes, and has ONNX Runtime make the last of its statics. */
+    if (!run(network, reason))
+        return misfit(network->model, reason);
+    dla_guard_onnx_exit();
+    return SOURCE_FITS;
 }
 
 enum source_fit
@@ -295,8 +310,12 @@ source_open_onnx(const struct source_request *request, const char *path, const f
     for (size_t i = 0; i < count; i++)
         network->ports[i] = (struct port){.tensor = &loadable->tensors[i], .scale = scales[i]};
 
-    enum source_fit fit = set_up(network, request->options, path, reason);
+    enum source_fit fit = SOURCE_BROKEN;
 
+    if (enter(reason)) {
+        fit = set_up(network, request->options, path, reason);
+        dla_leave_onnx();
+    }
     if (fit == SOURCE_FITS)
         *source = &network->source;
     else

@@ -1,4 +1,5 @@
-results_test = pytest_test + {'depends': pytest_test['depends'] + [onnx_module]}
+exiting = executable('exiting', 'exiting.c', dependencies: dlashim_dep)
+results_test = pytest_test + {'depends': pytest_test['depends'] + [onnx_module, exiting]}
 foreach name : ['models', 'sources', 'runtime']
     test(
         'results-' + name,

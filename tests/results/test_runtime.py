@@ -101,6 +101,18 @@ def test_the_option_alone_decides(infer):
     assert "it is not ONNX Runtime" in infer(f",onnxruntime={BUILD}/src/libdlashim.so")
 
 
+@pytest.mark.parametrize("timing", ["--complete=eager", "--complete=lazy", "--latency=50ms"])
+def test_a_task_that_is_pending_at_exit_ends_before_it_shuts_down(loadable, model, timing):
+    command = [BUILD / "tools/dlashim", "run", timing, "--onnx", model(GRAPH), "--"]
+    command += [BUILD / "tests/results/exiting", loadable([X], [Y]).path]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    pending, submitted_later = done.stdout.splitlines()
+    assert pending == "status 0, value 0xbc00"
+    assert not submitted_later.startswith("status 0,")
+    assert done.stderr.count("[task-failed]") == 1
+    assert "the process is exiting" in done.stderr
+
+
 def test_nothing_else_needs_it():
     for path in ["stubs/libnvcudla.so", "stubs/onnx/libdlashim-onnx.so", "tools/dlashim"]:
         needed = subprocess.check_output(["ldd", BUILD / path], text=True)
