@@ -141,6 +141,8 @@ if not is_windows
         check: true,
     )
     install_symlink('libdlashim-cudla.so', pointing_to: 'libcudla.so.1', install_dir: shim_dir)
+    # So that one folder on the path serves both names, without the rest of libdir.
+    install_symlink('libdlashim.so.1', pointing_to: '../libdlashim.so.1', install_dir: shim_dir)
 endif
 
 cudla_dep = declare_dependency(link_with: shims['cudla'], include_directories: public_include)

@@ -102,7 +102,7 @@ class Prefix:
     def check_example(self, program, libraries=()):
         """It must echo its input, and draw only the note that the DLA is fake, both ways."""
         loadable = self.loadable(program.parent)
-        env = {"DLASHIM_FAKE": "outputs=echo"} | searching(libraries)
+        env = {"DLASHIM_FAKE": "outputs=echo"}
         for done in [
             run(self.command, "run", "--", program, loadable, env=env),
             run(program, loadable, env=env | self.preloading(libraries)),

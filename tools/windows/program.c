@@ -69,11 +69,14 @@ prepend_to_path(const char *folder)
 bool
 system_prefer_libraries(const struct system_folders *folders, char reason[DLS_REASON_MAX])
 {
+    char own[DLS_PATH_MAX]; /* dlashim.dll is beside the command */
+
     if (strchr(folders->shim, ';'))
         return dls_because(
             reason, "PATH cannot hold %s; move dlashim to a folder with no semicolon in its path",
             folders->shim);
-    return ((!folders->cuda || prepend_to_path(folders->cuda)) && prepend_to_path(folders->fakes) &&
+    return (dls_own_folder(own) && prepend_to_path(own) &&
+            (!folders->cuda || prepend_to_path(folders->cuda)) && prepend_to_path(folders->fakes) &&
             prepend_to_path(folders->shim)) ||
            dls_because(reason, "PATH cannot be made longer; shorten it");
 }
