@@ -61,9 +61,10 @@ locate(uintptr_t address, size_t size, bool must_be_cuda, const char *role, int 
             size, (size_t)((uintptr_t)range->block->bytes + range->block->size - address));
     else if (!range && (must_be_cuda || !address || dlf_is_token(address)))
         *status = dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_UNKNOWN_POINTER,
-                             "the %s, %p, is not live CUDA memory; pass the pointer that CUDA "
-                             "gave, not the one that cuDLA did",
-                             role, (void *)address);
+                             "the %s, %p, is not live CUDA memory; %s", role, (void *)address,
+                             dlf_is_token(address)
+                                 ? "pass the pointer that CUDA gave, not the one that cuDLA did"
+                                 : "check the copy's direction, and that it has not been freed");
     return range;
 }
 
@@ -81,17 +82,26 @@ transfer_new(uintptr_t to, const struct dlf_range *target, size_t size, size_t s
     return transfer;
 }
 
+/*
+ * On an idle stream the caller can do the work. That saves a blocking call two changes of thread,
+ * and lets a lazy task that comes next begin, and poison its outputs, as it is submitted.
+ */
+static void
+queue(struct stream *stream, struct transfer *transfer, bool blocks)
+{
+    if (!stream->queue.head && (blocks || dlf_state()->options.lazy))
+        dlf_run_here(&stream->queue, &transfer->work);
+    else
+        dlf_push(&stream->queue, &transfer->work);
+}
+
 /* A copy that outlives a failed wait must not write to memory that the program has left. */
 static int
 wait_for(struct stream *stream, struct transfer *transfer)
 {
     struct dlf_point done = {dlf_ref(&stream->queue.timeline), stream->queue.timeline.promised + 1};
 
-    /* With nothing ahead of it, that saves two changes of thread. */
-    if (stream->queue.head)
-        dlf_push(&stream->queue, &transfer->work);
-    else
-        dlf_run_here(&stream->queue, &transfer->work);
+    queue(stream, transfer, true);
 
     int status = wait_in(stream->context, done, true);
 
@@ -125,7 +135,7 @@ copy(const char *call, uintptr_t to, uintptr_t from, size_t size, unsigned sides
         source || blocks ? (const void *)from : memcpy(transfer->staged, (const void *)from, size);
     if (blocks)
         return wait_for(stream, transfer);
-    dlf_push(&stream->queue, &transfer->work);
+    queue(stream, transfer, false);
     return CUDA_SUCCESS;
 }
 
@@ -189,7 +199,7 @@ fill(const char *call, uintptr_t to, uint32_t pattern, size_t count, size_t elem
     /* Even the plain call is asynchronous, unless the host can see the memory. */
     if (!asynchronous && dlf_is_pinned(target))
         return wait_for(stream, transfer);
-    dlf_push(&stream->queue, &transfer->work);
+    queue(stream, transfer, false);
     return CUDA_SUCCESS;
 }
 

@@ -208,6 +208,23 @@ TEST(a_lazy_task_punishes_a_missing_wait)
     rig_close(&rig);
 }
 
+TEST(a_lazy_task_behind_copies_has_poisoned_its_outputs_at_once)
+{
+    static const uint8_t frame[4096] = {1};
+
+    assert_ok(dlashim_fake_configure("complete=lazy"));
+    rig_open_usual(&rig, CUDLA_CUDA_DLA);
+    for (int i = 0; i < 100; i++) {
+        assert_ok(cudaMemcpyAsync(rig.input->memory, frame, sizeof(frame), cudaMemcpyHostToDevice,
+                                  rig.stream));
+        assert_ok(cudaMemsetAsync(rig.output->memory, 0, rig.output->size, rig.stream));
+        assert_ok(rig_submit(&rig, 0));
+        assert_true(rig_is_filled(rig.output, DLASHIM_FAKE_POISON));
+        assert_ok(rig_wait(&rig));
+    }
+    rig_close(&rig);
+}
+
 TEST(a_lazy_task_behind_another_is_watched_too)
 {
     start_lazy_task(fixture_mode());
@@ -491,6 +508,7 @@ main(void)
         FAKE_TEST_BOTH(a_lazy_task_behind_another_is_watched_too),
         FAKE_TEST_BOTH(a_lazy_task_ends_for_a_program_that_polls),
         FAKE_TEST(a_lazy_task_ends_for_a_host_function_on_another_stream),
+        FAKE_TEST(a_lazy_task_behind_copies_has_poisoned_its_outputs_at_once),
         FAKE_TEST(a_lazy_task_ends_for_later_work_that_was_wanted_first),
         FAKE_TEST_BOTH(held_tasks_pass_one_at_a_time_and_spare_the_other_engine),
         FAKE_TEST(an_endless_wait_shows_its_chain),
