@@ -39,6 +39,7 @@
 #define MSG_FILE_ERROR "file-error"
 #define MSG_LIMIT "limit"
 #define MSG_OUT_OF_MEMORY "out-of-memory"
+#define MSG_OUT_OF_RANGE "out-of-range"
 #define MSG_WRONG_MODE "wrong-mode"
 
 /* Read values of DLASHIM_LOG and DLASHIM_CHECK. NULL means warn. So does a bad one, with false. */

@@ -113,11 +113,12 @@ synth(const struct arguments *arguments)
         request.path ? model_tensors(&request, counts)
                      : spec_tensors(request.specs, arguments->count, counts);
     bool written = tensors && write_stand_in(last_value(arguments, FILE_NAME), tensors, counts);
+    int failure = tensors || request.path ? STATUS_FAILED : STATUS_USAGE;
 
     free(tensors);
     free((void *)request.specs[INPUT]);
     free((void *)request.specs[OUTPUT]);
-    return written ? 0 : STATUS_FAILED;
+    return written ? 0 : failure;
 }
 
 const struct command synth_command = {

@@ -176,6 +176,24 @@ read_contents(const struct tensor *tensor, const char *path, struct contents *co
                 path, size, descriptor->name, descriptor->size);
 }
 
+/* Mostly this is an image that was not normalised. */
+static void
+note_saturation(const struct tensor *tensor, const float *dense, const char *path)
+{
+    float *held = unpack(tensor, tensor->bytes);
+    size_t count = count_of(tensor), lost = 0;
+
+    for (size_t i = 0; i < count; i++)
+        lost += dls_is_quantised(tensor->descriptor) ? fabsf(held[i] - dense[i]) > scale_of(tensor)
+                                                     : isinf(held[i]) && !isinf(dense[i]);
+    if (lost)
+        note(MSG_OUT_OF_RANGE,
+             "%s: %zu of %zu values are beyond what \"%s\" can hold; normalise them as the model "
+             "expects, and check any scale",
+             path, lost, count, tensor->descriptor->name);
+    free(held);
+}
+
 bool
 tensor_read(struct tensor *tensor, const char *path)
 {
@@ -188,6 +206,8 @@ tensor_read(struct tensor *tensor, const char *path)
         dlashim_layout_pack(tensor->descriptor, contents.stored ? 1 : scale_of(tensor),
                             contents.dense, count_of(tensor), tensor->bytes,
                             tensor->descriptor->size);
+    if (sound && contents.dense && !contents.stored)
+        note_saturation(tensor, contents.dense, path);
     free(contents.dense);
     free(contents.raw);
     return sound;

@@ -115,11 +115,12 @@ has_released(const struct dls_call *call, cudlaStatus status)
 static void
 note_leaks(const struct dls_record *record, const char *when)
 {
-    dls_log(DLASHIM_LOG_NOTE, MSG_LEAK,
-            "%s: handle %p on DLA %" PRIu64
-            " still has %zu registrations and %s module; unregister, unload, then destroy",
-            when, (void *)record->handle, record->engine, record->mappings.count,
-            record->modules ? "its" : "no");
+    dls_log(
+        DLASHIM_LOG_NOTE, MSG_LEAK,
+        "%s: handle %p on DLA %" PRIu64
+        " is still open, with %zu registration%s and %s module; unregister, unload, then destroy",
+        when, (void *)record->handle, record->engine, record->mappings.count,
+        record->mappings.count == 1 ? "" : "s", record->modules ? "its" : "no");
 }
 
 static cudlaStatus

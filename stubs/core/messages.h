@@ -19,6 +19,7 @@
 #define MSG_STATIC_RUNTIME "static-runtime"
 #define MSG_TASK_FAILED "task-failed"
 #define MSG_UNSUPPORTED "unsupported"
+#define MSG_UNUSED_OPTION "unused-option"
 #define MSG_WRONG_CUDA "wrong-cuda"
 #define MSG_WRONG_ROLE "wrong-role"
 

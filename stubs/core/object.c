@@ -115,10 +115,12 @@ dlf_require(const void *handle, enum dlf_kind kind, int refusal, int *status)
     void *object = *status ? NULL : dlf_lookup(handle, kind);
 
     if (!*status && !object)
-        *status = dlf_refuse(refusal, handle ? MSG_DEAD_HANDLE : MSG_BAD_ARGUMENT,
-                             "%s %p %s; use a live one", kinds[kind].noun, handle,
-                             dlf_was_issued(handle, kind) ? "has been released"
-                                                          : "is not one that the fakes made");
+        *status = dlf_refuse(
+            refusal, handle ? MSG_DEAD_HANDLE : MSG_BAD_ARGUMENT, "%s %p %s", kinds[kind].noun,
+            handle,
+            dlf_was_issued(handle, kind)
+                ? "has been released; use a live one"
+                : "is not one that the fakes made; pass the handle itself, not its address");
     return object;
 }
 

@@ -1,4 +1,4 @@
-/* summary=FILE: what the fakes saw, as JSON, when the process exits. */
+/* What the fakes saw, told when the process exits: in messages, and as JSON for summary=FILE. */
 #include "internal.h"
 
 #include <errno.h>
@@ -98,6 +98,13 @@ at_exit(void)
                 "at exit: %" PRIu64 " CUDA and %" PRIu64
                 " NvSci objects were never freed; summary=FILE in DLASHIM_FAKE tells their kinds",
                 cuda, nvsci);
+    for (const struct dlf_setting *fault = dlf_state()->options.settings;
+         fault && may_speak && dlf_state()->announced; fault = fault->next)
+        if (fault->countdown)
+            dlf_say(DLASHIM_LOG_NOTE, MSG_UNUSED_OPTION,
+                    "at exit: the fault for %s never came due, being %" PRIu64
+                    " short; lower its N, or run for longer",
+                    fault->value, fault->countdown);
     exiting = true;
     dlf_refresh_summary();
     dlf_end(NULL);

@@ -109,7 +109,8 @@ dla_CreateDevice(uint64_t engine, cudlaDevHandle *handle, uint32_t flags)
                           flags);
     if (engine >= profile->engines)
         return dlf_refuse(cudlaErrorInvalidParam, MSG_BAD_ARGUMENT,
-                          "there is no DLA %" PRIu64 ", since %s has %u; ask cudlaDeviceGetCount",
+                          "there is no DLA %" PRIu64
+                          ", since %s has %u, counted from 0; ask cudlaDeviceGetCount",
                           engine, profile->name, profile->engines);
     if (flags & CUDLA_STANDALONE && profile->hybrid_only)
         return dlf_refuse(cudlaErrorUnsupportedOperation, MSG_WRONG_MODE,

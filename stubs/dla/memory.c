@@ -103,9 +103,9 @@ check_cuda_memory(const struct device *device, dlashim_deviceptr memory, size_t 
             memory);
     if (size == 0 || size > length - (memory - base))
         return dlf_refuse(cudlaErrorInvalidAddress, size ? MSG_BUFFER_TOO_SMALL : MSG_BAD_ARGUMENT,
-                          "the size is %zu, and the allocation has %llu bytes from %#llx; register "
-                          "from 1 up to that",
-                          size, length - (memory - base), memory);
+                          "the size is %zu, and the allocation has %llu bytes from %#llx; %s", size,
+                          length - (memory - base), memory,
+                          size ? "allocate all that you register" : "register at least 1");
     if (memory % ALIGNMENT)
         return dlf_refuse(cudlaErrorInvalidAddress, MSG_MISALIGNED,
                           "%#llx is not a multiple of %d; align it", memory, ALIGNMENT);

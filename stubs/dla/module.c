@@ -45,6 +45,14 @@ read_loadable(struct module *module, const uint8_t *bytes, size_t size)
                                 &module->source, reason);
 
     dlf_resume(pause);
+    if (opened && !module->source && !dlf_state()->callback &&
+        (dlf_last_setting(options.settings, DLF_KEY_ONNX) ||
+         dlf_last_setting(options.settings, DLF_KEY_FILES)))
+        dlf_say(DLASHIM_LOG_NOTE, MSG_UNUSED_OPTION,
+                "no for= names the loadable with the output \"%s\", so its outputs %s; if it was "
+                "rebuilt, name the new file",
+                module->loadable.tensors[module->loadable.input_count].name,
+                options.echo ? "echo input 0" : "are zeros");
     dlf_free_settings(options.settings);
     return opened ? 0
                   : dlf_refuse(cudlaErrorUmd, readable ? MSG_BAD_OUTPUTS : MSG_BAD_LOADABLE, "%s",

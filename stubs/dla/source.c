@@ -69,9 +69,15 @@ read_claim(const struct source_request *request, const struct dlf_setting *entry
     for (const char *path; *claim != CLAIMS_THIS && (path = next_value(&walk, DLF_KEY_FOR));) {
         size_t size;
         void *bytes = dls_read_file(path, DLS_LOADABLE_MAX, &size, why);
+        struct loadable named;
 
         if (!bytes)
             return dls_because(reason, "%s; for= takes the file of a loadable", why);
+        if (!loadable_read(bytes, size, &named, why)) {
+            free(bytes);
+            return dls_because(reason, "for=%s must name a loadable, but %s", path, why);
+        }
+        loadable_free(&named);
         *claim = size == request->size && memcmp(bytes, request->bytes, size) == 0 ? CLAIMS_THIS
                                                                                    : CLAIMS_OTHERS;
         free(bytes);
@@ -165,7 +171,7 @@ check_scales(const struct source_request *request, const struct dlf_setting *ent
         reason,
         "the %s tensor \"%s\" has no scale: the loadable is %s, and the options give "
         "%s; after onnx=, add scales=FILE with its calibration cache, or "
-        "scale=TENSOR:NUMBER",
+        "scale=TENSOR:NUMBER (for `dlashim run`, --scales or --scale)",
         dlashim_tensor_type_name(&scales->tensors[missing]), scales->tensors[missing].name, list,
         given[0] ? given : "none");
 }

@@ -113,6 +113,16 @@ def test_check_modes(bug, loadable, tmp_path):
     assert "error [release-in-flight]" in aborted.stderr
 
 
+def test_a_fault_that_never_comes_due_is_noted(loadable):
+    result = run(BUILD / "examples/pipeline_owned", loadable, "fail=task@8:Umd")
+    assert result.returncode == 0
+    assert (
+        "note [unused-option] at exit: the fault for task never came due, being 2" in result.stderr
+    )
+    result = run(BUILD / "examples/pipeline_owned", loadable, "fail=task@6:Umd")
+    assert "[fault]" in result.stderr and "[unused-option]" not in result.stderr
+
+
 def test_a_bad_variable_fails_every_call(loadable):
     env = {**os.environ, "DLASHIM_BACKEND": "fake", "DLASHIM_FAKE": "ouputs=echo"}
     command = [BUILD / "examples/standalone", loadable]

@@ -110,9 +110,11 @@ def test_for_goes_by_content(fake, loadable, model):
     values = a.inputs[0].random()
     options = "onnx=first.onnx,for=copy.dla,onnx=second.onnx,for=chw16.dla"
     assert not fake.load(unnamed, options).run(values)[0].any()
+    assert fake.said.pop().startswith(b"[unused-option] no for= names the loadable")
     assert_array_equal(fake.load(unnamed, "onnx=rest.onnx").run(values)[0], values.clip(0))
     assert_array_equal(fake.load(a).run(values)[0], -values)
     assert_array_equal(fake.load(b).run(values)[0], abs(values))
+    assert b"unused-option" not in b"".join(fake.said)
 
 
 def test_a_source_that_is_named_for_a_loadable_must_fit(fake, loadable):
@@ -125,6 +127,12 @@ def test_a_source_that_is_named_for_a_loadable_must_fit(fake, loadable):
 def test_for_must_name_a_file(fake, loadable):
     write_frames("saved", 1, [128])
     assert "cannot read absent" in fake.refusal(loadable([X], [Y]), "files=saved,for=absent")
+
+
+def test_for_must_name_a_loadable(fake, loadable, model):
+    model(GRAPH % "Neg")
+    message = fake.refusal(loadable([X], [Y]), "onnx=net.onnx,for=net.onnx")
+    assert "for=net.onnx must name a loadable" in message and "an ONNX model" in message
 
 
 class Tensor(c.Structure):

@@ -52,6 +52,7 @@ def test_every_option_is_in_the_manuals(tool, name):
         ("infer a --repeat 0", "from 1 to"),
         ("infer a --atol 1,5", "such as 0.01"),
         (f"synth --output {SPEC}", "-o FILE"),
+        ("synth -o a --output b:fp16:chw16:1,3,4,4", "NxCxHxW"),
         (f"synth -o a --batch 2 --output {SPEC}", "--onnx"),
     ],
 )
@@ -151,7 +152,7 @@ def test_limits_need_no_memory(tool):
 
 def test_a_failed_synth_leaves_the_old_file(tool):
     Path("old").write_text("precious")
-    tool("synth", "-o", "old", "--output", "x:fp16:chw32:1x1x1x1", status=1)
+    tool("synth", "-o", "old", "--output", "x:fp16:chw32:1x1x1x1", status=2)
     tool("synth", "-o", "old", "--input", SPEC, "--output", SPEC, status=1)
     tool("synth", "-o", "old", "--onnx", "./old", status=2)
     tool("synth", "-o", "no/folder", "--output", SPEC, status=1)

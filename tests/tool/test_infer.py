@@ -33,6 +33,15 @@ def test_npy_f32_and_raw_files(tool, layout, mode, form):
     np.testing.assert_array_equal(np.load("out.npy"), values, strict=True)
 
 
+@pytest.mark.parametrize(("form", "most"), [("int8:chw32", 1.27), ("fp16:chw16", 65504)])
+def test_values_that_a_tensor_cannot_hold_are_counted(tool, form, most):
+    words = [mirror(tool, form), "--scale=in:0.01", "--input=in.npy"]
+    np.save("in.npy", VALUES / 59 * most)
+    assert "out-of-range" not in tool.infer(*words).stderr
+    np.save("in.npy", np.where(VALUES < 7, 2 * most, 0))
+    assert "note [out-of-range] in.npy: 7 of 60 values" in tool.infer(*words).stderr
+
+
 @pytest.mark.parametrize("kind", "f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1".split())
 def test_every_way_that_numpy_saves(tool, kind):
     net = mirror(tool)
