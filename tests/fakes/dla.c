@@ -353,6 +353,33 @@ TEST(stored_event_whose_object_was_unregistered_is_refused_until_replaced)
     rig_close(&rig);
 }
 
+TEST(waits_are_limited_and_stored_ones_count_once)
+{
+    CudlaFence fences[100];
+    cudlaWaitEvents waits = {fences, 100};
+
+    rig_open_usual(&rig, CUDLA_STANDALONE);
+
+    struct rig_sync *gate = rig_add_sync(&rig, RIG_CPU_SIGNALS);
+
+    assert_ok(NvSciSyncObjGenerateFence(gate->object, &gate->fence));
+    assert_ok(NvSciSyncObjSignal(gate->object));
+    for (size_t i = 0; i < 100; i++)
+        fences[i] = (CudlaFence){&gate->fence, CUDLA_NVSCISYNC_FENCE};
+    rig.task.waitEvents = &waits;
+    assert_refused(rig_submit(&rig, 0), cudlaErrorUnsupportedOperation, "limit");
+    waits.numEvents = 10;
+    assert_ok(cudlaSubmitTask(rig.device, &(cudlaTask){.waitEvents = &waits}, 1, NULL, 0));
+    waits.numEvents = 20;
+    assert_refused(rig_submit(&rig, 0), cudlaErrorUnsupportedOperation, "limit");
+    waits.numEvents = 19;
+    assert_ok(rig_submit(&rig, 0));
+    waits.numEvents = 29;
+    assert_ok(rig_submit(&rig, 0));
+    assert_ok(rig_wait(&rig));
+    rig_close(&rig);
+}
+
 /* The fence was filled in when it was stored, before the tasks' own signals were known. */
 TEST(stored_fence_follows_the_last_task_though_an_earlier_one_signals_its_object)
 {
@@ -432,6 +459,7 @@ main(void)
         FAKE_TEST_BOTH(buffer_of_the_unpadded_size_is_refused_with_both_sizes),
         FAKE_TEST(bad_events_are_explained),
         FAKE_TEST(stored_event_whose_object_was_unregistered_is_refused_until_replaced),
+        FAKE_TEST(waits_are_limited_and_stored_ones_count_once),
         FAKE_TEST(stored_fence_follows_the_last_task_though_an_earlier_one_signals_its_object),
         FAKE_TEST(bad_streams_are_explained),
         FAKE_TEST_BOTH(task_outlives_everything_that_the_program_releases_too_early),

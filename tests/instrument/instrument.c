@@ -367,6 +367,16 @@ TEST(held_tasks_pass_one_at_a_time_and_spare_the_other_engine)
     rig_close(&rig);
 }
 
+TEST(a_later_option_does_not_bring_back_a_released_hold)
+{
+    assert_ok(dlashim_fake_configure("hold=0"));
+    assert_ok(dlashim_fake_release(0));
+    assert_ok(dlashim_fake_configure("patience=1s"));
+    rig_open_usual(&rig, CUDLA_STANDALONE);
+    run_frame();
+    rig_close(&rig);
+}
+
 /* ---- Deadlocks ---- */
 
 TEST(an_endless_wait_shows_its_chain)
@@ -511,6 +521,7 @@ main(void)
         FAKE_TEST(a_lazy_task_behind_copies_has_poisoned_its_outputs_at_once),
         FAKE_TEST(a_lazy_task_ends_for_later_work_that_was_wanted_first),
         FAKE_TEST_BOTH(held_tasks_pass_one_at_a_time_and_spare_the_other_engine),
+        FAKE_TEST(a_later_option_does_not_bring_back_a_released_hold),
         FAKE_TEST(an_endless_wait_shows_its_chain),
         FAKE_TEST(a_chain_shows_the_work_in_front),
         FAKE_TEST(a_blocking_copy_behind_a_held_task_gives_up_cleanly),

@@ -1,124 +1,7 @@
-/* dlashim/task.h. This runs on the fake with strict checks, and without them on a hookless one. */
-#include "scene.h"
+/* What the objects of the owned API do, and what they refuse. */
+#include "suite.h"
 
-#include "proxy.h"
-#include "text.h"
-
-static struct scene scene;
-static bool on_board;
-
-static dlashim_job *
-submit(void)
-{
-    dlashim_job *job = NULL;
-
-    assert_ok(dlashim_task_submit(scene.task, scene.stream, 0, &job));
-    return job;
-}
-
-static void
-finish(dlashim_job *job)
-{
-    assert_ok(dlashim_job_wait(job, DLASHIM_FOREVER));
-    dlashim_job_unref(job);
-}
-
-static void
-drop(int which)
-{
-    if (which == 0)
-        dlashim_device_unref(scene.device), scene.device = NULL;
-    else if (which == 1)
-        dlashim_module_unref(scene.module), scene.module = NULL;
-    else if (which == 2)
-        dlashim_task_unref(scene.task), scene.task = NULL;
-    else if (which == 3)
-        dlashim_buffer_unref(scene.input), scene.input = NULL;
-    else
-        dlashim_buffer_unref(scene.output), scene.output = NULL;
-}
-
-TEST(a_job_holds_everything_whatever_the_order_of_drops)
-{
-    for (int order = 0; order < 120; order++) {
-        int left[] = {0, 1, 2, 3, 4};
-
-        scene_open(&scene, fixture_mode());
-        assert_ok(dlashim_fake_hold(0));
-
-        dlashim_job *job = submit();
-
-        for (int count = 5, rest = order; count > 0; rest /= count--) {
-            drop(left[rest % count]);
-            left[rest % count] = left[count - 1];
-        }
-        assert_int_equal(dlashim_job_poll(job), DLASHIM_PENDING);
-        assert_ok(dlashim_fake_release(0));
-        assert_ok(dlashim_job_wait(job, DLASHIM_FOREVER));
-        assert_int_equal(releases, 0);
-        dlashim_job_unref(job);
-        assert_int_equal(releases, 2);
-        assert_int_equal(dlashim_fake_live(DLASHIM_FAKE_DEVICE), 0);
-        scene_close(&scene);
-    }
-}
-
-static char calls[256];
-
-static void
-note_release(const char *call)
-{
-    if (strstr("MemUnregister ModuleUnload DestroyDevice", call))
-        dls_append(calls, sizeof(calls), "%s ", call);
-}
-
-TEST(releases_come_in_cudlas_order)
-{
-    if (!on_board)
-        skip(); /* only the proxy sees the calls */
-    scene_open(&scene, CUDLA_CUDA_DLA);
-
-    dlashim_job *job = submit();
-
-    proxy_before = note_release;
-    scene_close(&scene);
-    assert_string_equal(calls, "");
-    finish(job);
-    proxy_before = (proxy_fn)NULL;
-    assert_string_equal(calls, "MemUnregister MemUnregister ModuleUnload DestroyDevice ");
-}
-
-TEST(a_dropped_job_is_reaped_by_a_later_call)
-{
-    scene_open(&scene, fixture_mode());
-    assert_ok(dlashim_fake_hold(0));
-    dlashim_job_unref(submit());
-    assert_ok(dlashim_task_set_input(scene.task, 0, NULL));
-    drop(3);
-    dlashim_device_reap(scene.device);
-    assert_int_equal(releases, 0);
-    assert_ok(dlashim_fake_release(0));
-    while (dlashim_fake_tasks_ended(0) == 0)
-        dls_sleep(100000);
-    assert_int_equal(releases, 0); /* never on a thread of ours */
-    dlashim_device_reap(scene.device);
-    assert_int_equal(releases, 1);
-    assert_true(buffer_is_filled(scene.output, 9));
-    scene_close(&scene);
-}
-
-TEST(the_last_reference_waits_for_dropped_jobs)
-{
-    assert_ok(dlashim_fake_configure(on_board ? "latency=20ms" : "complete=lazy"));
-    scene_open(&scene, fixture_mode());
-    for (int i = 0; i < 3; i++)
-        assert_ok(dlashim_task_submit(scene.task, scene.stream, 0, NULL));
-    if (!on_board)
-        assert_int_equal(dlashim_fake_tasks_ended(0), 0);
-    scene_close(&scene);
-    assert_int_equal(dlashim_fake_tasks_ended(0), 3);
-    assert_int_equal(releases, 2);
-}
+static char somewhere[256];
 
 TEST(a_task_can_change_straight_after_submission)
 {
@@ -284,7 +167,7 @@ TEST(a_failed_call_changes_nothing)
                    "wrong-count");
     assert_int_equal(dlashim_task_bind(scene.task, "image", scene.output), cudlaErrorInvalidParam);
     assert_message("bad-argument", "\"images'\", \"boxes'\"");
-    assert_refused(dlashim_buffer_write(small, calls, SIZE), cudlaErrorInvalidParam,
+    assert_refused(dlashim_buffer_write(small, somewhere, SIZE), cudlaErrorInvalidParam,
                    "buffer-too-small");
     assert_refused(dlashim_task_submit(NULL, NULL, 0, &job), cudlaErrorInvalidParam,
                    "bad-argument");
@@ -316,13 +199,14 @@ TEST(each_mode_refuses_the_others_objects)
     scene_open(&scene, fixture_mode());
     if (scene.stream) {
         assert_refused(
-            dlashim_buffer_import(scene.device, (void *)calls, SIZE, 0, NULL, NULL, &buffer),
+            dlashim_buffer_import(scene.device, (void *)somewhere, SIZE, 0, NULL, NULL, &buffer),
             cudlaErrorUnsupportedOperation, "wrong-mode");
-        assert_refused(dlashim_sync_import(scene.device, (void *)calls, NULL, NULL, &sync),
+        assert_refused(dlashim_sync_import(scene.device, (void *)somewhere, NULL, NULL, &sync),
                        cudlaErrorUnsupportedOperation, "wrong-mode");
     } else {
-        assert_refused(dlashim_buffer_register(scene.device, calls, SIZE, 0, NULL, NULL, &buffer),
-                       cudlaErrorUnsupportedOperation, "wrong-mode");
+        assert_refused(
+            dlashim_buffer_register(scene.device, somewhere, SIZE, 0, NULL, NULL, &buffer),
+            cudlaErrorUnsupportedOperation, "wrong-mode");
         assert_ok(dlashim_buffer_new(scene.device, SIZE, CUDLA_READ_ONLY_PERM, &buffer));
         assert_refused(dlashim_task_set_output(scene.task, 0, buffer), cudlaErrorInvalidParam,
                        "read-only-output");
@@ -404,117 +288,6 @@ TEST(statistics_and_diagnostics)
 }
 
 static void
-drop_the_module(void *data)
-{
-    (void)data;
-    drop(1);
-}
-
-TEST(a_release_callback_may_drop_other_objects)
-{
-    dlashim_buffer *buffer = NULL;
-
-    scene_open(&scene, CUDLA_CUDA_DLA);
-    assert_ok(dlashim_buffer_register(scene.device, (char *)dlashim_buffer_memory(scene.input) + 64,
-                                      64, 0, drop_the_module, NULL, &buffer));
-    dlashim_buffer_unref(dlashim_buffer_ref(buffer));
-    assert_non_null(scene.module);
-    dlashim_buffer_unref(buffer);
-    assert_null(scene.module);
-    scene_close(&scene);
-}
-
-TEST(reaping_is_a_poll_that_ends_a_lazy_job)
-{
-    assert_ok(dlashim_fake_configure("complete=lazy"));
-    scene_open(&scene, fixture_mode());
-    assert_ok(dlashim_task_submit(scene.task, scene.stream, 0, NULL));
-    drop(2);
-    drop(3);
-    for (int i = 0; i < 50000 && releases == 0; i++) {
-        dlashim_device_reap(scene.device);
-        dls_sleep(100000);
-    }
-    assert_int_equal(releases, 1);
-    scene_close(&scene);
-}
-
-TEST(memory_can_be_registered_again_once_its_dropped_job_has_ended)
-{
-    dlashim_buffer *frame;
-    void *memory;
-
-    scene_open(&scene, CUDLA_CUDA_DLA);
-    assert_ok(cudaMalloc(&memory, SIZE));
-    for (int i = 0; i < 2; i++) {
-        assert_ok(dlashim_fake_hold(0));
-        assert_ok(dlashim_buffer_register(scene.device, memory, SIZE, 0, NULL, NULL, &frame));
-        assert_ok(dlashim_task_set_input(scene.task, 0, frame));
-        assert_ok(dlashim_task_submit(scene.task, scene.stream, 0, NULL));
-        assert_ok(dlashim_task_set_input(scene.task, 0, NULL));
-        dlashim_buffer_unref(frame);
-        assert_ok(dlashim_fake_release(0));
-        assert_ok(cudaStreamSynchronize(scene.stream));
-    }
-    scene_close(&scene);
-    assert_ok(cudaFree(memory));
-}
-
-static void
-drop_job(void *job)
-{
-    dlashim_job_unref(job);
-}
-
-TEST(a_query_that_is_not_permitted_ends_no_job)
-{
-    cudaStream_t other;
-
-    scene_open(&scene, CUDLA_CUDA_DLA);
-    assert_ok(dlashim_fake_hold(0));
-
-    dlashim_job *first = submit(), *second = submit();
-
-    assert_ok(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
-    assert_ok(cudaLaunchHostFunc(other, drop_job, first));
-    assert_ok(cudaStreamSynchronize(other));
-    assert_int_equal(dlashim_job_poll(second), DLASHIM_PENDING);
-    assert_ok(dlashim_fake_release(0));
-    finish(second);
-    assert_ok(cudaStreamDestroy(other));
-    scene_close(&scene);
-}
-
-static void
-drop_all(void *data)
-{
-    (void)data;
-    for (int i = 0; i < 5; i++)
-        drop(i);
-}
-
-TEST(a_last_drop_that_waits_blocks_no_other_handle)
-{
-    scene_open(&scene, fixture_mode());
-    assert_ok(dlashim_fake_hold(0));
-    assert_ok(dlashim_task_submit(scene.task, scene.stream, 0, NULL));
-
-    struct test_thread *thread = test_thread_start(drop_all, NULL);
-    cudlaModuleAttribute attribute;
-
-    dls_sleep(30000000); /* for it to reach its wait; if it has not, this proves less */
-    /* A module that no handle has is looked for in every one. */
-    assert_int_equal(cudlaModuleGetAttributes(NULL, CUDLA_NUM_INPUT_TENSORS, &attribute),
-                     cudlaErrorInvalidModule);
-    if (!on_board)
-        assert_message("dead-handle", "");
-    assert_ok(dlashim_fake_release(0));
-    test_thread_join(thread);
-    assert_int_equal(releases, 2);
-    scene_close(&scene);
-}
-
-static void
 use_a_buffer(void *worked)
 {
     dlashim_buffer *buffer = NULL;
@@ -541,14 +314,49 @@ TEST(buffers_spoil_no_other_threads_graph_capture)
     scene_close(&scene);
 }
 
+TEST(the_threads_capture_mode_is_left_as_it_was)
+{
+    enum cudaStreamCaptureMode mode = cudaStreamCaptureModeThreadLocal;
+
+    assert_ok(cudaThreadExchangeStreamCaptureMode(&mode));
+    scene_open(&scene, CUDLA_CUDA_DLA);
+    finish(submit());
+    scene_close(&scene);
+    assert_ok(cudaThreadExchangeStreamCaptureMode(&mode));
+    assert_int_equal(mode, cudaStreamCaptureModeThreadLocal);
+}
+
+static atomic_int satisfied;
+
+static void
+wait_for_job(void *job)
+{
+    satisfied += dlashim_job_wait(job, DLASHIM_FOREVER) == cudlaSuccess;
+}
+
+TEST(several_threads_may_wait_for_one_job)
+{
+    struct test_thread *threads[4];
+
+    assert_ok(dlashim_fake_configure("latency=30ms"));
+    scene_open(&scene, fixture_mode());
+    satisfied = 0;
+
+    dlashim_job *job = submit();
+
+    for (size_t i = 0; i < DLS_COUNT(threads); i++)
+        threads[i] = test_thread_start(wait_for_job, job);
+    for (size_t i = 0; i < DLS_COUNT(threads); i++)
+        test_thread_join(threads[i]);
+    assert_int_equal(satisfied, DLS_COUNT(threads));
+    dlashim_job_unref(job);
+    scene_close(&scene);
+}
+
 int
 main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        FAKE_TEST_BOTH(a_job_holds_everything_whatever_the_order_of_drops),
-        FAKE_TEST(releases_come_in_cudlas_order),
-        FAKE_TEST_BOTH(a_dropped_job_is_reaped_by_a_later_call),
-        FAKE_TEST_BOTH(the_last_reference_waits_for_dropped_jobs),
         FAKE_TEST_BOTH(a_task_can_change_straight_after_submission),
         FAKE_TEST(full_arrays_of_fences_outlive_their_owners),
         FAKE_TEST(a_start_of_frame_fence_passes_before_the_end),
@@ -559,18 +367,11 @@ main(int argc, char **argv)
         FAKE_TEST(raw_handles_work_on_the_plain_api),
         FAKE_TEST_BOTH(the_checks_know_of_owned_jobs),
         FAKE_TEST_BOTH(statistics_and_diagnostics),
-        FAKE_TEST(a_release_callback_may_drop_other_objects),
-        FAKE_TEST_BOTH(reaping_is_a_poll_that_ends_a_lazy_job),
-        FAKE_TEST(memory_can_be_registered_again_once_its_dropped_job_has_ended),
-        FAKE_TEST(a_query_that_is_not_permitted_ends_no_job),
-        FAKE_TEST_BOTH(a_last_drop_that_waits_blocks_no_other_handle),
         FAKE_TEST(buffers_spoil_no_other_threads_graph_capture),
+        FAKE_TEST(the_threads_capture_mode_is_left_as_it_was),
+        FAKE_TEST_BOTH(several_threads_may_wait_for_one_job),
     };
 
-    on_board = argc > 1 && strcmp(argv[1], "board") == 0;
-    if (on_board) {
-        proxy_install();
-        dlashim_set_log_level(DLASHIM_LOG_NOTE);
-    }
+    choose_backend(argc, argv);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

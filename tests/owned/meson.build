@@ -1,9 +1,11 @@
 strict = on_fakes + {'env': fake_env + {'DLASHIM_CHECK': 'strict'}}
 on_board = on_fakes + {'env': fake_env + {'DLASHIM_LOG': 'off'}}
 
-api = executable('api', 'api.c', 'scene.c', dependencies: [dlashim_dep, support_dep])
-test('api', api, suite: 'owned', kwargs: strict)
-test('api-board', api, args: 'board', suite: 'owned', kwargs: on_board)
+foreach name : ['api', 'lifetimes']
+    suite = executable(name, name + '.c', 'scene.c', dependencies: [dlashim_dep, support_dep])
+    test(name, suite, suite: 'owned', kwargs: strict)
+    test(name + '-board', suite, args: 'board', suite: 'owned', kwargs: on_board)
+endforeach
 
 edges = executable('edges', 'edges.c', 'scene.c', dependencies: [dlashim_dep, support_dep])
 test('edges', edges, suite: 'owned', kwargs: on_board)
