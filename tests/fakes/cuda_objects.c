@@ -286,25 +286,6 @@ TEST(proc_address_depends_on_the_version)
                      CUDA_ERROR_NOT_FOUND);
 }
 
-TEST(first_versions_work_as_their_successors_do)
-{
-    CUcontext context, popped;
-    CUstream stream;
-    CUevent event;
-
-    assert_ok(cuCtxCreate(&context, NULL, 0, 0));
-    assert_ok(((CUresult(*)(CUcontext *))look_up("cuCtxPopCurrent", 3020))(&popped));
-    assert_ptr_equal(popped, context);
-    assert_ok(((CUresult(*)(CUcontext))look_up("cuCtxPushCurrent", 3020))(context));
-    assert_ok(cuStreamCreate(&stream, 0));
-    assert_ok(cuEventCreate(&event, 0));
-    assert_ok(((CUresult(*)(CUevent))look_up("cuEventDestroy", 3020))(event));
-    assert_ok(((CUresult(*)(CUstream))look_up("cuStreamDestroy", 3020))(stream));
-    assert_int_equal(dlashim_fake_live(DLASHIM_FAKE_CUDA_EVENT), 0);
-    assert_int_equal(dlashim_fake_live(DLASHIM_FAKE_CUDA_STREAM), 0);
-    assert_ok(((CUresult(*)(CUcontext))look_up("cuCtxDestroy", 3020))(context));
-}
-
 TEST(unsupported_calls_are_named)
 {
     const void *table = &table;
@@ -327,6 +308,37 @@ TEST(errors_have_names)
     assert_string_equal(name, "CUDA_ERROR_EXTERNAL_DEVICE");
     assert_int_equal(cuGetErrorString(12345, &name), CUDA_ERROR_INVALID_VALUE);
     assert_null(name);
+}
+
+/* From here on these names are the symbols that a program finds with dlsym(). */
+#undef cuCtxDestroy
+#undef cuCtxPopCurrent
+#undef cuCtxPushCurrent
+#undef cuEventDestroy
+#undef cuStreamDestroy
+CUresult cuCtxDestroy(CUcontext context);
+CUresult cuCtxPopCurrent(CUcontext *context);
+CUresult cuCtxPushCurrent(CUcontext context);
+CUresult cuEventDestroy(CUevent event);
+CUresult cuStreamDestroy(CUstream stream);
+
+TEST(first_versions_work_as_their_successors_do)
+{
+    CUcontext context, popped;
+    CUstream stream;
+    CUevent event;
+
+    assert_ok(cuCtxCreate(&context, NULL, 0, 0));
+    assert_ok(cuCtxPopCurrent(&popped));
+    assert_ptr_equal(popped, context);
+    assert_ok(cuCtxPushCurrent(context));
+    assert_ok(cuStreamCreate(&stream, 0));
+    assert_ok(cuEventCreate(&event, 0));
+    assert_ok(cuEventDestroy(event));
+    assert_ok(cuStreamDestroy(stream));
+    assert_int_equal(dlashim_fake_live(DLASHIM_FAKE_CUDA_EVENT), 0);
+    assert_int_equal(dlashim_fake_live(DLASHIM_FAKE_CUDA_STREAM), 0);
+    assert_ok(cuCtxDestroy(context));
 }
 
 int
