@@ -21,7 +21,15 @@ if host_machine.cpu_family() not in ['x86_64', 'aarch64']
 endif
 
 # What the fakes and the command share with the shim. It keeps no state.
-base_sources = files(
+base_loading = files(
+    'message.c',
+    'search.c',
+    'text.c',
+    platform / (is_windows ? 'pe.c' : 'elf.c'),
+    platform / 'library.c',
+    platform / 'process.c',
+)
+base_rest = files(
     'cuda_functions.c',
     'file.c',
     'layout' / host_machine.cpu_family() + '.c',
@@ -29,31 +37,23 @@ base_sources = files(
     'layout/geometry.c',
     'layout/layout.c',
     'map.c',
-    'message.c',
-    'search.c',
     'status.c',
-    'text.c',
-    platform / (is_windows ? 'pe.c' : 'elf.c'),
     platform / 'folders.c',
-    platform / 'library.c',
-    platform / 'process.c',
     platform / 'thread.c',
 )
+base_sources = base_loading + base_rest
 
-shim_sources = files(
-    'backend.c',
+shim_loading = files('backend.c', 'choose.c', 'dispatch.c', 'log.c', 'settings.c', 'trace.c')
+shim_rest = files(
     'checks/lifetime.c',
     'checks/report.c',
     'checks/submit.c',
-    'choose.c',
     'companion.c',
     'cuda.c',
-    'dispatch.c',
     'doctor.c',
     'fallback.c',
     'flight.c',
     'job_semaphore.c',
-    'log.c',
     'nvsci.c',
     'owned/buffer.c',
     'owned/device.c',
@@ -62,9 +62,8 @@ shim_sources = files(
     'owned/sync.c',
     'owned/task.c',
     'record.c',
-    'settings.c',
-    'trace.c',
 )
+shim_sources = shim_loading + shim_rest
 
 shim_build = {'include_directories': [public_include, private_include], 'dependencies': system_deps}
 
@@ -88,10 +87,10 @@ dlashim_static = static_library(
     kwargs: shim_build,
 )
 
+# What the first call runs comes first, beside the pages that loading has touched already.
 shim_objects = static_library(
     'shim',
-    shim_sources,
-    base_sources,
+    shim_loading + base_loading + shim_rest + base_rest,
     pic: true,
     kwargs: shim_build,
 ).extract_all_objects(recursive: true)

@@ -81,7 +81,7 @@ dls_trace_start(void)
     const char *pattern = dls_trusted_variable("DLASHIM_TRACE");
 
     if (!pattern || owner)
-        return owner != 0;
+        return pattern != NULL;
     dls_mutex_lock(&lock);
     bool opened = owner || open_file(pattern);
     int error = errno;
