@@ -345,6 +345,36 @@ is_advancing(void)
     return sched.running > 0;
 }
 
+static bool
+is_needed_for(const struct dlf_work *work, struct dlf_point point)
+{
+    for (size_t i = work->start_count; i < work->signal_count; i++)
+        if (work->signals[i].timeline == point.timeline && work->signals[i].value <= point.value)
+            return true;
+    return &work->queue->timeline == point.timeline;
+}
+
+/* A thread that would only wait for some work does it, if no worker has yet. */
+static bool
+lend_a_hand(struct dlf_point point)
+{
+    struct dlf_work **link = &sched.ready, *work;
+
+    while ((work = *link) && !(work->any_thread && is_needed_for(work, point)))
+        link = &work->next_ready;
+    if (!work || dlf_thread()->internal)
+        return false;
+    *link = work->next_ready;
+    sched.ready_count--;
+
+    const char *call = dlf_thread()->call;
+
+    run(work);
+    dlf_thread()->call = call;
+    dlf_update();
+    return true;
+}
+
 static enum dlf_waited
 wait_patiently(struct dlf_point point)
 {
@@ -353,6 +383,8 @@ wait_patiently(struct dlf_point point)
     while (!dlf_reached(point)) {
         uint64_t patience = dlf_state()->options.patience, now = dls_now();
 
+        if (lend_a_hand(point))
+            continue;
         if (progress != sched.progress || is_advancing()) {
             progress = sched.progress;
             since = now;

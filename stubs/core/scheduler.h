@@ -36,7 +36,7 @@ struct dlf_work_type {
     void (*begin)(struct dlf_work *work);
     /* Whether it may run now. If not, it is asked again after any change, and at `retry_at`. */
     bool (*may_run)(struct dlf_work *work);
-    /* On a worker, without the lock. */
+    /* Without the lock, and usually on a worker. */
     void (*run)(struct dlf_work *work);
     /* After run(). What it says is delivered before anyone can see that the work has ended. */
     void (*report)(const struct dlf_work *work);
@@ -56,6 +56,7 @@ struct dlf_work {
     /* For may_run() to set. */
     uint64_t retry_at;
     const char *obstacle; /* why it cannot run, if that is not simply time passing */
+    bool any_thread;      /* run() calls nothing of the program's, so a waiter may do it */
 
     /* The scheduler's. */
     enum {

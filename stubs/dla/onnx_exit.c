@@ -9,14 +9,16 @@
 static _Atomic uint64_t process; /* a forked child has none of its threads */
 static atomic_uint users;
 static atomic_bool closed;
+static _Thread_local unsigned depth; /* this thread's part of `users` */
 
 bool
 dla_enter_onnx(void)
 {
+    depth++;
     users++;
     if (!closed)
         return true;
-    users--;
+    dla_leave_onnx();
     return false;
 }
 
@@ -24,6 +26,7 @@ void
 dla_leave_onnx(void)
 {
     users--;
+    depth--;
 }
 
 static void
@@ -34,13 +37,13 @@ close_onnx(void)
     if (closed || process != dls_process_id())
         return;
     /* A signal handler may call exit() from the middle of a call. */
-    if (!dlf_thread()->depth) {
+    if (!depth && !dlf_thread()->depth) {
         DLF_SCOPE int scope = dlf_begin("exit", DLF_CONTROL);
 
         dlf_finish_tasks(deadline);
     }
     closed = true;
-    while (users && dls_now() < deadline)
+    while (users > depth && dls_now() < deadline)
         dls_sleep(1000000);
 }
 

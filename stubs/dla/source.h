@@ -8,7 +8,7 @@
 
 struct source {
     /*
-     * Writes every byte of every output, or says what happened and what to do. Runs on a worker
+     * Writes every byte of every output, or says what happened and what to do. Runs on any thread
      * without the fakes' lock, for one task of the module at a time.
      */
     bool (*compute)(struct source *source, const dlashim_fake_task *task,

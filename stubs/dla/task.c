@@ -169,6 +169,7 @@ may_run(struct dlf_work *work)
         time_out(task);
     task->callback = state->callback;
     task->callback_data = state->callback_data;
+    work->any_thread = !state->callback;
     task->echo = state->options.echo;
     task->keep_inputs = state->options.inputs == DLF_INPUTS_AUTO
                             ? !state->options.real_cuda

@@ -377,6 +377,26 @@ TEST(a_later_option_does_not_bring_back_a_released_hold)
     rig_close(&rig);
 }
 
+static cudlaStatus
+refuse_thread(void *id, const dlashim_fake_task *task)
+{
+    (void)task;
+    return dls_thread_id() == *(uint64_t *)id ? cudlaErrorUmd : cudlaSuccess;
+}
+
+/* The program may hold a lock across its wait. */
+TEST(a_callback_never_runs_on_the_thread_that_waits)
+{
+    uint64_t id = dls_thread_id();
+
+    rig_open_usual(&rig, fixture_mode());
+    dlashim_fake_set_outputs(refuse_thread, &id);
+    for (int i = 0; i < 200; i++)
+        run_frame();
+    assert_ok(cudlaGetLastError(rig.device));
+    rig_close(&rig);
+}
+
 /* ---- Deadlocks ---- */
 
 TEST(an_endless_wait_shows_its_chain)
@@ -522,6 +542,7 @@ main(void)
         FAKE_TEST(a_lazy_task_ends_for_later_work_that_was_wanted_first),
         FAKE_TEST_BOTH(held_tasks_pass_one_at_a_time_and_spare_the_other_engine),
         FAKE_TEST(a_later_option_does_not_bring_back_a_released_hold),
+        FAKE_TEST_BOTH(a_callback_never_runs_on_the_thread_that_waits),
         FAKE_TEST(an_endless_wait_shows_its_chain),
         FAKE_TEST(a_chain_shows_the_work_in_front),
         FAKE_TEST(a_blocking_copy_behind_a_held_task_gives_up_cleanly),
