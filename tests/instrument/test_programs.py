@@ -195,7 +195,12 @@ def test_a_timeline_that_fills_the_disk_ends_with_a_warning(loadable, tmp_path):
 
     command = [TOOL, "run", "--trace", tmp_path / "t", "--", BUILD / "examples/hybrid", loadable]
     result = subprocess.run(
-        command, preexec_fn=limit_files, restore_signals=False, capture_output=True, text=True
+        command,
+        env=os.environ | {"GCOV_PREFIX": os.devnull},  # or it would cut coverage's files
+        preexec_fn=limit_files,
+        restore_signals=False,
+        capture_output=True,
+        text=True,
     )
     assert result.returncode == 0 and "frame 0" in result.stdout
     assert result.stderr.count("warning [file-error] the trace ends here") == 1

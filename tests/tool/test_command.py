@@ -157,10 +157,8 @@ def test_a_failed_synth_leaves_the_old_file(tool):
     tool("synth", "-o", "old", "--onnx", "./old", status=2)
     tool("synth", "-o", "no/folder", "--output", SPEC, status=1)
     small = limit(resource.RLIMIT_FSIZE, 100)
-    assert (
-        "cannot write"
-        in tool("synth", "-o", "old", "--output", SPEC, status=1, preexec_fn=small).stderr
-    )
+    how = {"status": 1, "preexec_fn": small, "env": {"GCOV_PREFIX": os.devnull}}
+    assert "cannot write" in tool("synth", "-o", "old", "--output", SPEC, **how).stderr
     assert os.listdir() == ["old"]
     assert Path("old").read_text() == "precious"
 
