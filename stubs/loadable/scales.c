@@ -40,21 +40,59 @@ from_utf16(const uint8_t *bytes, size_t size, size_t *length)
     return text;
 }
 
+/* The tensors in order of name, since every line of a cache is looked up among them. */
+struct entry {
+    const char *name;
+    float *value;
+};
+
+struct index {
+    size_t count;
+    struct entry entries[];
+};
+
+static int
+by_name(const void *a, const void *b)
+{
+    return strcmp(((const struct entry *)a)->name, ((const struct entry *)b)->name);
+}
+
+/* The caller frees it. NULL if out of memory. */
+static struct index *
+index_of(const struct scales *scales)
+{
+    struct index *index = malloc(sizeof(*index) + scales->count * sizeof(struct entry));
+
+    if (!index)
+        return NULL;
+    index->count = scales->count;
+    for (size_t i = 0; i < scales->count; i++)
+        index->entries[i] = (struct entry){scales->tensors[i].name, &scales->values[i]};
+    qsort(index->entries, index->count, sizeof(struct entry), by_name);
+    return index;
+}
+
+static const struct entry *
+find(const struct index *index, const char *name)
+{
+    return bsearch(&(struct entry){name, NULL}, index->entries, index->count, sizeof(struct entry),
+                   by_name);
+}
+
 /* An exact match wins, in case there are both x and x'. Returns NULL if there is no match. */
 static float *
-value_of(const struct scales *scales, const char *name)
+value_of(const struct index *index, const char *name)
 {
-    float *found = NULL;
+    char marked[CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN + 1];
+    const struct entry *found = find(index, name);
 
-    for (size_t i = 0; i < scales->count; i++)
-        if (dls_names_tensor(name, scales->tensors[i].name) &&
-            (!found || strcmp(name, scales->tensors[i].name) == 0))
-            found = &scales->values[i];
-    return found;
+    if (!found && dls_format(marked, sizeof(marked), "%s'", name))
+        found = find(index, marked);
+    return found ? found->value : NULL;
 }
 
 static bool
-parse_line(const struct scales *scales, char *line, size_t number, char reason[DLS_REASON_MAX])
+parse_line(const struct index *index, char *line, size_t number, char reason[DLS_REASON_MAX])
 {
     char *colon = strrchr(line, ':'), *digits = colon ? dls_trim(colon + 1) : NULL;
     uint64_t bits = 0;
@@ -74,7 +112,7 @@ parse_line(const struct scales *scales, char *line, size_t number, char reason[D
     *colon = '\0';
 
     const char *name = dls_trim(line);
-    float *value = value_of(scales, name);
+    float *value = value_of(index, name);
 
     if (value && !(scale >= FLT_MIN && scale <= FLT_MAX))
         return dls_because(reason,
@@ -89,7 +127,7 @@ parse_line(const struct scales *scales, char *line, size_t number, char reason[D
 }
 
 static bool
-parse_utf8(const struct scales *scales, char *text, size_t size, char reason[DLS_REASON_MAX])
+parse_utf8(const struct index *index, char *text, size_t size, char reason[DLS_REASON_MAX])
 {
     if (strlen(text) != size)
         return dls_because(reason, "it is not a text file");
@@ -108,7 +146,7 @@ parse_utf8(const struct scales *scales, char *text, size_t size, char reason[DLS
 
         bool is_tag = strncmp(line, "TRT-", 4) == 0 && !strchr(line, ':');
 
-        if (*line && *line != '#' && !is_tag && !parse_line(scales, line, number, reason))
+        if (*line && *line != '#' && !is_tag && !parse_line(index, line, number, reason))
             return false;
     }
     return true;
@@ -119,13 +157,15 @@ scales_parse(struct scales *scales, char *text, size_t size, char reason[DLS_REA
 {
     if (size == 0)
         return dls_because(reason, "it is empty");
-    if (size < 2 || (memcmp(text, "\xff\xfe", 2) != 0 && memcmp(text, "\xfe\xff", 2) != 0))
-        return parse_utf8(scales, text, size, reason);
 
-    char *converted = from_utf16((const uint8_t *)text, size, &size);
-    bool sound = converted ? parse_utf8(scales, converted, size, reason)
-                           : dls_because(reason, "there is no memory to read it");
+    bool wide = size >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0);
+    char *converted = wide ? from_utf16((const uint8_t *)text, size, &size) : NULL;
+    struct index *index = index_of(scales);
+    bool sound = index && (converted || !wide)
+                     ? parse_utf8(index, wide ? converted : text, size, reason)
+                     : dls_because(reason, "there is no memory to read it");
 
+    free(index);
     free(converted);
     return sound;
 }
@@ -149,10 +189,12 @@ scales_set(struct scales *scales, const char *option)
     char name[CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN + 1];
     float scale = 0;
     size_t length = dlf_split_scale(option, &scale);
-    float *value = length && dls_format(name, sizeof(name), "%.*s", (int)length, option)
-                       ? value_of(scales, name)
+    struct index *index = index_of(scales);
+    float *value = index && length && dls_format(name, sizeof(name), "%.*s", (int)length, option)
+                       ? value_of(index, name)
                        : NULL;
 
+    free(index);
     if (value)
         *value = scale;
     return value != NULL;
