@@ -91,10 +91,12 @@ main(void)
 
     REQUIRE(dlashim_set_backend_path("fake"));
     REQUIRE(dlashim_fake_configure("cuda=real"));
+    REQUIRE(dlashim_set_log_level(DLASHIM_LOG_OFF)); /* having no driver is no error here */
     if (!dlashim_cuda_available() || dlashim_cuInit(0) != 0) {
         fprintf(stderr, "skipped: there is no GPU\n");
         return SKIPPED;
     }
+    REQUIRE(dlashim_set_log_level(DLASHIM_LOG_ERROR));
     dlashim_fake_set_outputs(trivial_work, NULL);
     open_trip(&trip);
     hold_contest(&(struct contest){"a 3 MiB round trip on a GPU, against its two copies",

@@ -4,6 +4,7 @@ Usage: run.py BUILD_FOLDER [GROUP...]
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -78,13 +79,23 @@ def parse_callgrind(text: str) -> Profile:
     return profile
 
 
-def count_instructions(command: list[str], variables: dict[str, str]) -> Profile:
-    """Counts inside the program's functions whose names start with measured_."""
+def valgrind(tool: str, arguments: list[str], variables: dict[str, str]) -> str:
     with tempfile.NamedTemporaryFile("r") as out:
-        callgrind = ["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={out.name}"]
-        callgrind += ["--toggle-collect=measured_*", "--compress-strings=no", "--compress-pos=no"]
-        subprocess.run(callgrind + command, env=CLEAN | variables, check=True)
-        return parse_callgrind(out.read())
+        command = ["valgrind", "-q", f"--tool={tool}", f"--{tool}-out-file={out.name}", *arguments]
+        subprocess.run(command, env=CLEAN | variables, stdout=subprocess.DEVNULL, check=True)
+        return out.read()
+
+
+def count_instructions(
+    command: list[str], variables: dict[str, str], inside: str = "measured_*"
+) -> Profile:
+    options = [f"--toggle-collect={inside}", "--compress-strings=no", "--compress-pos=no"]
+    return parse_callgrind(valgrind("callgrind", options + command, variables))
+
+
+def peak_heap(command: list[str], variables: dict[str, str]) -> int:
+    sizes = re.findall(r"^mem_heap_B=(\d+)", valgrind("massif", command, variables), re.MULTILINE)
+    return max(map(int, sizes))
 
 
 def dispatch() -> Iterator[Figure]:
@@ -114,6 +125,40 @@ def submit() -> Iterator[Figure]:
             yield Figure(f"{name} allocations", allocations, 0, "calls", 0, True)
 
 
+def infer_command(folder: Path, batch: int, tensors: int, lines: int, weights: int) -> list[str]:
+    """Writes a loadable, its dense input and its calibration cache."""
+    tool = str(BUILD / "tools/dlashim")
+    loadable, frame, cache = folder / "net.dla", folder / "frame.f32", folder / "cache"
+    specs = ["--input", f"in:int8:dla_hwc4:{batch}x3x64x64", "--output"]
+    specs += [f"out{i}:int8:chw32:{batch}x32x8x8" for i in range(tensors)]
+    subprocess.run([tool, "synth", "-o", loadable, *specs], stdout=subprocess.DEVNULL, check=True)
+    loadable.write_bytes(loadable.read_bytes() + bytes(weights))
+    frame.write_bytes(bytes(batch * 3 * 64 * 64 * 4))
+    names = ["in", *(f"out{i}" for i in range(tensors)), *(f"layer{i}" for i in range(lines))]
+    cache.write_text("TRT-8600\n" + "".join(f"{name}: 3c000000\n" for name in names))
+    return [tool, "infer", str(loadable), f"--input={frame}", f"--scales={cache}"]
+
+
+def growth() -> Iterator[Figure]:
+    """Each usual size is large enough to outweigh the fixed costs."""
+    for what, key, usual in [
+        ("tensor size", "batch", 100),
+        ("tensor count", "tensors", 100),
+        ("calibration cache", "lines", 10_000),
+        ("loadable's size", "weights", 20_000_000),
+    ]:
+        work, heap = [], []
+        for size in [10 * usual, usual]:
+            with tempfile.TemporaryDirectory() as folder:
+                sizes = {"batch": 1, "tensors": 1, "lines": 0, "weights": 0} | {key: size}
+                command = infer_command(Path(folder), **sizes)
+                work.append(count_instructions(command, ON_FAKE, "main").total / 1e6)
+                heap.append(peak_heap(command, ON_FAKE) / 1e6)
+        name = f"infer with ten times the {what}:"
+        yield Figure(f"{name} instructions", work[0], work[1], "M", 11)
+        yield Figure(f"{name} peak heap", heap[0], heap[1], "MB", 11)
+
+
 def timed(program: str, *arguments: str | Path, fake: bool = True) -> Iterator[Figure]:
     """Runs a program that prints figures, with tabs between their fields."""
     env = CLEAN | (ON_FAKE if fake else {})
@@ -140,6 +185,7 @@ def onnx() -> Iterator[Figure]:
 GROUPS: dict[str, Callable[[], Iterator[Figure]]] = {
     "dispatch": dispatch,
     "submit": submit,
+    "growth": growth,
     "first-call": lambda: timed("first-call", BENCH / "libtiny.so", fake=False),
     "frames": lambda: timed("frames"),
     "layout": lambda: timed("layout"),
