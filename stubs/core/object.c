@@ -118,7 +118,8 @@ dlf_require(const void *handle, enum dlf_kind kind, int refusal, int *status)
         *status = dlf_refuse(
             refusal, handle ? MSG_DEAD_HANDLE : MSG_BAD_ARGUMENT, "%s %p %s", kinds[kind].noun,
             handle,
-            dlf_was_issued(handle, kind)
+            !handle ? "is NULL; pass a live one"
+            : dlf_was_issued(handle, kind)
                 ? "has been released; use a live one"
                 : "is not one that the fakes made; pass the handle itself, not its address");
     return object;
