@@ -54,8 +54,8 @@ cuImportExternalMemory(CUexternalMemory *memory, const CUDA_EXTERNAL_MEMORY_HAND
     if (desc->size > buffer->memory->block->size)
         return dlf_refuse(
             CUDA_ERROR_INVALID_VALUE, MSG_BUFFER_TOO_SMALL,
-            "the size is %llu, but the buffer has %zu bytes; import no more than that", desc->size,
-            buffer->memory->block->size);
+            "the size is %llu, but the buffer has %zu bytes; allocate all that you import",
+            desc->size, buffer->memory->block->size);
 
     struct external_memory *made = dlf_create(DLF_EXTERNAL_MEMORY, sizeof(*made), destroy_memory);
 

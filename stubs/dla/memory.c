@@ -177,8 +177,8 @@ dla_ImportExternalMemory(cudlaDevHandle handle, const cudlaExternalMemoryHandleD
     if (desc->size == 0 || desc->size > block->size)
         return dlf_refuse(
             cudlaErrorInvalidParam, desc->size ? MSG_BUFFER_TOO_SMALL : MSG_BAD_ARGUMENT,
-            "the size is %llu, and the object has %zu bytes; import from 1 up to that", desc->size,
-            block->size);
+            "the size is %llu, and the object has %zu bytes; %s", desc->size, block->size,
+            desc->size ? "allocate all that you import" : "import at least 1");
 
     struct registration *registration = add(device, block, desc->size, flags, &status);
 
