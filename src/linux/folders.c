@@ -223,7 +223,8 @@ find_user(struct dl_phdr_info *object, size_t size, void *data)
     for (const Elf64_Dyn *entry = dynamic; entry && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == DT_NEEDED &&
             strcmp((const char *)(strings + entry->d_un.d_val), user->name) == 0)
-            return dls_format(user->path, sizeof(user->path), "%s", object->dlpi_name);
+            /* The program's name is empty, and stands for it. */
+            return dls_copy_loaded_name(object->dlpi_name, user->path) || !user->path[0];
     return 0;
 }
 

@@ -39,22 +39,27 @@ map_of_handle(void *library)
 }
 
 /*
- * Another thread may have made a link map, under a lock of the loader's that ThreadSanitizer cannot
- * see. So only these two read one, and they pass none of it to a function that it intercepts.
+ * Another thread may have made a link map and its name, under a lock of the loader's that
+ * ThreadSanitizer cannot see. So only functions with this mark read them, and they pass none of it
+ * to a function that it intercepts.
  */
 #define UNDER_LOADERS_LOCK __attribute__((no_sanitize("thread")))
 
-/* False for the program, whose name is empty. */
-static UNDER_LOADERS_LOCK bool
-copy_name(const struct link_map *map, char name[DLS_PATH_MAX])
+UNDER_LOADERS_LOCK bool
+dls_copy_loaded_name(const volatile char *from, char name[DLS_PATH_MAX])
 {
-    const volatile char *from = map ? map->l_name : "";
     size_t length = 0;
 
     for (; from[length] && length < DLS_PATH_MAX - 1; length++)
         name[length] = from[length];
     name[length] = '\0';
     return length > 0 && !from[length];
+}
+
+static UNDER_LOADERS_LOCK bool
+copy_name(const struct link_map *map, char name[DLS_PATH_MAX])
+{
+    return dls_copy_loaded_name(map ? map->l_name : "", name);
 }
 
 static UNDER_LOADERS_LOCK bool
@@ -144,13 +149,12 @@ static int
 match_file_name(struct dl_phdr_info *object, size_t size, void *data)
 {
     struct lookup *lookup = data;
-    const char *name = dls_base_name(object->dlpi_name);
-
-    (void)size;
     /* libcuda.so, libcuda.so.1 and libcuda.so.580.1 are all names for one library. */
     size_t stem = strcspn(lookup->name, ".") + strlen(".so");
-    return strncmp(name, lookup->name, stem) == 0 &&
-           dls_format(lookup->path, sizeof(lookup->path), "%s", object->dlpi_name);
+
+    (void)size;
+    return dls_copy_loaded_name(object->dlpi_name, lookup->path) &&
+           strncmp(dls_base_name(lookup->path), lookup->name, stem) == 0;
 }
 
 void *

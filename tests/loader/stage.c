@@ -211,8 +211,10 @@ run_file(const char *path, const char *steps)
     free(output);
     output = read_whole(log, &size);
     make_plain(output);
-    if (status != 0)
-        fail_msg("`%s %s` ended with %d:\n%s", path, steps, status, output);
+    if (status == 0)
+        return;
+    fputs(output, stderr); /* fail_msg would cut a sanitizer's report short */
+    fail_msg("`%s %s` ended with %d", path, steps, status);
 }
 
 void

@@ -108,6 +108,22 @@ TEST(a_sanitised_program_runs_clean_linked_and_preloaded)
     assert_not_printed("Sanitizer");
 }
 
+/* ThreadSanitizer excuses reads of a library's name in whole words, so each length differs. */
+TEST(a_library_that_another_thread_loaded_is_no_race_whatever_its_name)
+{
+    set("TSAN_OPTIONS", "halt_on_error=1:atexit_sleep_ms=0");
+    put(THE_SHIM, DLS_CUDLA_NAME);
+    for (int length = 1; length <= 8; length++) {
+        put(fixture("plugin"), text_of("%.*s", length, "abcdefgh"));
+        set("DLASHIM_BACKEND", "");
+        run("static", text_of("open-aside=%.*s count", length, "abcdefgh"));
+        assert_not_printed("Sanitizer");
+        set("DLASHIM_BACKEND", "fake");
+        run("static", text_of("open-aside=%.*s count", length, "abcdefgh"));
+        assert_not_printed("Sanitizer");
+    }
+}
+
 TEST(a_setuid_program_ignores_the_variables)
 {
     struct statvfs disk;
@@ -192,6 +208,7 @@ main(void)
         STAGED(a_library_with_versioned_imports_starts_on_the_shim_alone),
         STAGED(a_preloaded_shim_stands_before_the_vendors_library_and_finds_it),
         STAGED(a_sanitised_program_runs_clean_linked_and_preloaded),
+        STAGED(a_library_that_another_thread_loaded_is_no_race_whatever_its_name),
         STAGED(a_setuid_program_ignores_the_variables),
         STAGED(fork_before_first_use_works),
         STAGED(fork_after_all_work_has_ended_works),
