@@ -195,6 +195,7 @@ use_preloaded(struct choice *choice)
 void
 dls_choose_backend(struct dls_backend *backend)
 {
+    static atomic_flag said = ATOMIC_FLAG_INIT;
     const struct dls_settings *settings = dls_freeze_settings();
     struct choice choice = {.backend = backend};
     const char *named;
@@ -204,7 +205,7 @@ dls_choose_backend(struct dls_backend *backend)
         use_resolver(backend, settings);
     } else if (settings->backend_path) {
         use_named(&choice, settings->backend_path, "the program");
-    } else if ((named = dls_trusted_variable("DLASHIM_BACKEND"))) {
+    } else if ((named = dls_trusted_variable("DLASHIM_BACKEND", &said))) {
         use_named(&choice, named, "DLASHIM_BACKEND");
     } else if (settings->ignore_environment || !use_preloaded(&choice)) {
         choice.may_be_stub = true;

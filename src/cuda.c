@@ -13,10 +13,11 @@ struct driver {
 static const char *
 named_path(const char **origin)
 {
+    static atomic_flag said = ATOMIC_FLAG_INIT;
     const char *path = dls_freeze_settings()->cuda_path;
 
     *origin = path ? "the program" : "DLASHIM_CUDA_DRIVER";
-    return path ? path : dls_trusted_variable(*origin);
+    return path ? path : dls_trusted_variable(*origin, &said);
 }
 
 static void

@@ -1,6 +1,5 @@
 #include "settings.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "log.h"
@@ -101,26 +100,28 @@ dls_trusts_environment(void)
 }
 
 const char *
-dls_trusted_variable(const char *name)
+dls_trusted_variable(const char *name, atomic_flag *said)
 {
     const char *value = dls_variable(name);
 
     if (!value || dls_trusts_environment())
         return value;
-    dls_log(DLASHIM_LOG_NOTE, MSG_IGNORED_VARIABLE,
-            "%s is ignored in a setuid or elevated process; run it with ordinary rights", name);
+    if (!atomic_flag_test_and_set(said))
+        dls_log(DLASHIM_LOG_NOTE, MSG_IGNORED_VARIABLE,
+                "%s is ignored in a setuid or elevated process; run it with ordinary rights", name);
     return NULL;
 }
 
 dlashim_check_mode
 dls_choose_check_mode(bool over_fake)
 {
+    static atomic_flag said = ATOMIC_FLAG_INIT;
     const char *text = dls_variable("DLASHIM_CHECK");
     dlashim_check_mode mode;
 
     if (settings.has_check_mode)
         return settings.check_mode;
-    if (!dls_parse_check_mode(text, &mode))
+    if (!dls_parse_check_mode(text, &mode) && !atomic_flag_test_and_set(&said))
         dls_log(DLASHIM_LOG_WARNING, MSG_BAD_OPTION,
                 "DLASHIM_CHECK is \"%s\", so it is taken as warn; use off, warn, strict or abort",
                 text);

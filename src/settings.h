@@ -1,6 +1,8 @@
 /* What the embedding program and the environment ask for. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include <dlashim/dlashim.h>
 
 struct dls_settings {
@@ -20,7 +22,7 @@ const struct dls_settings *dls_freeze_settings(void);
 const char *dls_variable(const char *name);
 /* Whether variables may name files or select a fake. */
 bool dls_trusts_environment(void);
-/* dls_variable() for those that do. Says so if it has to ignore one. */
-const char *dls_trusted_variable(const char *name);
+/* dls_variable() for those that do. Racing threads say once, by `said`, that it was ignored. */
+const char *dls_trusted_variable(const char *name, atomic_flag *said);
 
 dlashim_check_mode dls_choose_check_mode(bool over_fake);

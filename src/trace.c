@@ -78,7 +78,8 @@ open_file(const char *pattern)
 bool
 dls_trace_start(void)
 {
-    const char *pattern = dls_trusted_variable("DLASHIM_TRACE");
+    static atomic_flag said = ATOMIC_FLAG_INIT;
+    const char *pattern = dls_trusted_variable("DLASHIM_TRACE", &said);
 
     if (!pattern || owner)
         return pattern != NULL;
@@ -86,7 +87,7 @@ dls_trace_start(void)
     bool opened = owner || open_file(pattern);
     int error = errno;
     dls_mutex_unlock(&lock);
-    if (!opened)
+    if (!opened && !atomic_flag_test_and_set(&said))
         dls_log(DLASHIM_LOG_WARNING, MSG_FILE_ERROR,
                 "cannot write the trace %s: %s; name another file in DLASHIM_TRACE", pattern,
                 strerror(error));

@@ -29,6 +29,20 @@ TEST(many_threads_at_the_first_call_with_no_backend)
     assert_printed_times(1, "[no-backend]");
 }
 
+TEST(many_threads_at_the_first_call_are_told_of_a_bad_setting_once)
+{
+    put(fixture("vendor"), "vendor.lib");
+    set("TEST_BACKEND", "slow");
+    set("DLASHIM_CHECK", "yes");
+    set("DLASHIM_TRACE", at("absent/trace"));
+    run("probe", "path=vendor.lib race=count");
+    assert_printed_times(1, "[bad-option]");
+    assert_printed_times(1, "[file-error]");
+    set("TEST_PRIVILEGED", "1");
+    run("confined", "path=vendor.lib race=count");
+    assert_printed_times(1, "[ignored-variable] DLASHIM_TRACE");
+}
+
 TEST(many_threads_at_the_first_task_in_each_mode)
 {
     put_loadable();
@@ -152,6 +166,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         STAGED(many_threads_at_the_first_call),
         STAGED(many_threads_at_the_first_call_with_no_backend),
+        STAGED(many_threads_at_the_first_call_are_told_of_a_bad_setting_once),
         STAGED(many_threads_at_the_first_task_in_each_mode),
         STAGED(a_backend_calls_back_while_it_loads_and_while_it_runs),
         STAGED(the_first_call_comes_from_a_plugins_constructor),
