@@ -13,7 +13,7 @@ struct choice {
     struct dls_backend *backend;
     bool must_be_fake;
     bool may_be_stub;       /* it was found by a search, not named */
-    bool may_forward_to_us; /* it stands ahead of us in the global scope */
+    bool may_forward_to_us; /* it stands ahead of us in the global scope, or may be a wrapper */
 };
 
 static dlashim_function
@@ -166,6 +166,9 @@ use_named(struct choice *choice, const char *name, const char *origin)
         choice->must_be_fake = true;
         use_fake(&backend->search, origin);
     } else {
+        /* NVIDIA's own is spared the trial call. */
+        choice->may_forward_to_us =
+            strncmp(dls_base_name(name), DLS_CUDLA_NAME, strlen(DLS_CUDLA_NAME)) != 0;
         dls_search_file(&backend->search, name, origin);
     }
 }

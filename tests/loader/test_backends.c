@@ -85,6 +85,15 @@ TEST(a_named_backend_that_fails_ends_the_search)
     assert_printed(FROM_NOTHING);
 }
 
+TEST(a_named_backend_that_finds_the_shim_at_run_time_is_refused)
+{
+    set("DLASHIM_BACKEND", fixture("old"));
+    set("TEST_BACKEND", "forwards");
+    run("probe", "count");
+    assert_printed(FROM_NOTHING);
+    assert_printed("(from DLASHIM_BACKEND): it passes its calls on to dlashim");
+}
+
 TEST(a_relative_name_is_a_file_and_starts_no_search)
 {
     put(fixture("vendor"), DLS_CUDLA_NAME);
@@ -200,6 +209,7 @@ main(void)
         STAGED(each_call_reaches_its_function_and_unknown_statuses_pass_through),
         STAGED(a_lacking_function_gives_13_and_is_named),
         STAGED(a_named_backend_that_fails_ends_the_search),
+        STAGED(a_named_backend_that_finds_the_shim_at_run_time_is_refused),
         STAGED(a_relative_name_is_a_file_and_starts_no_search),
         STAGED(paths_may_hold_spaces_and_any_script),
         STAGED(the_fake_is_found_beside_the_shim_in_every_layout),
