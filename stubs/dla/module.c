@@ -28,6 +28,24 @@ describe_diagnostics(struct module *plan)
     return dlf_no_memory(cudlaErrorOutOfResources);
 }
 
+static void
+note_unused_options(const struct module *module, const struct dlf_options *options)
+{
+    const char *stray = source_stray_option(options->settings);
+
+    if (stray)
+        dlf_say(DLASHIM_LOG_NOTE, MSG_UNUSED_OPTION, "%s; name a source first, or drop the option",
+                stray);
+    if (!module->source && !dlf_state()->callback &&
+        (dlf_last_setting(options->settings, DLF_KEY_ONNX) ||
+         dlf_last_setting(options->settings, DLF_KEY_FILES)))
+        dlf_say(DLASHIM_LOG_NOTE, MSG_UNUSED_OPTION,
+                "no for= names the loadable with the output \"%s\", so its outputs %s; if it was "
+                "rebuilt, name the new file",
+                module->loadable.tensors[module->loadable.input_count].name,
+                options->echo ? "echo input 0" : "are zeros");
+}
+
 /* Gives up the lock, since opening a model loads libraries and can take seconds. */
 static int
 read_loadable(struct module *module, const uint8_t *bytes, size_t size)
@@ -45,14 +63,8 @@ read_loadable(struct module *module, const uint8_t *bytes, size_t size)
                                 &module->source, reason);
 
     dlf_resume(pause);
-    if (opened && !module->source && !dlf_state()->callback &&
-        (dlf_last_setting(options.settings, DLF_KEY_ONNX) ||
-         dlf_last_setting(options.settings, DLF_KEY_FILES)))
-        dlf_say(DLASHIM_LOG_NOTE, MSG_UNUSED_OPTION,
-                "no for= names the loadable with the output \"%s\", so its outputs %s; if it was "
-                "rebuilt, name the new file",
-                module->loadable.tensors[module->loadable.input_count].name,
-                options.echo ? "echo input 0" : "are zeros");
+    if (opened)
+        note_unused_options(module, &options);
     dlf_free_settings(options.settings);
     return opened ? 0
                   : dlf_refuse(cudlaErrorUmd, readable ? MSG_BAD_OUTPUTS : MSG_BAD_LOADABLE, "%s",

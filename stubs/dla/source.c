@@ -257,6 +257,24 @@ choose(const struct source_request *request, enum claim wanted, struct source **
     return dls_because(reason, "the loadable is %s, but %.*s%s", list, room, misfits, cure);
 }
 
+const char *
+source_stray_option(const struct dlf_setting *settings)
+{
+    bool any_entry = next_entry(settings), takes_scales = dlf_last_setting(settings, DLF_KEY_ONNX);
+
+    for (const struct dlf_setting *at = settings; at; at = at->next) {
+        if (starts_entry(at))
+            takes_scales = at->key == DLF_KEY_ONNX;
+        else if (at->key == DLF_KEY_FOR && !any_entry)
+            return "for= has no effect without onnx= or files=";
+        else if (at->key == DLF_KEY_SCALES && !takes_scales)
+            return "scales= has no effect without onnx=";
+        else if (at->key == DLF_KEY_SCALE && !takes_scales)
+            return "scale= has no effect without onnx=";
+    }
+    return NULL;
+}
+
 bool
 source_open(const struct source_request *request, struct source **source,
             char reason[DLS_REASON_MAX])

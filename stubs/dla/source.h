@@ -30,3 +30,6 @@ struct source_request {
  */
 bool source_open(const struct source_request *request, struct source **source,
                  char reason[DLS_REASON_MAX]);
+
+/* Static words on the first option that no source would ever read, or NULL. */
+const char *source_stray_option(const struct dlf_setting *settings);

@@ -117,6 +117,23 @@ def test_for_goes_by_content(fake, loadable, model):
     assert b"unused-option" not in b"".join(fake.said)
 
 
+@pytest.mark.parametrize(
+    "options, said",
+    [
+        ("scales=net.cache", b"scales= has no effect without onnx="),
+        ("scale=y:0.5", b"scale= has no effect without onnx="),
+        ("files=saved,scale=y:0.5", b"scale= has no effect without onnx="),
+        ("for=net.dla", b"for= has no effect without onnx= or files="),
+    ],
+)
+def test_an_option_that_belongs_to_no_source_is_noted(fake, loadable, options, said):
+    write_frames("saved", 1, [128])
+    fake.load(loadable([X], [Y]), options)
+    notes = [text for text in fake.said if text.startswith(b"[unused-option]")]
+    assert len(notes) == 1
+    assert said in notes[0]
+
+
 def test_a_source_that_is_named_for_a_loadable_must_fit(fake, loadable):
     write_frames("fitting", 1, [128])
     write_frames("named", 1, [64])
