@@ -1,15 +1,31 @@
-"""Run clang-tidy once on each C file of a build, though some are compiled several times.
+"""Run clang-tidy once on each C file, whether a build compiles it several times or not at all.
 
-Usage: tidy.py BUILD_FOLDER [FILE...]
+Usage: tidy.py BUILD_FOLDER FILE...
 """
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+Entry = dict[str, str]
+
+WINDOWS = ["--target=x86_64-w64-mingw32", "-D__USE_MINGW_ANSI_STDIO=1", "-D_WIN32_WINNT=0x0a00"]
+
+
+def improvise(source: Path, build: Path, includes: list[str]) -> Entry:
+    """A command for a file of another platform, or one that a test or a script compiles."""
+    flags = ["-D_GNU_SOURCE"]
+    if source.parent.name == "windows":
+        flags = [*WINDOWS, "-I../src/windows", "-idirafter/usr/include"]  # the last for CMocka
+    elif source.stem in ("aarch64", "x86_64"):
+        flags.append(f"--target={source.stem}-linux-gnu")
+    words = ["clang", "-std=c11", *flags, f"-I{source.parent.parent}", *includes, "-c", str(source)]
+    return {"directory": str(build), "file": str(source), "command": shlex.join(words)}
 
 
 def tidy(database: str, source: Path) -> bool:
@@ -21,13 +37,14 @@ def tidy(database: str, source: Path) -> bool:
 
 
 def main() -> int:
-    build = Path(sys.argv[1]).resolve()
-    entries = json.loads((build / "compile_commands.json").read_text(encoding="utf-8"))
+    build, *sources = (Path(name).resolve() for name in sys.argv[1:])
+    entries: list[Entry] = json.loads((build / "compile_commands.json").read_text(encoding="utf-8"))
     by_source = {(build / entry["file"]).resolve(): entry for entry in reversed(entries)}
-    sources = [Path(name).resolve() for name in sys.argv[2:]]
-    sources = sources or sorted(path for path in by_source if build not in path.parents)
+    words = (word for entry in entries for word in shlex.split(entry["command"]))
+    includes = list(dict.fromkeys(word for word in words if word.startswith("-I")))
+    chosen = [by_source.get(source) or improvise(source, build, includes) for source in sources]
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(os.cpu_count()) as pool:
-        Path(database, "compile_commands.json").write_text(json.dumps(list(by_source.values())))
+        Path(database, "compile_commands.json").write_text(json.dumps(chosen))
         results = list(pool.map(lambda source: tidy(database, source), sources))
     print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
     return 0 if all(results) else 1
