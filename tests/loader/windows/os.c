@@ -79,17 +79,40 @@ set_variables(const struct os_variable *variables, size_t count, bool set)
         SetEnvironmentVariableW(wide(at->name), set && at->value[0] ? wide(at->value) : NULL);
 }
 
+/* Copies what the child prints until it ends. Returns false if it hangs. */
+static bool
+relay(HANDLE child, HANDLE pipe, FILE *to)
+{
+    for (ULONGLONG start = GetTickCount64(); GetTickCount64() - start < HANG_MILLISECONDS;) {
+        bool ended = WaitForSingleObject(child, 5) == WAIT_OBJECT_0;
+        char bytes[4096];
+        DWORD size;
+
+        while (PeekNamedPipe(pipe, NULL, 0, NULL, &size, NULL) && size &&
+               ReadFile(pipe, bytes, sizeof(bytes), &size, NULL))
+            fwrite(bytes, 1, size, to);
+        if (ended)
+            return true;
+    }
+    return false;
+}
+
+/* Through a pipe, since in a file one thread's stdout can overwrite another's stderr. */
 int
 os_run(const char *program, const char *words, const char *folder, const char *output,
        const struct os_variable *variables, size_t count)
 {
     SECURITY_ATTRIBUTES inherit = {sizeof(inherit), NULL, TRUE};
-    HANDLE file = CreateFileW(wide(output), FILE_APPEND_DATA, FILE_SHARE_READ, &inherit,
-                              CREATE_ALWAYS, 0, NULL);
+    HANDLE reading, writing;
+    FILE *file = CreatePipe(&reading, &writing, &inherit, 65536) ? dls_fopen(output, 'w') : NULL;
+
+    if (!file)
+        return -1;
+
     STARTUPINFOW start = {.cb = sizeof(start),
                           .dwFlags = STARTF_USESTDHANDLES,
-                          .hStdOutput = file,
-                          .hStdError = file};
+                          .hStdOutput = writing,
+                          .hStdError = writing};
     PROCESS_INFORMATION child;
     char command[DLS_PATH_MAX];
     DWORD status = (DWORD)-1;
@@ -98,7 +121,7 @@ os_run(const char *program, const char *words, const char *folder, const char *o
     set_variables(variables, count, true);
     if (CreateProcessW(NULL, wide(command), NULL, NULL, TRUE, DETACHED_PROCESS, NULL, wide(folder),
                        &start, &child)) {
-        if (WaitForSingleObject(child.hProcess, HANG_MILLISECONDS) == WAIT_OBJECT_0)
+        if (relay(child.hProcess, reading, file))
             GetExitCodeProcess(child.hProcess, &status);
         else
             TerminateProcess(child.hProcess, status);
@@ -106,7 +129,9 @@ os_run(const char *program, const char *words, const char *folder, const char *o
         CloseHandle(child.hProcess);
     }
     set_variables(variables, count, false);
-    CloseHandle(file);
+    CloseHandle(reading);
+    CloseHandle(writing);
+    fclose(file);
     return (int)status;
 }
 
