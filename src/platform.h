@@ -51,7 +51,10 @@ void dls_on_exit(void (*handler)(void));
 bool dls_is_privileged(void);
 /* Borrowed; NULL if unset or empty. */
 const char *dls_getenv(const char *name);
-/* Binary, and not inherited by children. `mode` is 'r', 'w' or 'a'. Sets errno. */
+/*
+ * Binary, and not inherited by children. `mode` is 'r', 'w' or 'a'. Sets errno. With 'a', others
+ * may have to wait until it is closed, and then no write is lost.
+ */
 FILE *dls_fopen(const char *path, char mode);
 /* Makes an existing file's path absolute and resolves its links. */
 bool dls_real_path(const char *path, char real[DLS_PATH_MAX]);

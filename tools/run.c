@@ -266,8 +266,8 @@ judge_messages(const struct arguments *arguments, const char *path, const char *
         return fail(MSG_FILE_ERROR, "the run's messages are lost, since %s is gone; leave it be",
                     path);
     while (fgets(line, sizeof(line), file)) {
-        if (copy)
-            fputs(line, copy);
+        if (copy && fputs(line, copy) >= 0)
+            fflush(copy); /* whole lines, since other runs may add to the same file */
         if (fails_the_run(arguments, line) && count++ == 0)
             dls_escape(first, sizeof(first), dls_trim(line + strlen("dlashim:")), DLS_FOR_TERMINAL);
     }

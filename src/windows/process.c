@@ -1,6 +1,7 @@
 #include "wide.h"
 
 #include <errno.h>
+#include <io.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -94,15 +95,33 @@ dls_getenv(const char *name)
     return text;
 }
 
+/*
+ * The C runtime appends by a seek and a write, so two writers can overwrite each other. The lock
+ * lasts until the file is closed, and is on a byte far past the end, where it stops no reader.
+ */
+static void
+take_turn_to_append(FILE *file)
+{
+    OVERLAPPED byte = {.OffsetHigh = 1U << 30};
+
+    LockFileEx((HANDLE)_get_osfhandle(_fileno(file)), LOCKFILE_EXCLUSIVE_LOCK, 0, 1, 0, &byte);
+}
+
 FILE *
 dls_fopen(const char *path, char mode)
 {
     wchar_t wide[DLS_PATH_MAX];
 
-    if (dls_widen(path, wide))
-        return _wfopen(wide, (wchar_t[]){(wchar_t)mode, L'b', L'N', L'\0'});
-    errno = EINVAL;
-    return NULL;
+    if (!dls_widen(path, wide)) {
+        errno = EINVAL;
+        return NULL;
+    }
+
+    FILE *file = _wfopen(wide, (wchar_t[]){(wchar_t)mode, L'b', L'N', L'\0'});
+
+    if (file && mode == 'a')
+        take_turn_to_append(file);
+    return file;
 }
 
 bool

@@ -1,4 +1,6 @@
 /* Hard moments for a loader. A hang ends the probe, and so fails the test. */
+#include <stdlib.h>
+
 #include "stage.h"
 
 static void
@@ -51,6 +53,24 @@ TEST(many_threads_at_the_first_task_in_each_mode)
     assert_printed_times(16, "standalone task done");
     assert_printed_times(16, "hybrid task done");
     assert_printed_times(1, "dlashim: ");
+}
+
+TEST(many_threads_lose_no_line_of_the_message_file)
+{
+    size_t size, lines = 0;
+
+    set("DLASHIM_BACKEND", fixture("vendor"));
+    set("DLASHIM_CHECK", "warn");
+    set("DLASHIM_LOG", "off");
+    set("DLASHIM_MESSAGE_FILE", at("messages"));
+    run("probe", "race=misuse-often=100");
+
+    char *text = read_whole(at("messages"), &size);
+
+    for (size_t i = 0; i < size; i++)
+        lines += text[i] == '\n';
+    free(text);
+    assert_int_equal(lines, 16 * 100);
 }
 
 TEST(a_backend_calls_back_while_it_loads_and_while_it_runs)
@@ -168,6 +188,7 @@ main(void)
         STAGED(many_threads_at_the_first_call_with_no_backend),
         STAGED(many_threads_at_the_first_call_are_told_of_a_bad_setting_once),
         STAGED(many_threads_at_the_first_task_in_each_mode),
+        STAGED(many_threads_lose_no_line_of_the_message_file),
         STAGED(a_backend_calls_back_while_it_loads_and_while_it_runs),
         STAGED(the_first_call_comes_from_a_plugins_constructor),
         STAGED(a_constructor_calls_while_another_thread_is_loading),
