@@ -20,9 +20,10 @@ foreach mode : ['hybrid', 'standalone']
     test(mode + '-static', command, args: ['run', '--', program, loadable])
 endforeach
 
-test(
-    'owned',
-    executable('pipeline_owned', 'pipeline_owned.c', dependencies: dlashim),
-    args: loadable,
-    env: {'LD_PRELOAD': fake.get_variable('preload')},
-)
+owned = executable('pipeline_owned', 'pipeline_owned.c', dependencies: dlashim)
+preload = fake.get_variable('preload')
+if preload.contains(' ')  # which LD_PRELOAD cannot hold
+    test('owned', command, args: ['run', '--', owned, loadable])
+else
+    test('owned', owned, args: loadable, env: {'LD_PRELOAD': preload})
+endif
