@@ -87,10 +87,9 @@ static double
 resident_kib(void)
 {
     FILE *file = fopen("/proc/self/statm", "r");
-    char line[128], *rest;
+    char line[128] = "", *rest;
 
-    assert_true(file && fgets(line, sizeof(line), file));
-    fclose(file);
+    assert_true(file && fgets(line, sizeof(line), file) && fclose(file) == 0);
     strtol(line, &rest, 10);
     return (double)(strtol(rest, NULL, 10) * sysconf(_SC_PAGESIZE)) / 1024;
 }

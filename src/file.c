@@ -11,10 +11,13 @@
 static int
 read_all(FILE *file, size_t limit, char **bytes, size_t *size)
 {
-    long known = fseek(file, 0, SEEK_END) == 0 ? ftell(file) : 0; /* a pipe has no size */
+    bool seeks = fseek(file, 0, SEEK_END) == 0; /* a pipe does not, and has no size */
+    long known = seeks ? ftell(file) : 0;
     size_t capacity = known > 0 ? (size_t)known + 1 : 4096;
 
-    rewind(file);
+    if (seeks && fseek(file, 0, SEEK_SET) != 0)
+        return errno;
+    clearerr(file);
     /* A folder opens, claims a huge size, and fails only when it is read. */
     if (ungetc(getc(file), file) == EOF && ferror(file))
         return errno;
