@@ -88,8 +88,11 @@ resident_kib(void)
 {
     FILE *file = fopen("/proc/self/statm", "r");
     char line[128] = "", *rest;
+    bool was_read = file && fgets(line, sizeof(line), file);
 
-    assert_true(file && fgets(line, sizeof(line), file) && fclose(file) == 0);
+    if (file)
+        fclose(file);
+    assert_true(was_read);
     strtol(line, &rest, 10);
     return (double)(strtol(rest, NULL, 10) * sysconf(_SC_PAGESIZE)) / 1024;
 }
