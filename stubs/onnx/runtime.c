@@ -32,6 +32,14 @@ visit_file(void *search, const char *path, const char *origin)
     return dls_search_file(search, path, origin);
 }
 
+/* Debian's library has its release in its name, and no link without it. */
+static bool
+visit_folder(void *search, const char *folder, const char *origin)
+{
+    return dls_search_folder(search, folder, origin) ||
+           dls_expand_folder(folder, "/" DLS_ONNXRUNTIME_NAME ".*", origin, visit_file, search);
+}
+
 static bool
 search_environment(struct dls_search *search, const char *variable)
 {
@@ -57,7 +65,7 @@ search_everywhere(struct dls_search *search)
 
     return dls_search_loaded(search, dls_library_loaded(search->name), "loaded already") ||
            (dls_own_folder(own) && dls_search_folder(search, own, "beside dlashim")) ||
-           dls_loader_folders(search->name, dls_search_folder, search) ||
+           dls_loader_folders(search->name, visit_folder, search) ||
            search_environment(search, "VIRTUAL_ENV") || search_environment(search, "CONDA_PREFIX");
 }
 

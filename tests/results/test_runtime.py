@@ -91,6 +91,12 @@ def test_places(infer, tmp_path, variable, folder):
     assert infer(**({variable: tmp_path / "place"} if variable else {})) is None
 
 
+def test_a_distributions_library_may_have_its_release_in_its_name(infer, tmp_path):
+    (tmp_path / "place").mkdir()
+    (tmp_path / "place/libonnxruntime.so.1.21").symlink_to(RUNTIME)
+    assert infer(LD_LIBRARY_PATH=tmp_path / "place") is None
+
+
 def test_the_wheel_in_a_virtual_environment(infer):
     assert infer(VIRTUAL_ENV=sys.prefix) is None
 
