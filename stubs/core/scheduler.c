@@ -336,11 +336,19 @@ dlf_run_here(struct dlf_queue *queue, struct dlf_work *work)
     dlf_update();
 }
 
+/* A busy machine may take long to run a thread that has been woken, but it will. */
+static bool
+needs_only_time(const struct dlf_work *work)
+{
+    return work->state == DLF_READY ? work->runs_on_caller || sched.looking > 0
+                                    : work->state == DLF_BEGUN && !work->obstacle;
+}
+
 static bool
 is_advancing(void)
 {
     for (const struct dlf_queue *queue = sched.busy; queue; queue = queue->next_busy)
-        if (queue->head->state == DLF_BEGUN && !queue->head->obstacle)
+        if (needs_only_time(queue->head))
             return true;
     return sched.running > 0;
 }

@@ -487,6 +487,24 @@ TEST(patience_never_runs_out_while_work_advances)
     rig_close(&rig);
 }
 
+static cudlaStatus
+compute_nothing(void *data, const dlashim_fake_task *task)
+{
+    (void)data, (void)task;
+    return cudlaSuccess;
+}
+
+/* A callback needs a worker, and none can wake within so short a limit. */
+TEST(patience_never_runs_out_while_a_worker_is_on_its_way)
+{
+    rig_open_usual(&rig, fixture_mode());
+    assert_ok(dlashim_fake_configure("patience=0.001us"));
+    dlashim_fake_set_outputs(compute_nothing, NULL);
+    for (int frame = 0; frame < 200; frame++)
+        run_frame();
+    rig_close(&rig);
+}
+
 /* ---- Assertions ---- */
 
 TEST(a_test_can_see_inputs_objects_and_messages_and_reset_them)
@@ -547,6 +565,7 @@ main(void)
         FAKE_TEST(a_chain_shows_the_work_in_front),
         FAKE_TEST(a_blocking_copy_behind_a_held_task_gives_up_cleanly),
         FAKE_TEST_BOTH(patience_never_runs_out_while_work_advances),
+        FAKE_TEST_BOTH(patience_never_runs_out_while_a_worker_is_on_its_way),
         FAKE_TEST_BOTH(a_test_can_see_inputs_objects_and_messages_and_reset_them),
     };
 
