@@ -40,3 +40,11 @@ dls_decode_quickly(uint8_t type, float scale, const void *from, float *to, size_
     }
     return i;
 }
+
+/* NEON has nothing wider than the portable shuffles use. */
+size_t
+dls_move_chw16_quickly(uint8_t *tile, uint8_t *pixels, size_t count, bool packing)
+{
+    (void)tile, (void)pixels, (void)count, (void)packing;
+    return 0;
+}

@@ -11,7 +11,7 @@
 #include "convert.h"
 #include "geometry.h"
 
-#define RUN 256 /* pixels */
+#define RUN DLS_TILE_PIXELS
 #define ATOM 32 /* bytes in the widest pixel */
 
 typedef uint16_t words __attribute__((vector_size(16)));
@@ -74,7 +74,8 @@ move(uint8_t *tile, uint8_t *pixels, size_t count, bool packing, size_t element,
     const size_t group = sizeof(octets) / element, row = RUN * element, pixel = lanes * element;
     const size_t rows = lanes < group ? lanes : group;
     const size_t step = lanes < group ? sizeof(octets) : pixel;
-    size_t x = 0;
+    size_t x =
+        element == 2 && lanes == 16 ? dls_move_chw16_quickly(tile, pixels, count, packing) : 0;
 
     for (; element <= 2 && x + group <= count; x += group) {
         for (size_t lane = 0; lane < lanes; lane += rows) {
