@@ -23,7 +23,7 @@ def improvise(source: Path, build: Path, includes: list[str]) -> Entry:
     if source.parent.name == "windows":
         flags = [*WINDOWS, "-I../src/windows", "-idirafter/usr/include"]  # the last for CMocka
     elif source.stem in ("aarch64", "x86_64"):
-        flags.append(f"--target={source.stem}-linux-gnu")
+        flags = [f"--target={source.stem}-linux-gnu", "-ffreestanding"]
     words = ["clang", "-std=c11", *flags, f"-I{source.parent.parent}", *includes, "-c", str(source)]
     return {"directory": str(build), "file": str(source), "command": shlex.join(words)}
 
