@@ -14,14 +14,22 @@ from pathlib import Path
 
 Entry = dict[str, str]
 
-WINDOWS = ["--target=x86_64-w64-mingw32", "-D__USE_MINGW_ANSI_STDIO=1", "-D_WIN32_WINNT=0x0a00"]
+WINDOWS = [
+    "--target=x86_64-w64-mingw32",
+    "-D__USE_MINGW_ANSI_STDIO=1",
+    "-D_WIN32_WINNT=0x0a00",
+    "-I../src/windows",
+    "-nostdlibinc",  # by itself, Clang finds MinGW's headers only if its GCC is installed
+    "-idirafter/usr/x86_64-w64-mingw32/include",
+    "-idirafter/usr/include",  # for CMocka
+]
 
 
 def improvise(source: Path, build: Path, includes: list[str]) -> Entry:
     """A command for a file of another platform, or one that a test or a script compiles."""
     flags = ["-D_GNU_SOURCE"]
     if source.parent.name == "windows":
-        flags = [*WINDOWS, "-I../src/windows", "-idirafter/usr/include"]  # the last for CMocka
+        flags = WINDOWS
     elif source.stem in ("aarch64", "x86_64"):
         flags = [f"--target={source.stem}-linux-gnu", "-ffreestanding"]
     words = ["clang", "-std=c11", *flags, f"-I{source.parent.parent}", *includes, "-c", str(source)]
