@@ -73,13 +73,15 @@ read_claim(const struct source_request *request, const struct dlf_setting *entry
 
         if (!bytes)
             return dls_because(reason, "%s; for= takes the file of a loadable", why);
-        if (!loadable_read(bytes, size, &named, why)) {
+        if (size == request->size && memcmp(bytes, request->bytes, size) == 0) {
+            *claim = CLAIMS_THIS;
+        } else if (loadable_read(bytes, size, &named, why)) {
+            loadable_free(&named);
+            *claim = CLAIMS_OTHERS;
+        } else {
             free(bytes);
             return dls_because(reason, "for=%s must name a loadable, but %s", path, why);
         }
-        loadable_free(&named);
-        *claim = size == request->size && memcmp(bytes, request->bytes, size) == 0 ? CLAIMS_THIS
-                                                                                   : CLAIMS_OTHERS;
         free(bytes);
     }
     return true;
