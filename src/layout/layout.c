@@ -11,7 +11,6 @@
 #include "convert.h"
 #include "geometry.h"
 
-#define RUN DLS_TILE_PIXELS
 #define ATOM 32 /* bytes in the widest pixel */
 
 typedef uint16_t words __attribute__((vector_size(16)));
@@ -71,7 +70,8 @@ shuffle(uint8_t *to, size_t to_step, const uint8_t *from, size_t from_step, size
 static inline __attribute__((always_inline)) void
 move(uint8_t *tile, uint8_t *pixels, size_t count, bool packing, size_t element, size_t lanes)
 {
-    const size_t group = sizeof(octets) / element, row = RUN * element, pixel = lanes * element;
+    const size_t group = sizeof(octets) / element, row = DLS_TILE_PIXELS * element,
+                 pixel = lanes * element;
     const size_t rows = lanes < group ? lanes : group;
     const size_t step = lanes < group ? sizeof(octets) : pixel;
     size_t x =
@@ -125,8 +125,8 @@ convert_row(const struct conversion *how, float *dense, uint8_t *pixels, size_t 
             size_t channels)
 {
     const struct dls_geometry *shape = &how->shape;
-    size_t row = RUN * shape->element;
-    uint8_t tile[RUN * ATOM];
+    size_t row = DLS_TILE_PIXELS * shape->element;
+    uint8_t tile[DLS_TILE_PIXELS * ATOM];
 
     if (shape->lanes == 1) {
         if (how->packing)
@@ -136,8 +136,8 @@ convert_row(const struct conversion *how, float *dense, uint8_t *pixels, size_t 
         return;
     }
     memset(tile + channels * row, 0, (shape->lanes - channels) * row);
-    for (size_t x = 0; x < width; x += RUN) {
-        size_t count = width - x < RUN ? width - x : RUN;
+    for (size_t x = 0; x < width; x += DLS_TILE_PIXELS) {
+        size_t count = width - x < DLS_TILE_PIXELS ? width - x : DLS_TILE_PIXELS;
 
         for (size_t c = 0; how->packing && c < channels; c++)
             dls_encode(how->type, how->scale, dense + c * how->plane + x, tile + c * row, count);
