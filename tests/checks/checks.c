@@ -137,18 +137,11 @@ submit_twice(void *status)
 
 TEST(watching_tasks_spoils_no_graph_capture)
 {
-    cudaStream_t capturing;
-    cudaGraph_t graph;
     int status = -1;
 
     rig_open_usual(&rig, CUDLA_CUDA_DLA);
-    assert_ok(cudaStreamCreateWithFlags(&capturing, cudaStreamNonBlocking));
-    assert_ok(cudaStreamBeginCapture(capturing, cudaStreamCaptureModeGlobal));
-    test_thread_join(test_thread_start(submit_twice, &status));
+    assert_spoils_no_capture(submit_twice, &status);
     assert_ok(status);
-    assert_ok(cudaStreamEndCapture(capturing, &graph));
-    assert_ok(cudaGraphDestroy(graph));
-    assert_ok(cudaStreamDestroy(capturing));
     rig_close(&rig);
 }
 

@@ -299,18 +299,11 @@ use_a_buffer(void *worked)
 
 TEST(buffers_spoil_no_other_threads_graph_capture)
 {
-    cudaStream_t capturing;
-    cudaGraph_t graph;
     bool worked = false;
 
     scene_open(&scene, CUDLA_CUDA_DLA);
-    assert_ok(cudaStreamCreateWithFlags(&capturing, cudaStreamNonBlocking));
-    assert_ok(cudaStreamBeginCapture(capturing, cudaStreamCaptureModeGlobal));
-    test_thread_join(test_thread_start(use_a_buffer, &worked));
+    assert_spoils_no_capture(use_a_buffer, &worked);
     assert_true(worked);
-    assert_ok(cudaStreamEndCapture(capturing, &graph));
-    assert_ok(cudaGraphDestroy(graph));
-    assert_ok(cudaStreamDestroy(capturing));
     scene_close(&scene);
 }
 

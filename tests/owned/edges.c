@@ -2,22 +2,14 @@
  * The owned API when it is misused, or when the libraries beneath it fail. The backend has no hook,
  * as on a board, so the fakes' faults reach the shim's own calls too.
  */
-#include "scene.h"
-
-#include "proxy.h"
-
-static struct scene scene;
+#include "suite.h"
 
 #define assert_needs_argument(call) assert_refused(call, cudlaErrorInvalidParam, "bad-argument")
 
 static void
 run_frame(void)
 {
-    dlashim_job *job = NULL;
-
-    assert_ok(dlashim_task_submit(scene.task, scene.stream, 0, &job));
-    assert_ok(dlashim_job_wait(job, DLASHIM_FOREVER));
-    dlashim_job_unref(job);
+    finish(submit());
     assert_true(buffer_is_filled(scene.output, 9));
 }
 

@@ -1,7 +1,4 @@
-/*
- * What the suites of dlashim/task.h share. Each runs on the fake with strict checks and, with the
- * argument "board", without them on a backend that has no hook.
- */
+/* What the suites of dlashim/task.h share. */
 #pragma once
 
 #include "proxy.h"
@@ -42,6 +39,7 @@ drop(int which)
         dlashim_buffer_unref(scene.output), scene.output = NULL;
 }
 
+/* The fake with strict checks or, with the argument "board", a backend that has no hook. */
 static inline void
 choose_backend(int argc, char **argv)
 {

@@ -138,3 +138,17 @@ rig_open_usual(struct rig *rig, cudlaMode in_mode)
 
     rig_open(rig, in_mode, 0, loadable.bytes, loadable.size);
 }
+
+void
+assert_spoils_no_capture(void (*function)(void *), void *data)
+{
+    cudaStream_t capturing;
+    cudaGraph_t graph;
+
+    assert_ok(cudaStreamCreateWithFlags(&capturing, cudaStreamNonBlocking));
+    assert_ok(cudaStreamBeginCapture(capturing, cudaStreamCaptureModeGlobal));
+    test_thread_join(test_thread_start(function, data));
+    assert_ok(cudaStreamEndCapture(capturing, &graph));
+    assert_ok(cudaGraphDestroy(graph));
+    assert_ok(cudaStreamDestroy(capturing));
+}

@@ -58,6 +58,8 @@ void fixture_forgive(void);
 struct test_thread;
 struct test_thread *test_thread_start(void (*function)(void *), void *data);
 void test_thread_join(struct test_thread *thread);
+/* Runs `function` on another thread during a graph capture, which must survive it. */
+void assert_spoils_no_capture(void (*function)(void *), void *data);
 
 /* The next of a seeded sequence, below `bound`. */
 static inline unsigned
