@@ -183,18 +183,20 @@ scales_read(struct scales *scales, const char *path, char reason[DLS_REASON_MAX]
     return sound;
 }
 
+/* One name is not worth an index, and without one there is no memory to run out of. */
 bool
 scales_set(struct scales *scales, const char *option)
 {
-    char name[CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN + 1];
-    float scale = 0;
+    float scale = 0, *value = NULL;
     size_t length = dlf_split_scale(option, &scale);
-    struct index *index = index_of(scales);
-    float *value = index && length && dls_format(name, sizeof(name), "%.*s", (int)length, option)
-                       ? value_of(index, name)
-                       : NULL;
 
-    free(index);
+    for (size_t i = 0; length && i < scales->count; i++) {
+        const char *name = scales->tensors[i].name;
+
+        if (strncmp(name, option, length) == 0 &&
+            (!name[length] || (!value && strcmp(name + length, "'") == 0)))
+            value = &scales->values[i];
+    }
     if (value)
         *value = scale;
     return value != NULL;

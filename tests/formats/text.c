@@ -105,6 +105,22 @@ TEST(an_option_gives_one_scale)
     assert_scales();
 }
 
+TEST(an_exact_name_wins_in_a_cache_and_in_an_option)
+{
+    for (size_t exact = 0; exact < 2; exact++) {
+        char cache[] = "x: 3f000000";
+
+        tensors[exact] = tensor_of("x:int8:chw32:1x1x1x1");
+        tensors[!exact] = tensor_of("x':int8:chw32:1x1x1x1");
+        tensors[2] = tensor_of("xy:int8:chw32:1x1x1x1");
+        memset(values, 0, sizeof(values));
+        assert_true(scales_parse(&scales, cache, strlen(cache), reason));
+        assert_true(values[exact] == 0.5F && values[!exact] == 0 && values[2] == 0);
+        assert_true(scales_set(&scales, "x:2"));
+        assert_true(values[exact] == 2 && values[!exact] == 0 && values[2] == 0);
+    }
+}
+
 TEST(escaping_spells_out_what_is_not_text)
 {
     static const char *const cases[][3] = {
@@ -150,6 +166,7 @@ main(void)
         cmocka_unit_test(a_cache_may_be_utf16_of_either_order),
         cmocka_unit_test(a_bad_cache_names_its_line),
         cmocka_unit_test(an_option_gives_one_scale),
+        cmocka_unit_test(an_exact_name_wins_in_a_cache_and_in_an_option),
         cmocka_unit_test(escaping_spells_out_what_is_not_text),
         cmocka_unit_test(escaping_cuts_between_characters),
     };
