@@ -36,8 +36,8 @@ def test_every_public_function_is_in_the_docs():
 
 
 def test_every_name_in_the_docs_exists():
-    build_files = text_of("scripts/*", "tests/**/meson.build", "packaging/**/*.in", "src/*.map")
-    known = found(r"\w+", HEADERS + CODE + build_files)
+    build_files = text_of("tests/**/meson.build", "packaging/**/*.in", "src/*.map")
+    known = found(r"\w+", HEADERS + CODE + build_files + text_of("scripts/*", ".ci/run"))
     assert found(r"\b(?:dlashim|DLASHIM)_\w*[a-zA-Z]\b", DOCS) - known == set()
 
 
