@@ -32,7 +32,7 @@ def improvise(source: Path, build: Path, includes: list[str]) -> Entry:
         flags = WINDOWS
     elif source.stem in ("aarch64", "x86_64"):
         flags = [f"--target={source.stem}-linux-gnu", "-ffreestanding"]
-    words = ["clang", "-std=c11", *flags, f"-I{source.parent.parent}", *includes, "-c", str(source)]
+    words = ["clang", "-std=c11", *flags, *includes, "-c", str(source)]
     return {"directory": str(build), "file": str(source), "command": shlex.join(words)}
 
 
