@@ -187,14 +187,16 @@ scales_read(struct scales *scales, const char *path, char reason[DLS_REASON_MAX]
 bool
 scales_set(struct scales *scales, const char *option)
 {
+    char name[CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN + 1];
     float scale = 0, *value = NULL;
     size_t length = dlf_split_scale(option, &scale);
 
-    for (size_t i = 0; length && i < scales->count; i++) {
-        const char *name = scales->tensors[i].name;
+    if (!length || !dls_format(name, sizeof(name), "%.*s", (int)length, option))
+        return false;
+    for (size_t i = 0; i < scales->count; i++) {
+        const char *tensor = scales->tensors[i].name;
 
-        if (strncmp(name, option, length) == 0 &&
-            (!name[length] || (!value && strcmp(name + length, "'") == 0)))
+        if (dls_names_tensor(name, tensor) && (!value || strcmp(name, tensor) == 0))
             value = &scales->values[i];
     }
     if (value)
