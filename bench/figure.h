@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "platform.h"
+#include "base/platform.h"
 
 /* cuDLA and CUDA return 0 for success. */
 #define REQUIRE(call) require((int)(call), #call)

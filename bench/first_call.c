@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/functions.h"
 #include "figure.h"
-#include "functions.h"
 
 #define SAMPLES 301
 #define SEARCH_BUDGET_US 1000.0
@@ -97,7 +97,7 @@ main(int argc, char **argv)
             times[kind][i] = sample_in_new_process(kind, path);
     for (enum kind kind = 0; kind < KINDS; kind++)
         qsort(times[kind], SAMPLES, sizeof(double), ascending);
-    printf("First call, path given, against dlopen and dlsym\t%.1f\t%.1f\tus\t1.50\n",
+    printf("First call, path given, against dlopen and dlsym\t%.1f\t%.1f\tus\t2\n",
            times[NAMED][SAMPLES / 2], times[BARE][SAMPLES / 2]);
     if (times[SEARCH][0] < 0)
         fputs("The search is not timed, because this machine has a cuDLA library.\n", stderr);

@@ -7,7 +7,7 @@
 #include <dlashim/task.h>
 
 #include "figure.h"
-#include "loadable.h"
+#include "formats/loadable.h"
 
 #define SIZE (3 << 20)
 #define IDLE_MS 2000

@@ -4,7 +4,7 @@
 #include <dlashim/layout.h>
 
 #include "figure.h"
-#include "loadable.h"
+#include "formats/loadable.h"
 
 #define SCALE 0.0079F
 

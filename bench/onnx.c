@@ -9,10 +9,10 @@
 #include <dlashim/layout.h>
 #include <dlashim/task.h>
 
+#include "base/file.h"
+#include "base/text.h"
 #include "figure.h"
-#include "file.h"
-#include "runtime.h"
-#include "text.h"
+#include "formats/onnx/runtime.h"
 
 #define ORT(function, ...) REQUIRE(race->ort.function(__VA_ARGS__) != NULL)
 

@@ -1,5 +1,5 @@
 public_include = include_directories('../include')
-private_include = include_directories('.', platform)
+private_include = include_directories('.')
 
 configure_file(
     input: 'config.h.in',
@@ -21,49 +21,51 @@ if host_machine.cpu_family() not in ['x86_64', 'aarch64']
 endif
 
 # What the fakes and the command share with the shim. It keeps no state.
-base_loading = files(
-    'message.c',
-    'search.c',
-    'text.c',
-    platform / (is_windows ? 'pe.c' : 'elf.c'),
-    platform / 'library.c',
-    platform / 'process.c',
-)
-base_rest = files(
-    'cuda_functions.c',
-    'file.c',
+base_sources = files(
+    'base/cuda_functions.c',
+    'base/file.c',
+    'base/map.c',
+    'base/message.c',
+    'base/number.c',
+    'base/search.c',
+    'base/status.c',
+    'base/text.c',
     'layout' / host_machine.cpu_family() + '.c',
     'layout/convert.c',
     'layout/geometry.c',
     'layout/layout.c',
-    'map.c',
-    'status.c',
+    platform / (is_windows ? 'pe.c' : 'elf.c'),
     platform / 'folders.c',
+    platform / 'library.c',
+    platform / 'process.c',
     platform / 'thread.c',
 )
-base_sources = base_loading + base_rest
 
-shim_loading = files('backend.c', 'choose.c', 'dispatch.c', 'log.c', 'settings.c', 'trace.c')
-shim_rest = files(
-    'checks/lifetime.c',
-    'checks/report.c',
-    'checks/submit.c',
-    'companion.c',
-    'cuda.c',
-    'doctor.c',
-    'fallback.c',
-    'flight.c',
-    'job_semaphore.c',
-    'nvsci.c',
+shim_sources = files(
+    'report/log.c',
+    'report/settings.c',
+    'report/trace.c',
+    'loader/backend.c',
+    'loader/choose.c',
+    'loader/companion.c',
+    'loader/cuda.c',
+    'loader/doctor.c',
+    'loader/fallback.c',
+    'loader/nvsci.c',
+    'track/flight.c',
+    'track/job_semaphore.c',
+    'track/record.c',
+    'layers/dispatch.c',
+    'layers/lifetime.c',
+    'layers/report.c',
+    'layers/submit.c',
     'owned/buffer.c',
     'owned/device.c',
     'owned/job.c',
     'owned/module.c',
     'owned/sync.c',
     'owned/task.c',
-    'record.c',
 )
-shim_sources = shim_loading + shim_rest
 
 shim_build = {'include_directories': [public_include, private_include], 'dependencies': system_deps}
 
@@ -87,10 +89,9 @@ dlashim_static = static_library(
     kwargs: shim_build,
 )
 
-# What the first call runs comes first, beside the pages that loading has touched already.
 shim_objects = static_library(
     'shim',
-    shim_loading + base_loading + shim_rest + base_rest,
+    base_sources + shim_sources,
     pic: true,
     kwargs: shim_build,
 ).extract_all_objects(recursive: true)
@@ -114,7 +115,7 @@ foreach name : ['cudla', 'dlashim']
             'link_args': [
                 '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
                 '-Wl,-Bsymbolic',
-                # No call waits for lazy binding, and dls_pin_self() has nothing left to do.
+                # No call waits for lazy binding, and the records outlive any dlclose.
                 '-Wl,-z,now,-z,nodelete',
             ],
         }

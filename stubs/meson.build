@@ -10,23 +10,10 @@ install_headers('include/dlashim/fake.h', install_dir: header_dir)
 install_headers(nvsci_headers, install_dir: header_dir / 'fake')
 install_headers(cuda_headers, install_dir: header_dir / 'fake/cuda')
 
+stubs_include = include_directories('.')
 internal = {'gnu_symbol_visibility': 'hidden', 'pic': true}
 
-loadable_dep = declare_dependency(
-    link_with: static_library(
-        'loadable',
-        'loadable/flat.c',
-        'loadable/number.c',
-        'loadable/read.c',
-        'loadable/scales.c',
-        'loadable/spec.c',
-        'loadable/write.c',
-        dependencies: base_dep,
-        kwargs: internal,
-    ),
-    include_directories: 'loadable',
-    dependencies: base_dep,
-)
+subdir('formats')
 
 header_tables = custom_target(
     input: cudla_headers + nvsci_headers + cuda_headers,
@@ -43,17 +30,20 @@ options_dep = declare_dependency(
         dependencies: loadable_dep,
         kwargs: internal,
     ),
-    include_directories: 'core',
     dependencies: loadable_dep,
 )
 
-subdir('onnx')
+# These list their sources. The libraries are made here, so that they share a folder in a build tree.
+subdir('core')
+subdir('nvsci')
+subdir('outputs')
+subdir('dla')
 
 # The fakes find one another by DT_RPATH, which unlike DT_RUNPATH wins over LD_LIBRARY_PATH.
 fake_link_args = is_windows ? dll_link_args : ['-Wl,--disable-new-dtags', '-Wl,-Bsymbolic']
 fake_library = {
     'gnu_symbol_visibility': 'hidden',
-    'include_directories': [fake_include, include_directories('.', 'core', 'cuda', 'nvsci')],
+    'include_directories': [fake_include, stubs_include],
     'install': true,
 }
 if is_windows
@@ -68,15 +58,7 @@ major_one = is_windows ? {} : {'soversion': '1'}
 
 core_lib = shared_library(
     'dlashim-fake',
-    'core/call.c',
-    'core/control.c',
-    'core/dependency.c',
-    'core/object.c',
-    'core/registry.c',
-    'core/say.c',
-    'core/scheduler.c',
-    'core/state.c',
-    'core/summary.c',
+    core_sources,
     dependencies: options_dep,
     kwargs: in_fake_dir + major_one,
 )
@@ -85,8 +67,7 @@ core_dep = declare_dependency(
     link_with: [
         static_library(
             'nvsci',
-            'nvsci/list.c',
-            'nvsci/objects.c',
+            nvsci_shared_sources,
             include_directories: fake_library['include_directories'],
             dependencies: options_dep,
             kwargs: internal,
@@ -100,8 +81,7 @@ nvsci_libs = []
 foreach name : ['buf', 'sync']
     nvsci_libs += shared_library(
         'nvsci' + name,
-        'nvsci' / name + '_lists.c',
-        'nvsci' / name + '_objects.c',
+        nvsci_sources[name],
         dependencies: core_dep,
         kwargs: in_fake_dir + major_one,
     )
@@ -109,24 +89,13 @@ endforeach
 
 nvcudla_lib = shared_library(
     'nvcudla',
-    'dla/device.c',
-    'dla/events.c',
-    'dla/exports.c',
-    'dla/libraries.c',
-    'dla/memory.c',
-    'dla/module.c',
-    'dla/onnx_exit.c',
-    'dla/source.c',
-    'dla/source_files.c',
-    'dla/source_onnx.c',
-    'dla/staging.c',
-    'dla/statistics.c',
-    'dla/submit.c',
-    'dla/task.c',
+    dla_sources,
+    outputs_sources,
     dependencies: [core_dep, onnx_dep],
     kwargs: in_fake_dir,
 )
 
+subdir('kernels')
 subdir('cuda')
 
 fake_libs = [core_lib, nvcudla_lib, nvsci_libs, cuda_lib, cudart_libs]

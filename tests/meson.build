@@ -68,6 +68,7 @@ foreach folder : [
     'fuzz',
     'gpu',
     'instrument',
+    'kernels',
     'loader',
     'owned',
     'package',

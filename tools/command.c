@@ -6,7 +6,7 @@
 
 #include <dlashim/layout.h>
 
-#include "number.h"
+#include "base/number.h"
 #include "system.h"
 
 #define HELP_COLUMN 28
@@ -126,7 +126,7 @@ whole_value(const struct arguments *arguments, int option, uint64_t least, uint6
             uint64_t *number)
 {
     const char *value = last_value(arguments, option);
-    const char *rest = value ? dlf_parse_digits(value, 10, most, number) : NULL;
+    const char *rest = value ? dls_parse_digits(value, 10, most, number) : NULL;
 
     return !value || (rest && !*rest && *number >= least) ||
            fail(MSG_BAD_OPTION, "--%s cannot be \"%s\"; use a number from %" PRIu64 " to %" PRIu64,
@@ -137,7 +137,7 @@ bool
 decimal_value(const struct arguments *arguments, int option, double *number)
 {
     const char *value = last_value(arguments, option);
-    const char *rest = value ? dlf_parse_decimal(value, number) : NULL;
+    const char *rest = value ? dls_parse_decimal(value, number) : NULL;
 
     return !value || (rest && !*rest) ||
            fail(MSG_BAD_OPTION, "--%s cannot be \"%s\"; use a number such as 0.01 or 1e-3",

@@ -3,8 +3,8 @@
 
 #include <cudla.h>
 
-#include "message.h"
-#include "text.h"
+#include "base/message.h"
+#include "base/text.h"
 
 enum {
     STATUS_FAILED = 1,

@@ -5,7 +5,7 @@
 #include <dlashim/task.h>
 
 #include "command.h"
-#include "scales.h"
+#include "formats/scales.h"
 #include "system.h"
 #include "tensor.h"
 

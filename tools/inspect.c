@@ -5,7 +5,7 @@
 #include <dlashim/layout.h>
 
 #include "command.h"
-#include "loadable.h"
+#include "formats/loadable.h"
 
 static void
 print_version(const char *before, struct loadable_version version, const char *after)

@@ -36,12 +36,10 @@ configure_file(
 )
 
 message_ids = custom_target(
-    input: ['../src/message.h', '../stubs/core/messages.h'],
+    input: ['../src/base/message.h', '../stubs/core/messages.h'],
     output: 'message_ids.h',
     command: [find_program('message_ids.py'), '@OUTPUT@', '@INPUT@'],
 )
-
-npy_dep = declare_dependency(sources: files('npy.c'), include_directories: '.', dependencies: base_dep)
 
 dlashim_tool = executable(
     'dlashim',
@@ -58,7 +56,7 @@ dlashim_tool = executable(
     platform / 'program.c',
     message_ids,
     # Windows has no run path, so there the command carries the shim inside.
-    dependencies: [is_windows ? dlashim_static_dep : dlashim_dep, npy_dep, options_dep, onnx_dep],
+    dependencies: [is_windows ? dlashim_static_dep : dlashim_dep, options_dep, onnx_dep],
     link_args: is_windows ? dll_link_args + ['-municode'] : [],
     install: true,
     install_rpath: '$ORIGIN' / prefix_from_bindir / get_option('libdir'),

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "command.h"
-#include "loadable.h"
-#include "onnx.h"
+#include "formats/loadable.h"
+#include "formats/onnx/onnx.h"
 
 #define RANK 4
 #define SPEC_MAX 256

@@ -3,7 +3,7 @@
 
 #include <cudla.h>
 
-#include "platform.h"
+#include "base/platform.h"
 
 /* Pairs are for the inputs and for the outputs. Everything is borrowed. */
 struct model_request {

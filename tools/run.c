@@ -1,10 +1,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "command.h"
-#include "file.h"
-#include "messages.h"
-#include "options.h"
+#include "core/messages.h"
+#include "core/options.h"
 #include "system.h"
 #include "tool_config.h"
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "command.h"
-#include "loadable.h"
+#include "formats/loadable.h"
 #include "model.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The command's own platform seam: tools/linux/ and tools/windows/ each implement this. */
 #pragma once
 
-#include "platform.h"
+#include "base/platform.h"
 
 /* The platform's entry point calls this, with arguments in UTF-8. */
 int tool_main(int count, char **arguments);

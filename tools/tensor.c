@@ -8,11 +8,11 @@
 
 #include <dlashim/layout.h>
 
+#include "base/file.h"
 #include "command.h"
-#include "file.h"
+#include "formats/npy.h"
 #include "layout/convert.h"
 #include "layout/geometry.h"
-#include "npy.h"
 
 #define DEFAULT_TOLERANCE 1e-3
 #define SLACK ((size_t)1 << 20) /* a file this much too large is still read, to say what it is */

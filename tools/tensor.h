@@ -4,7 +4,7 @@
 
 #include <cudla.h>
 
-#include "platform.h"
+#include "base/platform.h"
 
 struct tensor {
     const cudlaModuleTensorDescriptor *descriptor; /* borrowed */

@@ -2,7 +2,7 @@
 
 #include <dlashim/layout.h>
 
-#include "platform.h"
+#include "base/platform.h"
 
 #define FEATURE_X8 37 /* in loadables; cuDLA calls it UNKNOWN */
 

@@ -1,10 +1,10 @@
-#include "binary.h"
+#include "base/binary.h"
 
 #include <elf.h>
 #include <inttypes.h>
 #include <string.h>
 
-#include "text.h"
+#include "base/text.h"
 
 static const char *
 machine_name(uint16_t machine)

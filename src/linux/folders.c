@@ -1,4 +1,4 @@
-#include "platform.h"
+#include "base/platform.h"
 
 #include <dlfcn.h>
 #include <glob.h>
@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "folders.h"
-#include "text.h"
 
 const struct dls_place dls_toolkit_places[] = {
     {"CUDA_HOME", "/lib64"},

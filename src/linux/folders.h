@@ -1,6 +1,6 @@
 #pragma once
 
-#include "platform.h"
+#include "base/platform.h"
 
 /* The only way to read a name that the loader owns. False if it is too long, or the program's. */
 bool dls_copy_loaded_name(const volatile char *from, char name[DLS_PATH_MAX]);

@@ -1,4 +1,4 @@
-#include "platform.h"
+#include "base/platform.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "binary.h"
+#include "base/binary.h"
+#include "base/text.h"
 #include "folders.h"
-#include "text.h"
 
 /* NOW finds a broken import at load rather than mid-frame. DEEPBIND would upset sanitizers. */
 #define OPEN_FLAGS (RTLD_NOW | RTLD_LOCAL)
@@ -97,9 +97,8 @@ examine(const char *path, char reason[DLS_REASON_MAX])
             return DLASHIM_FATE_ABSENT;
         return DLASHIM_FATE_UNUSABLE;
     }
-    /* fstat() is the same call, but faults in a page of the C library for its empty string. */
     bool usable =
-        fstatat(file, "", &status, AT_EMPTY_PATH) == 0 && S_ISREG(status.st_mode)
+        fstat(file, &status) == 0 && S_ISREG(status.st_mode)
             ? dls_elf_examine(&(struct dls_binary){(uint64_t)status.st_size, read_at, &file},
                               __ehdr_start.e_machine, reason)
             : dls_because(reason, "it is a folder or a device, not a file");
@@ -107,8 +106,7 @@ examine(const char *path, char reason[DLS_REASON_MAX])
     return usable ? DLASHIM_FATE_CHOSEN : DLASHIM_FATE_UNUSABLE;
 }
 
-/* Not inlined, so that the usual case touches one page of stack less. */
-static __attribute__((noinline)) void *
+static void *
 open_relative(const char *path)
 {
     char real[DLS_PATH_MAX];
@@ -228,22 +226,11 @@ dls_own_folder(char folder[DLS_PATH_MAX])
     return true;
 }
 
-#pragma weak _DYNAMIC /* a fully static program has none */
-
-static bool
-is_pinned_by_linker(void)
-{
-    for (const Elf64_Dyn *entry = _DYNAMIC; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_FLAGS_1)
-            return entry->d_un.d_val & DF_1_NODELETE;
-    return false;
-}
-
 void
 dls_pin_self(void)
 {
     char name[DLS_PATH_MAX];
 
-    if (!is_pinned_by_linker() && dls_own_name(name))
+    if (dls_own_name(name))
         dlopen(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }

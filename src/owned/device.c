@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "job_semaphore.h"
+#include "track/job_semaphore.h"
 
 cudlaStatus
 dls_cudla_result(cudlaStatus status, const char *call, const char *function)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "job_semaphore.h"
+#include "track/job_semaphore.h"
 
 /* The module comes first in `held`, and so is let go of last. */
 static void

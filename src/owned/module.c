@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "file.h"
+#include "base/file.h"
 
 static void
 destroy(struct dls_object *object)

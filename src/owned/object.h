@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "checks/check.h"
-#include "nvsci.h"
+#include "layers/check.h"
+#include "loader/nvsci.h"
 
 struct dls_object {
     atomic_uint refs;

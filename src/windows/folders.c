@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "text.h"
+#include "base/text.h"
 
 const struct dls_place dls_toolkit_places[] = {
     {"CUDA_HOME", "\\bin\\arm64"},

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "binary.h"
-#include "text.h"
+#include "base/binary.h"
+#include "base/text.h"
 
 /* The library's own folder, the program's and the system's. Never the working directory. */
 #define OPEN_FLAGS (LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)

@@ -1,10 +1,10 @@
 /* Includes nothing of Windows, so that it can be fuzzed anywhere. */
-#include "binary.h"
+#include "base/binary.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "text.h"
+#include "base/text.h"
 
 struct pe_header {
     char signature[4];

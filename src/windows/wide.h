@@ -4,7 +4,7 @@
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>
 
-#include "platform.h"
+#include "base/platform.h"
 
 /* Both take buffers of DLS_PATH_MAX characters, and fail rather than cut. */
 static inline bool

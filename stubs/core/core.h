@@ -8,10 +8,10 @@
 
 #include <dlashim/fake.h>
 
-#include "hook.h"
+#include "base/hook.h"
+#include "base/text.h"
 #include "messages.h"
 #include "options.h"
-#include "text.h"
 
 /* ---- call.c: entering and leaving the fakes ---- */
 

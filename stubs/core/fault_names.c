@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "base/number.h"
+#include "base/status.h"
+#include "base/text.h"
 #include "header_tables.h"
-#include "number.h"
-#include "status.h"
-#include "text.h"
 
 static bool
 starts_with(const char *text, const char *prefix)
@@ -72,7 +72,7 @@ dlf_parse_status(const char *what, const char *text, int *status)
 {
     bool negative = text[0] == '-';
     uint64_t number;
-    const char *rest = dlf_parse_whole(text + negative, UINT32_MAX, &number);
+    const char *rest = dls_parse_whole(text + negative, UINT32_MAX, &number);
 
     if (rest && !*rest)
         *status = (int)(uint32_t)(negative ? -number : number);

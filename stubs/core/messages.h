@@ -1,7 +1,7 @@
 /* The IDs of messages that only the fakes give. docs/messages.md explains each. */
 #pragma once
 
-#include "message.h"
+#include "base/message.h"
 
 #define MSG_ALREADY_REGISTERED "already-registered"
 #define MSG_BAD_ATTRIBUTES "bad-attributes"

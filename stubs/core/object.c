@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "map.h"
+#include "base/map.h"
 
 /* Clang cannot export from a DLL what it has already seen called. */
 DLS_EXPORT void dlf_unref(void *pointer);

@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/number.h"
+#include "base/text.h"
 #include "fault_names.h"
-#include "number.h"
-#include "text.h"
+#include "formats/scales.h"
 
 #define SECOND UINT64_C(1000000000)
 
@@ -118,7 +119,7 @@ parse_duration(const struct parse *parse, const char *value, uint64_t *nanosecon
     static const char *const units[] = {"s", "ms", "us"};
     static const double sizes[] = {1e9, 1e6, 1e3};
     double number = 0;
-    const char *rest = dlf_parse_decimal(value, &number);
+    const char *rest = dls_parse_decimal(value, &number);
     int unit = rest ? dls_find_word(rest, units, DLS_COUNT(units)) : -1;
 
     *nanoseconds = 0;
@@ -153,7 +154,7 @@ parse_fault(struct parse *parse, const char *value)
 {
     const char *at = strchr(value, '@');
     uint64_t nth = 0;
-    const char *colon = at ? dlf_parse_whole(at + 1, UINT64_MAX, &nth) : NULL;
+    const char *colon = at ? dls_parse_whole(at + 1, UINT64_MAX, &nth) : NULL;
 
     if (!colon || *colon != ':' || nth == 0 || at == value)
         return bad_value(parse, value,
@@ -245,7 +246,7 @@ parse_one(struct parse *parse, const char *key, const char *value)
         options->inputs = found ? DLF_INPUTS_DROP : DLF_INPUTS_KEEP;
         return found >= 0;
     case THREADS:
-        rest = dlf_parse_whole(value, 1024, &number);
+        rest = dls_parse_whole(value, 1024, &number);
         options->threads = (unsigned)number;
         return (rest && !*rest) || bad_value(parse, value, "a number from 0 to 1024");
     default:

@@ -1,7 +1,7 @@
 /* The parser for DLASHIM_FAKE. It touches no state. docs/fake.md lists the options. */
 #pragma once
 
-#include "platform.h"
+#include "base/platform.h"
 
 #define DLF_OPTIONS_MAX 65536 /* bytes of text */
 

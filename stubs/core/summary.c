@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "file.h"
+#include "base/file.h"
 
 static bool exiting;
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "scheduler.h"
+#include "core/scheduler.h"
 
 struct CUctx_st;
 struct CUstream_st;

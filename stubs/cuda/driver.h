@@ -3,8 +3,8 @@
 
 #include <cuda.h>
 
-#include "registry.h"
-#include "scheduler.h"
+#include "core/registry.h"
+#include "core/scheduler.h"
 
 struct context {
     struct dlf_object object;

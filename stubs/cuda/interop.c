@@ -1,7 +1,7 @@
 /* Buffers and sync objects that CUDA shares with NvSci. */
 #include "driver.h"
 
-#include "objects.h"
+#include "nvsci/objects.h"
 
 struct external_memory {
     struct dlf_object object;

@@ -4,7 +4,7 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
-#include "core.h"
+#include "core/core.h"
 
 /* dlf_begin(), and then makes the primary context current if none is. */
 int runtime_begin(const char *call);

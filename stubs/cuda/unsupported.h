@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core.h"
+#include "core/core.h"
 
 /*
  * Defines a function that the fake lacks, so that a program which merely links to it still starts.

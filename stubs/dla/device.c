@@ -1,7 +1,7 @@
 /* Device handles, and what every call checks about them. */
 #include "dla.h"
 
-#include "status.h"
+#include "base/status.h"
 
 #define HANDLES_PER_ENGINE 16
 #define DEFAULT_TIMEOUT_MS 30000

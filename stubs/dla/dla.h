@@ -1,12 +1,12 @@
 /* The fake DLA's insides. The caller holds the lock, unless a comment says otherwise. */
 #pragma once
 
-#include "channel.h"
-#include "cuda_functions.h"
-#include "functions.h"
-#include "map.h"
-#include "objects.h"
-#include "source.h"
+#include "base/cuda_functions.h"
+#include "base/functions.h"
+#include "base/map.h"
+#include "cuda/channel.h"
+#include "nvsci/objects.h"
+#include "outputs/source.h"
 
 #define DLA_MAX_FENCES 29
 

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "status.h"
+#include "base/status.h"
 
 #define LOOK_BACK 32 /* tasks, which keeps a long queue from costing its square */
 

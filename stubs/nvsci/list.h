@@ -3,7 +3,7 @@
 
 #include <nvscisync.h>
 
-#include "core.h"
+#include "core/core.h"
 
 #define NVSCI_MAX_KEYS 24
 #define NVSCI_MAX_VALUE 128 /* bytes */

@@ -1,9 +1,9 @@
 /* NvSci's objects as the fake DLA and the fake CUDA driver see them. The caller holds the lock. */
 #pragma once
 
+#include "core/registry.h"
+#include "core/scheduler.h"
 #include "list.h"
-#include "registry.h"
-#include "scheduler.h"
 
 /* What all duplicates of an NvSciBufObj share. */
 struct nvsci_memory {

@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-#include "platform.h"
+#include "base/platform.h"
 #include "proxy.h"
 
 static struct rig other;

@@ -1,7 +1,7 @@
 /* Each check that only the fakes can make, and a near miss that must draw nothing. */
 #include "checks.h"
 
-#include "platform.h"
+#include "base/platform.h"
 
 TEST(freeing_memory_under_a_task)
 {

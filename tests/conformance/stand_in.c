@@ -1,6 +1,6 @@
 #include "conformance.h"
 
-#include "loadable.h"
+#include "formats/loadable.h"
 
 uint8_t *
 stand_in_loadable(size_t *size)

@@ -2,9 +2,9 @@
 #include <dirent.h>
 #include <stdlib.h>
 
-#include "file.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "statistics.h"
-#include "text.h"
 
 static char folder[DLS_PATH_MAX];
 

@@ -9,8 +9,8 @@
 
 #include <cmocka.h>
 
-#include "loadable.h"
-#include "text.h"
+#include "base/text.h"
+#include "formats/loadable.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 

@@ -1,8 +1,8 @@
 /* Specs, and the stand-ins that are written from them and read back. */
 #include "formats.h"
 
-#include "flat.h"
-#include "schema.h"
+#include "formats/flat.h"
+#include "formats/schema.h"
 
 static char reason[DLS_REASON_MAX];
 

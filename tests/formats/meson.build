@@ -4,8 +4,7 @@ foreach name : ['corpus', 'layout', 'loadable', 'npy', 'text']
         executable(
             'test-' + name,
             name + '.c',
-            dependencies: [cmocka_dep, loadable_dep, cc.find_library('m', required: false)]
-            + (name == 'npy' ? [npy_dep] : []),
+            dependencies: [cmocka_dep, loadable_dep, cc.find_library('m', required: false)],
         ),
         suite: 'formats',
         kwargs: cmocka_test,

@@ -1,7 +1,7 @@
 /* The .npy parser on broken files. tests/tool/ gives it files that NumPy wrote. */
 #include "formats.h"
 
-#include "npy.h"
+#include "formats/npy.h"
 
 #define GOOD "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }\n"
 

@@ -1,7 +1,7 @@
 /* Calibration caches as people save them, and text that has to stay text. */
 #include "formats.h"
 
-#include "scales.h"
+#include "formats/scales.h"
 
 #define PARSE(literal) parse(literal, sizeof(literal) - 1)
 

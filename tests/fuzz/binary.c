@@ -1,5 +1,5 @@
 /* The headers of ELF and PE libraries. */
-#include "binary.h"
+#include "base/binary.h"
 
 #include <elf.h>
 

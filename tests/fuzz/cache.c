@@ -1,7 +1,7 @@
 /* TensorRT's calibration caches, and the scale= option. */
 #include <float.h>
 
-#include "scales.h"
+#include "formats/scales.h"
 #include "target.h"
 
 static bool

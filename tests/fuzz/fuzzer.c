@@ -5,8 +5,8 @@
  */
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "target.h"
-#include "text.h"
 
 #define FLAG "--target="
 

@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "folders.h"
+#include "base/text.h"
+#include "linux/folders.h"
 #include "target.h"
-#include "text.h"
 
 static char path[32];
 static unsigned matches_left;

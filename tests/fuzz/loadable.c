@@ -1,5 +1,5 @@
 /* Loadables and specs, and layout conversion with whatever descriptors they give. */
-#include "loadable.h"
+#include "formats/loadable.h"
 
 #include <dlashim/layout.h>
 

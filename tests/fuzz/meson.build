@@ -13,7 +13,7 @@ fuzz_targets = static_library(
     'npy.c',
     'options.c',
     'target.c',
-    dependencies: [npy_dep, options_dep],
+    dependencies: options_dep,
 ).extract_all_objects(recursive: false)
 
 test(

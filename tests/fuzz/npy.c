@@ -1,8 +1,8 @@
 /* NumPy's .npy files. */
-#include "npy.h"
+#include "formats/npy.h"
 
+#include "base/text.h"
 #include "target.h"
-#include "text.h"
 
 static bool
 run(const uint8_t *bytes, size_t size)

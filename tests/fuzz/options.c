@@ -1,5 +1,5 @@
 /* DLASHIM_FAKE. A zero byte splits the input into the key and value of dlashim_fake_set(). */
-#include "options.h"
+#include "core/options.h"
 
 #include "target.h"
 

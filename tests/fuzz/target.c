@@ -1,6 +1,6 @@
 #include "target.h"
 
-#include "text.h"
+#include "base/text.h"
 
 const struct target *const targets[] = {
     &cache_target,    &elf_target,  &ld_conf_target,

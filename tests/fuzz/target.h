@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "platform.h"
+#include "base/platform.h"
 
 /* `bytes` are borrowed for the call. */
 typedef void (*seed_fn)(const void *bytes, size_t size);

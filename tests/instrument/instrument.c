@@ -5,7 +5,7 @@
 
 #include <cuda.h>
 
-#include "platform.h"
+#include "base/platform.h"
 
 static struct rig rig, other;
 

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "platform.h"
+#include "base/platform.h"
 
 #define HANDLES 32
 #define THREADS 16

@@ -69,7 +69,7 @@ probes = {
     'static': {'link_with': dlashim_static, 'link_args': movable},
     'confined': confined + {'link_args': movable + wrapping},
     'production': {
-        'sources': files('../../src/choose.c', '../../src/search.c'),
+        'sources': files('../../src/loader/choose.c', '../../src/base/search.c'),
         'link_with': dlashim_static,
         'link_args': movable,
     },

@@ -1,7 +1,7 @@
 /* What the loader's tests need from the system. Paths are UTF-8. */
 #pragma once
 
-#include "platform.h"
+#include "base/platform.h"
 
 extern const char os_program_suffix[], os_library_suffix[];
 /* The file names of the shim under its own name, and of the library that all fakes need. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "loadable.h"
+#include "formats/loadable.h"
 
 static char build[DLS_PATH_MAX], folder[DLS_PATH_MAX];
 static struct os_variable variables[32];

@@ -12,8 +12,8 @@
 
 #include <cmocka.h>
 
+#include "base/text.h"
 #include "os.h"
-#include "text.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 #define STAGED(name) cmocka_unit_test_setup_teardown(name, stage_setup, stage_teardown)

@@ -1,7 +1,7 @@
 /* Which backend answers, and what the program gets from it. */
 #include <string.h>
 
-#include "functions.h"
+#include "base/functions.h"
 #include "stage.h"
 
 #define X(name, parameters, arguments) "cudla" #name,

@@ -1,7 +1,7 @@
 /* The CUDA driver, loaded on first need. */
 #include <string.h>
 
-#include "cuda_functions.h"
+#include "base/cuda_functions.h"
 #include "stage.h"
 
 #define X(name, symbol, parameters, arguments) #name,

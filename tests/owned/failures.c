@@ -2,7 +2,7 @@
  */
 #include "scene.h"
 
-#include "platform.h"
+#include "base/platform.h"
 
 static int countdown, outstanding;
 

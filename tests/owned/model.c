@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-#include "platform.h"
+#include "base/platform.h"
 
 #define THREADS 4
 #define SLOTS 6

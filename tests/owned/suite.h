@@ -1,9 +1,9 @@
 /* What the suites of dlashim/task.h share. */
 #pragma once
 
+#include "base/text.h"
 #include "proxy.h"
 #include "scene.h"
-#include "text.h"
 
 static struct scene scene;
 static bool on_board;

@@ -165,7 +165,7 @@ def loadable(tmp_path):
 
 @pytest.fixture
 def model(tmp_path):
-    if not (BUILD / "stubs/onnx/libonnxruntime.so.1").exists():
+    if not (BUILD / "stubs/formats/onnx/libonnxruntime.so.1").exists():
         pytest.skip("the build has no ONNX Runtime; run scripts/get-onnxruntime, then reconfigure")
 
     def save(text, name="net.onnx", weights=None, rename=None, **saving):

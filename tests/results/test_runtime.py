@@ -10,7 +10,7 @@ import pytest
 
 BUILD = Path(os.environ["DLASHIM_TEST_BUILD"])
 SOURCE = Path(os.environ["DLASHIM_TEST_SOURCE"])
-RUNTIME = BUILD / "stubs/onnx/libonnxruntime.so.1"
+RUNTIME = BUILD / "stubs/formats/onnx/libonnxruntime.so.1"
 X, Y = "x':fp16:dla_linear:1x1x2x32", "y':fp16:dla_linear:1x1x2x32"
 GRAPH = "(float[1,1,2,32] x) => (float[1,1,2,32] y) { y = Neg(x) }"
 ELSEWHERE = ("VIRTUAL_ENV", "CONDA_PREFIX", "LD_LIBRARY_PATH")
@@ -42,7 +42,7 @@ def test_declarations_match_the_header():
         pytest.skip("no header: set DLASHIM_TEST_ONNXRUNTIME to a prefix with onnxruntime-cpp")
     folders = [
         headers[0].parent,
-        *(SOURCE / f for f in ["stubs/onnx", "src", "src/linux", "include"]),
+        *(SOURCE / f for f in ["stubs/formats/onnx", "src", "src/linux", "include"]),
     ]
     command = ["cc", "-std=gnu11", "-fsyntax-only", "-xc", "-", *(f"-I{f}" for f in folders)]
     subprocess.run(command, input=COMPARISON, text=True, check=True)
@@ -58,7 +58,7 @@ def infer(tmp_path, loadable, model):
     fakes.mkdir()
     for name in ["nvcudla.so", "dlashim-fake.so.1", "nvscibuf.so.1", "nvscisync.so.1"]:
         shutil.copy(BUILD / f"stubs/lib{name}", fakes)
-    shutil.copy(BUILD / "stubs/onnx/libdlashim-onnx.so", fakes)
+    shutil.copy(BUILD / "stubs/formats/onnx/libdlashim-onnx.so", fakes)
 
     def run(options="", **variables):
         env = {name: value for name, value in os.environ.items() if name not in ELSEWHERE}
@@ -120,7 +120,7 @@ def test_a_task_that_is_pending_at_exit_ends_before_it_shuts_down(loadable, mode
 
 
 def test_nothing_else_needs_it():
-    for path in ["stubs/libnvcudla.so", "stubs/onnx/libdlashim-onnx.so", "tools/dlashim"]:
+    for path in ["stubs/libnvcudla.so", "stubs/formats/onnx/libdlashim-onnx.so", "tools/dlashim"]:
         needed = subprocess.check_output(["ldd", BUILD / path], text=True)
         assert [line for line in needed.splitlines() if "onnx" in line.split()[0]] == []
 

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "loadable.h"
-#include "message.h"
-#include "text.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "formats/loadable.h"
 
 static dls_mutex lock = DLS_MUTEX_INIT;
 static size_t unclaimed;

@@ -5,8 +5,8 @@
 
 #include <dlashim/dlashim.h>
 
-#include "functions.h"
-#include "text.h"
+#include "base/functions.h"
+#include "base/text.h"
 
 _Atomic(proxy_fn) proxy_before;
 static void *fake;

@@ -56,7 +56,7 @@ def shared():
 
 @pytest.fixture
 def onnxruntime():
-    if not (BUILD / "stubs/onnx/libonnxruntime.so.1").exists():
+    if not (BUILD / "stubs/formats/onnx/libonnxruntime.so.1").exists():
         pytest.skip("the build has no ONNX Runtime; scripts/get-onnxruntime fetches it")
 
 

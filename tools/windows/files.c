@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <io.h>
 
-#include "text.h"
-#include "wide.h"
+#include "base/text.h"
+#include "windows/wide.h"
 
 int
 system_write_file(const char *path, const void *bytes, size_t size)

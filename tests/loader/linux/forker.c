@@ -7,8 +7,8 @@
 
 #include <dlashim/task.h>
 
+#include "base/platform.h"
 #include "fixture.h"
-#include "platform.h"
 
 static bool owned;
 static cudlaMode mode;

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "folders.h"
+#include "linux/folders.h"
 #include "stage.h"
 
 #define CUDLA "/" DLS_CUDLA_NAME

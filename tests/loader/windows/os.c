@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "text.h"
-#include "wide.h"
+#include "base/text.h"
+#include "windows/wide.h"
 
 #include <tlhelp32.h>
 

@@ -1,6 +1,6 @@
 /* The search order on Windows, and elevation. */
 #include "stage.h"
-#include "wide.h"
+#include "windows/wide.h"
 
 #define CUDLA "/" DLS_CUDLA_NAME
 #define CUDA "/" DLS_CUDA_NAME

@@ -1,0 +1,18 @@
+loadable_dep = declare_dependency(
+    link_with: static_library(
+        'formats',
+        'flat.c',
+        'npy.c',
+        'read.c',
+        'scales.c',
+        'spec.c',
+        'write.c',
+        include_directories: stubs_include,
+        dependencies: base_dep,
+        kwargs: internal,
+    ),
+    include_directories: stubs_include,
+    dependencies: base_dep,
+)
+
+subdir('onnx')

@@ -1,0 +1,69 @@
+/*
+ * Runs an ONNX model. The first onnx_open() loads the optional module, which loads ONNX Runtime.
+ * A `reason` says what happened and what to do. One thread at a time may use a model.
+ */
+#pragma once
+
+#include "base/platform.h"
+
+#define ONNX_MAX_RANK 8
+#define ONNX_SYMBOLIC (-1)
+
+/* ONNX's own numbers, of which there are more. 0 is for what is not a tensor. */
+enum {
+    ONNX_FLOAT = 1,
+    ONNX_FLOAT16 = 10
+};
+
+struct onnx_shape {
+    size_t rank;                 /* 0 also if the model does not say; may exceed ONNX_MAX_RANK */
+    int64_t dims[ONNX_MAX_RANK]; /* the first of them; each a size, or ONNX_SYMBOLIC */
+};
+
+struct onnx_tensor {
+    const char *name; /* the model owns it */
+    int type;
+    struct onnx_shape shape;
+};
+
+struct onnx_model {
+    size_t input_count, output_count;
+    const struct onnx_tensor *inputs, *outputs; /* the outputs follow the inputs in one array */
+    const struct onnx_module *module;
+};
+
+/* Borrowed for the call. */
+struct onnx_request {
+    const char *path;
+    const char *runtime; /* ONNX Runtime's library, or NULL to search for it */
+    unsigned threads;    /* 0 leaves it to choose */
+};
+
+/* Dense elements of the tensor's own type, which must be ONNX_FLOAT or ONNX_FLOAT16. */
+struct onnx_value {
+    const struct onnx_tensor *tensor; /* one of the model's */
+    struct onnx_shape shape;          /* with nothing symbolic */
+    void *data;
+};
+
+/* NULL on failure. */
+struct onnx_model *onnx_open(const struct onnx_request *request, char reason[DLS_REASON_MAX]);
+/* Takes NULL. */
+void onnx_close(struct onnx_model *model);
+
+/*
+ * `inputs` has a value for each of the model's inputs, in any order. The caller sets the `tensor`
+ * of each output that it wants, and gets its shape and data. The model owns that data until it is
+ * next run or closed.
+ */
+bool onnx_run(struct onnx_model *model, const struct onnx_value *inputs, struct onnx_value *outputs,
+              size_t output_count, char reason[DLS_REASON_MAX]);
+
+/* ---- These need no module. ---- */
+
+#define ONNX_SHAPE_TEXT_MAX 176
+
+/* Such as "float16". */
+const char *onnx_type_name(int type);
+/* Such as "?x3x224x224". Returns `text`. */
+const char *onnx_shape_text(const struct onnx_shape *shape, char text[ONNX_SHAPE_TEXT_MAX]);

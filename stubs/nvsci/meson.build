@@ -1,0 +1,6 @@
+# The fake DLA and CUDA use NvSci's lists and objects too.
+nvsci_shared_sources = files('list.c', 'objects.c')
+nvsci_sources = {
+    'buf': files('buf_lists.c', 'buf_objects.c'),
+    'sync': files('sync_lists.c', 'sync_objects.c'),
+}

@@ -1,0 +1,55 @@
+#include "onnx_exit.h"
+
+#include <stdatomic.h>
+
+#include "core/scheduler.h"
+
+#define LONGEST_DELAY UINT64_C(10000000000) /* of the exit, in nanoseconds */
+
+static _Atomic uint64_t process; /* a forked child has none of its threads */
+static atomic_uint users;
+static atomic_bool closed;
+static _Thread_local unsigned depth; /* this thread's part of `users` */
+
+bool
+dla_enter_onnx(void)
+{
+    depth++;
+    users++;
+    if (!closed)
+        return true;
+    dla_leave_onnx();
+    return false;
+}
+
+void
+dla_leave_onnx(void)
+{
+    users--;
+    depth--;
+}
+
+static void
+close_onnx(void)
+{
+    uint64_t deadline = dls_now() + LONGEST_DELAY;
+
+    if (closed || process != dls_process_id())
+        return;
+    /* A signal handler may call exit() from the middle of a call. */
+    if (!depth && !dlf_thread()->depth) {
+        DLF_SCOPE int scope = dlf_begin("exit", DLF_CONTROL);
+
+        dlf_finish_tasks(deadline);
+    }
+    closed = true;
+    while (users > depth && dls_now() < deadline)
+        dls_sleep(1000000);
+}
+
+void
+dla_guard_onnx_exit(void)
+{
+    process = dls_process_id();
+    dls_on_exit(close_onnx);
+}

@@ -1,0 +1,292 @@
+/* Chooses which of the options' models and folders serves a loadable. docs/results.md has rules. */
+#include "source_kinds.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <dlashim/layout.h>
+
+#include "base/text.h"
+#include "formats/scales.h"
+
+/* An entry is an onnx= or a files=, with the settings up to the next. */
+static bool
+starts_entry(const struct dlf_setting *setting)
+{
+    return setting->key == DLF_KEY_ONNX || setting->key == DLF_KEY_FILES;
+}
+
+static const struct dlf_setting *
+next_entry(const struct dlf_setting *from)
+{
+    while (from && !starts_entry(from))
+        from = from->next;
+    return from;
+}
+
+/* Walks the settings that come before all entries, and then the entry's own. */
+struct walk {
+    const struct dlf_setting *entry, *at;
+    bool own;
+};
+
+static struct walk
+walk_of(const struct source_request *request, const struct dlf_setting *entry)
+{
+    return (struct walk){entry, request->options->settings, false};
+}
+
+/* The next value of `key`, or NULL at the end. */
+static const char *
+next_value(struct walk *walk, enum dlf_key key)
+{
+    while (walk->at && !(walk->own && starts_entry(walk->at))) {
+        const struct dlf_setting *at = walk->at;
+
+        walk->own |= starts_entry(at);
+        walk->at = starts_entry(at) ? walk->entry->next : at->next;
+        if (at->key == key)
+            return at->value;
+    }
+    return NULL;
+}
+
+enum claim {
+    CLAIMS_OTHERS,
+    CLAIMS_ANY,
+    CLAIMS_THIS
+};
+
+static bool
+read_claim(const struct source_request *request, const struct dlf_setting *entry, enum claim *claim,
+           char reason[DLS_REASON_MAX])
+{
+    struct walk walk = walk_of(request, entry);
+    char why[DLS_REASON_MAX];
+
+    *claim = CLAIMS_ANY;
+    for (const char *path; *claim != CLAIMS_THIS && (path = next_value(&walk, DLF_KEY_FOR));) {
+        size_t size;
+        void *bytes = dls_read_file(path, DLS_LOADABLE_MAX, &size, why);
+        struct loadable named;
+
+        if (!bytes)
+            return dls_because(reason, "%s; for= takes the file of a loadable", why);
+        if (size == request->size && memcmp(bytes, request->bytes, size) == 0) {
+            *claim = CLAIMS_THIS;
+        } else if (loadable_read(bytes, size, &named, why)) {
+            loadable_free(&named);
+            *claim = CLAIMS_OTHERS;
+        } else {
+            free(bytes);
+            return dls_because(reason, "for=%s must name a loadable, but %s", path, why);
+        }
+        free(bytes);
+    }
+    return true;
+}
+
+const char *
+source_shape_text(const cudlaModuleTensorDescriptor *tensor, char *text, size_t size)
+{
+    dls_format(text, size, "%" PRIu64 "x%" PRIu64 "x%" PRIu64 "x%" PRIu64, tensor->n, tensor->c,
+               tensor->h, tensor->w);
+    return text;
+}
+
+void
+source_list_tensor(char list[SOURCE_LIST_MAX], size_t index, size_t input_count, const char *name,
+                   const char *type, const char *shape)
+{
+    static const char more[] = " ...";
+    size_t length = strlen(list);
+
+    if (length && list[length - 1] == '.')
+        return;
+    if (!dls_append(list, SOURCE_LIST_MAX - strlen(more), "%s\"%s\" %s %s",
+                    index == input_count ? " -> " : (index ? ", " : ""), name, type, shape))
+        memcpy(list + length, more, sizeof(more));
+}
+
+static void
+list_loadable(const struct loadable *loadable, char list[SOURCE_LIST_MAX])
+{
+    char shape[96];
+
+    list[0] = '\0';
+    for (size_t i = 0; i < loadable->input_count + loadable->output_count; i++) {
+        const cudlaModuleTensorDescriptor *tensor = &loadable->tensors[i];
+
+        source_list_tensor(list, i, loadable->input_count, tensor->name,
+                           dlashim_tensor_type_name(tensor),
+                           source_shape_text(tensor, shape, sizeof(shape)));
+    }
+}
+
+/* Later caches win over earlier ones, and scale= over them all. */
+static bool
+read_scales(const struct source_request *request, const struct dlf_setting *entry,
+            struct scales *scales, char reason[DLS_REASON_MAX])
+{
+    struct walk walk = walk_of(request, entry);
+    char why[DLS_REASON_MAX];
+
+    for (const char *path; (path = next_value(&walk, DLF_KEY_SCALES));) {
+        float values[LOADABLE_MAX_TENSORS] = {0};
+
+        if (!scales_read(&(struct scales){scales->tensors, values, scales->count}, path, why))
+            return dls_because(reason, "%s; scales= takes a calibration cache of TensorRT's", why);
+        for (size_t i = 0; i < scales->count; i++)
+            if (values[i] > 0)
+                scales->values[i] = values[i];
+    }
+    walk = walk_of(request, entry);
+    for (const char *option; (option = next_value(&walk, DLF_KEY_SCALE));)
+        scales_set(scales, option);
+    return true;
+}
+
+/* A scale that is for no tensor is taken for a slip, unless other entries share it. */
+static bool
+check_scales(const struct source_request *request, const struct dlf_setting *entry,
+             struct scales *scales, char reason[DLS_REASON_MAX])
+{
+    struct walk walk = walk_of(request, entry);
+    size_t missing = scales_first_missing(scales);
+    char list[SOURCE_LIST_MAX], given[SOURCE_LIST_MAX] = "";
+
+    list_loadable(request->loadable, list);
+    for (const char *option; (option = next_value(&walk, DLF_KEY_SCALE));) {
+        if (walk.own && !scales_set(scales, option))
+            return dls_because(reason,
+                               "scale=%s names no tensor of the loadable, which is %s; correct it",
+                               option, list);
+        dls_append(given, sizeof(given), "%sscale=%s", given[0] ? ", " : "", option);
+    }
+    if (missing == scales->count)
+        return true;
+    walk = walk_of(request, entry);
+    for (const char *path; (path = next_value(&walk, DLF_KEY_SCALES));)
+        dls_append(given, sizeof(given), "%sscales=%s", given[0] ? ", " : "", path);
+    return dls_because(
+        reason,
+        "the %s tensor \"%s\" has no scale: the loadable is %s, and the options give "
+        "%s; after onnx=, add scales=FILE with its calibration cache, or "
+        "scale=TENSOR:NUMBER (for `dlashim run`, --scales or --scale)",
+        dlashim_tensor_type_name(&scales->tensors[missing]), scales->tensors[missing].name, list,
+        given[0] ? given : "none");
+}
+
+static enum source_fit
+open_entry(const struct source_request *request, const struct dlf_setting *entry,
+           struct source **source, char reason[DLS_REASON_MAX])
+{
+    const struct loadable *loadable = request->loadable;
+    float values[LOADABLE_MAX_TENSORS] = {0};
+    struct scales scales = {loadable->tensors, values,
+                            loadable->input_count + loadable->output_count};
+
+    if (entry->key == DLF_KEY_FILES)
+        return source_open_files(request, entry->value, source, reason);
+    if (!read_scales(request, entry, &scales, reason))
+        return SOURCE_BROKEN;
+
+    enum source_fit fit = source_open_onnx(request, entry->value, values, source, reason);
+
+    return fit != SOURCE_FITS || check_scales(request, entry, &scales, reason) ? fit
+                                                                               : SOURCE_BROKEN;
+}
+
+/* Whether a later entry of the same standing names the same file, and so replaces this one. */
+static bool
+is_replaced(const struct source_request *request, const struct dlf_setting *entry, enum claim claim)
+{
+    char path[DLS_PATH_MAX], other[DLS_PATH_MAX], ignored[DLS_REASON_MAX];
+    enum claim its;
+
+    if (!dls_real_path(entry->value, path))
+        return false;
+    for (const struct dlf_setting *at = next_entry(entry->next); at; at = next_entry(at->next))
+        if (at->key == entry->key && dls_real_path(at->value, other) && strcmp(path, other) == 0 &&
+            read_claim(request, at, &its, ignored) && its == claim)
+            return true;
+    return false;
+}
+
+/* Tries the entries that make this claim. With none, it succeeds and leaves `*source` NULL. */
+static bool
+choose(const struct source_request *request, enum claim wanted, struct source **source,
+       char reason[DLS_REASON_MAX])
+{
+    const struct dlf_setting *entry = next_entry(request->options->settings), *chosen = NULL;
+    char misfits[DLS_REASON_MAX] = "", list[SOURCE_LIST_MAX];
+
+    list_loadable(request->loadable, list);
+    for (; entry; entry = next_entry(entry->next)) {
+        struct source *candidate = NULL;
+        enum claim claim;
+
+        if (!read_claim(request, entry, &claim, reason))
+            return false;
+        if (claim != wanted || is_replaced(request, entry, claim))
+            continue;
+
+        enum source_fit fit = open_entry(request, entry, &candidate, reason);
+
+        if (fit == SOURCE_MISFITS) {
+            dls_append(misfits, sizeof(misfits), "%s%s does not fit, as %s",
+                       misfits[0] ? ", and " : "", entry->value, reason);
+        } else if (fit == SOURCE_FITS && !chosen) {
+            chosen = entry;
+            *source = candidate;
+        } else {
+            if (candidate)
+                candidate->destroy(candidate);
+            return fit == SOURCE_FITS &&
+                   dls_because(reason,
+                               "both %s and %s fit the loadable, which is %s; put for=LOADABLE "
+                               "after each, to say which is whose",
+                               chosen->value, entry->value, list);
+        }
+    }
+    if (chosen || !misfits[0])
+        return true;
+
+    static const char cure[] = "; name the model or files that belong to this loadable";
+    int room = (int)(DLS_REASON_MAX - sizeof(cure) - strlen(list)) - 32;
+
+    return dls_because(reason, "the loadable is %s, but %.*s%s", list, room, misfits, cure);
+}
+
+const char *
+source_stray_option(const struct dlf_setting *settings)
+{
+    bool any_entry = next_entry(settings), takes_scales = dlf_last_setting(settings, DLF_KEY_ONNX);
+
+    for (const struct dlf_setting *at = settings; at; at = at->next) {
+        if (starts_entry(at))
+            takes_scales = at->key == DLF_KEY_ONNX;
+        else if (at->key == DLF_KEY_FOR && !any_entry)
+            return "for= has no effect without onnx= or files=";
+        else if (at->key == DLF_KEY_SCALES && !takes_scales)
+            return "scales= has no effect without onnx=";
+        else if (at->key == DLF_KEY_SCALE && !takes_scales)
+            return "scale= has no effect without onnx=";
+    }
+    return NULL;
+}
+
+bool
+source_open(const struct source_request *request, struct source **source,
+            char reason[DLS_REASON_MAX])
+{
+    *source = NULL;
+    if (choose(request, CLAIMS_THIS, source, reason) &&
+        (*source || choose(request, CLAIMS_ANY, source, reason)))
+        return true;
+    if (*source)
+        (*source)->destroy(*source);
+    *source = NULL;
+    return false;
+}

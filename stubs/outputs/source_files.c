@@ -1,0 +1,140 @@
+/* Outputs from raw buffers named frame<N>-output<I>.bin, such as `dlashim infer` writes. */
+#include "source_kinds.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+struct files {
+    struct source source;
+    uint64_t frames;
+    char folder[DLS_PATH_MAX]; /* absolute, since the program may move to another */
+};
+
+/* Sets errno. */
+static FILE *
+open_file(const struct files *files, uint64_t frame, size_t output, char path[DLS_PATH_MAX])
+{
+    errno = ENAMETOOLONG;
+    return dls_format(path, DLS_PATH_MAX, "%s/frame%" PRIu64 "-output%zu.bin", files->folder, frame,
+                      output)
+               ? dls_fopen(path, 'r')
+               : NULL;
+}
+
+static bool
+exists(const struct files *files, uint64_t frame, size_t output)
+{
+    char path[DLS_PATH_MAX];
+    FILE *file = open_file(files, frame, output, path);
+    bool found = file != NULL;
+
+    if (found)
+        fclose(file);
+    return found;
+}
+
+/* Checks the file's size, and reads it unless `to` is NULL. */
+static bool
+read_output(const struct files *files, uint64_t frame, size_t output,
+            const cudlaModuleTensorDescriptor *tensor, void *to, char reason[DLS_REASON_MAX])
+{
+    char path[DLS_PATH_MAX];
+    FILE *file = open_file(files, frame, output, path);
+    /* A folder opens, and fails only when it is read. */
+    bool readable = file && (getc(file) != EOF || !ferror(file)) && fseek(file, 0, SEEK_END) == 0;
+    long size = readable ? ftell(file) : -1;
+    bool sound = true;
+
+    if (size < 0)
+        sound = dls_because(reason, "%s cannot be read: %s", path, strerror(errno));
+    else if ((uint64_t)size != tensor->size)
+        sound = dls_because(reason, "%s has %ld bytes where the output \"%s\" has %" PRIu64, path,
+                            size, tensor->name, tensor->size);
+    else if (to && (fseek(file, 0, SEEK_SET) != 0 || fread(to, tensor->size, 1, file) != 1))
+        sound = dls_because(reason, "%s cannot be read to its end", path);
+    if (file)
+        fclose(file);
+    return sound;
+}
+
+static bool
+compute(struct source *source, const dlashim_fake_task *task, char reason[DLS_REASON_MAX])
+{
+    const struct files *files = (const struct files *)source;
+
+    for (size_t i = 0; i < task->output_count; i++) {
+        if (!read_output(files, task->frame % files->frames, i, task->outputs[i].descriptor,
+                         task->outputs[i].bytes, reason)) {
+            dls_append(reason, DLS_REASON_MAX,
+                       "; leave the files alone while the module is loaded");
+            return false;
+        }
+    }
+    return true;
+}
+
+static void
+destroy(struct source *source)
+{
+    free(source);
+}
+
+static enum source_fit
+count_frames(struct files *files, const struct loadable *loadable, char reason[DLS_REASON_MAX])
+{
+    const cudlaModuleTensorDescriptor *outputs = loadable->tensors + loadable->input_count;
+
+    if (exists(files, 0, loadable->output_count)) {
+        dls_because(reason, "its frames have more outputs than %" PRIu32, loadable->output_count);
+        return SOURCE_MISFITS;
+    }
+    /* A frame that has lost its first file must not pass for the end. */
+    for (; exists(files, files->frames, 0) || exists(files, files->frames, 1) ||
+           exists(files, files->frames + 1, 0);
+         files->frames++) {
+        for (size_t i = 0; i < loadable->output_count; i++) {
+            if (read_output(files, files->frames, i, &outputs[i], NULL, reason))
+                continue;
+            if (!files->frames)
+                return SOURCE_MISFITS;
+            dls_append(reason, DLS_REASON_MAX,
+                       "; each frame needs a raw buffer for each output, with no gaps");
+            return SOURCE_BROKEN;
+        }
+    }
+    if (files->frames)
+        return SOURCE_FITS;
+    dls_because(
+        reason,
+        "there is no readable frame0-output0.bin in %s; files= takes a folder of raw buffers, such "
+        "as `dlashim infer` writes",
+        files->folder);
+    return SOURCE_BROKEN;
+}
+
+enum source_fit
+source_open_files(const struct source_request *request, const char *folder, struct source **source,
+                  char reason[DLS_REASON_MAX])
+{
+    struct files *files = malloc(sizeof(*files));
+
+    if (!files) {
+        dls_because(reason, "there is no memory to open %s", folder);
+        return SOURCE_BROKEN;
+    }
+    *files = (struct files){.source = {compute, destroy}};
+    if (!dls_real_path(folder, files->folder))
+        dls_format(files->folder, sizeof(files->folder), "%s", folder);
+
+    enum source_fit fit = count_frames(files, request->loadable, reason);
+
+    if (fit == SOURCE_FITS)
+        *source = &files->source;
+    else
+        free(files);
+    return fit;
+}
