@@ -34,6 +34,7 @@ base_sources = files(
     'layout/convert.c',
     'layout/geometry.c',
     'layout/layout.c',
+    'layout/match.c',
     platform / (is_windows ? 'pe.c' : 'elf.c'),
     platform / 'folders.c',
     platform / 'library.c',

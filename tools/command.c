@@ -12,22 +12,22 @@
 #define HELP_COLUMN 28
 
 static void DLS_PRINTF(3, 0)
-    report(dlashim_log_level level, const char *id, const char *format, va_list arguments)
+    report(dlashim_log_level level, enum dls_message id, const char *format, va_list arguments)
 {
     char raw[DLS_MESSAGE_MAX], text[DLS_MESSAGE_MAX];
     dlashim_log_level most;
 
     vsnprintf(raw, sizeof(raw), format, arguments);
     dls_escape(text, sizeof(text), raw, DLS_FOR_TERMINAL);
-    dls_file_message(dls_getenv("DLASHIM_MESSAGE_FILE"), level, id, text);
+    dls_file_message(dls_getenv("DLASHIM_MESSAGE_FILE"), level, dls_messages[id].id, text);
     dls_parse_log_level(dls_getenv("DLASHIM_LOG"), &most);
     fflush(stdout);
     if (level == DLASHIM_LOG_ERROR || level <= most)
-        dls_print_message(stderr, level, id, text);
+        dls_print_message(stderr, level, dls_messages[id].id, text);
 }
 
 bool
-fail(const char *id, const char *format, ...)
+fail(enum dls_message id, const char *format, ...)
 {
     va_list arguments;
 
@@ -38,7 +38,7 @@ fail(const char *id, const char *format, ...)
 }
 
 void
-note(const char *id, const char *format, ...)
+note(enum dls_message id, const char *format, ...)
 {
     va_list arguments;
 

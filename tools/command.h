@@ -59,9 +59,9 @@ bool whole_value(const struct arguments *arguments, int option, uint64_t least, 
 bool decimal_value(const struct arguments *arguments, int option, double *number);
 
 /* Prints an error, and returns false for the caller to pass on. */
-bool fail(const char *id, const char *format, ...) DLS_PRINTF(2, 3);
+bool fail(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
 /* Prints a note, if DLASHIM_LOG lets it. */
-void note(const char *id, const char *format, ...) DLS_PRINTF(2, 3);
+void note(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
 
 /* Zeroed memory for the caller to free. It ends the command if there is none. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));

@@ -6,6 +6,7 @@
 
 #include "command.h"
 #include "formats/scales.h"
+#include "layout/match.h"
 #include "system.h"
 #include "tensor.h"
 

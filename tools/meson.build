@@ -35,12 +35,6 @@ configure_file(
     },
 )
 
-message_ids = custom_target(
-    input: ['../src/base/message.h', '../stubs/core/messages.h'],
-    output: 'message_ids.h',
-    command: [find_program('message_ids.py'), '@OUTPUT@', '@INPUT@'],
-)
-
 dlashim_tool = executable(
     'dlashim',
     'command.c',
@@ -54,7 +48,6 @@ dlashim_tool = executable(
     'tensor.c',
     platform / 'files.c',
     platform / 'program.c',
-    message_ids,
     # Windows has no run path, so there the command carries the shim inside.
     dependencies: [is_windows ? dlashim_static_dep : dlashim_dep, options_dep, onnx_dep],
     link_args: is_windows ? dll_link_args + ['-municode'] : [],

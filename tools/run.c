@@ -3,8 +3,8 @@
 
 #include "base/file.h"
 #include "command.h"
-#include "core/messages.h"
 #include "core/options.h"
+#include "cuda/static_runtime.h"
 #include "system.h"
 #include "tool_config.h"
 
@@ -47,7 +47,9 @@ static const struct option options[] = {
 };
 
 static const char *const message_ids[] = {
-#include "message_ids.h"
+#define MESSAGE(name, id, group, level, status, cause, cure) id,
+#include "base/messages.def"
+#undef MESSAGE
 };
 
 /* Paths are made absolute, since the program may change its folder before it uses them. */

@@ -2,6 +2,25 @@
 
 #include "text.h"
 
+const struct dls_message_facts dls_messages[DLS_MESSAGE_COUNT] = {
+#define MESSAGE(name, id, group, level, status, cause, cure)                                       \
+    {id, DLS_GROUP_##group, DLASHIM_LOG_##level, (cudlaStatus)(status)},
+#include "messages.def"
+#undef MESSAGE
+};
+
+bool
+dls_find_message(const char *id, enum dls_message *message)
+{
+    for (enum dls_message each = 0; each < DLS_MESSAGE_COUNT; each++) {
+        if (dls_same_keyword(id, dls_messages[each].id)) {
+            *message = each;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool
 dls_parse_log_level(const char *text, dlashim_log_level *level)
 {

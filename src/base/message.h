@@ -1,4 +1,4 @@
-/* The form of a message, and its IDs. The fakes share this. docs/messages.md explains each ID. */
+/* What a message is, and its written form. messages.def is the table of them all. */
 #pragma once
 
 #include <stdio.h>
@@ -7,40 +7,32 @@
 
 #define DLS_MESSAGE_MAX 2048
 
-/* Loading */
-#define MSG_BACKEND "backend"
-#define MSG_BAD_OPTION "bad-option"
-#define MSG_CANDIDATE "candidate"
-#define MSG_FORKED "forked"
-#define MSG_IGNORED_VARIABLE "ignored-variable"
-#define MSG_MISSING_FUNCTION "missing-function"
-#define MSG_NO_BACKEND "no-backend"
-#define MSG_NO_CUDA "no-cuda"
-#define MSG_NO_NVSCI "no-nvsci"
+enum dls_message {
+#define MESSAGE(name, id, group, level, status, cause, cure) MSG_##name,
+#include "messages.def"
+#undef MESSAGE
+    DLS_MESSAGE_COUNT
+};
 
-/* Checks */
-#define MSG_BUFFER_TOO_SMALL "buffer-too-small"
-#define MSG_DEAD_HANDLE "dead-handle"
-#define MSG_FOREIGN_POINTER "foreign-pointer"
-#define MSG_LEAK "leak"
-#define MSG_MISALIGNED "misaligned"
-#define MSG_READ_ONLY_OUTPUT "read-only-output"
-#define MSG_RELEASE_IN_FLIGHT "release-in-flight"
-#define MSG_SKIP_LOCK "skip-lock"
-#define MSG_STALE_POINTER "stale-pointer"
-#define MSG_UNKNOWN_POINTER "unknown-pointer"
-#define MSG_UNTRACKED "untracked"
-#define MSG_WRONG_COUNT "wrong-count"
+enum dls_message_group {
+    DLS_GROUP_LOADING,
+    DLS_GROUP_MISUSE, /* DLASHIM_CHECK applies */
+    DLS_GROUP_ADVICE,
+    DLS_GROUP_REFUSAL,
+    DLS_GROUP_FAKES
+};
 
-/* Refusals */
-#define MSG_BAD_ARGUMENT "bad-argument"
-#define MSG_BAD_LOADABLE "bad-loadable"
-#define MSG_CALL_FAILED "call-failed"
-#define MSG_FILE_ERROR "file-error"
-#define MSG_LIMIT "limit"
-#define MSG_OUT_OF_MEMORY "out-of-memory"
-#define MSG_OUT_OF_RANGE "out-of-range"
-#define MSG_WRONG_MODE "wrong-mode"
+struct dls_message_facts {
+    const char *id;
+    enum dls_message_group group;
+    dlashim_log_level level;
+    cudlaStatus status;
+};
+
+extern const struct dls_message_facts dls_messages[DLS_MESSAGE_COUNT];
+
+/* Returns false if no message has this ID. */
+bool dls_find_message(const char *id, enum dls_message *message);
 
 /* Read values of DLASHIM_LOG and DLASHIM_CHECK. NULL means warn. So does a bad one, with false. */
 bool dls_parse_check_mode(const char *text, dlashim_check_mode *mode);

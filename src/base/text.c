@@ -84,13 +84,30 @@ dls_find_word(const char *text, const char *const *words, size_t count)
     return -1;
 }
 
-bool
-dls_names_tensor(const char *name, const char *tensor)
+/* Unlike tolower(), this does not depend on the locale. */
+static int
+lower_case(char letter)
 {
-    size_t length = strlen(name);
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
 
-    return strncmp(name, tensor, length) == 0 &&
-           (!tensor[length] || strcmp(tensor + length, "'") == 0);
+bool
+dls_same_keyword(const char *text, const char *keyword)
+{
+    while (*text && lower_case(*text) == lower_case(*keyword)) {
+        text++;
+        keyword++;
+    }
+    return !*text && !*keyword;
+}
+
+int
+dls_find_keyword(const char *text, const char *const *keywords, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (keywords[i] && dls_same_keyword(text, keywords[i]))
+            return (int)i;
+    return -1;
 }
 
 /* The length of the UTF-8 character at `at`, or 0 if there is none. */

@@ -18,8 +18,9 @@ char *dls_trim(char *text);
 const char *dls_base_name(const char *path);
 /* The index of `text` in `words`, or -1. NULL entries match nothing. */
 int dls_find_word(const char *text, const char *const *words, size_t count);
-/* Whether `name` is the loadable's `tensor`, give or take TensorRT's final apostrophe. */
-bool dls_names_tensor(const char *name, const char *tensor);
+/* Like the above, for words that people type, and so in any case of ASCII's letters. */
+bool dls_same_keyword(const char *text, const char *keyword);
+int dls_find_keyword(const char *text, const char *const *keywords, size_t count);
 
 enum dls_escape {
     DLS_FOR_TERMINAL,

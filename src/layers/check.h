@@ -56,8 +56,8 @@ dls_call_end(struct dls_call *call, cudlaStatus status)
                                      : (call)->backend->calls->function(__VA_ARGS__))
 
 /* Reports the call's first misuse, and acts on it as DLASHIM_CHECK says. */
-void dls_misuse(struct dls_call *call, cudlaStatus refusal, const char *id, const char *format, ...)
-    DLS_PRINTF(4, 5);
+void dls_misuse(struct dls_call *call, cudlaStatus refusal, enum dls_message id, const char *format,
+                ...) DLS_PRINTF(4, 5);
 
 #define DLS_ROLE_MAX 128
 

@@ -49,7 +49,7 @@ create_device(uint64_t engine, cudlaDevHandle *device, uint32_t flags)
     record->context = context;
     record->handle = *device;
     if (call.backend->check_mode != DLASHIM_CHECK_OFF && !dls_can_track(call.backend, record))
-        dls_log(DLASHIM_LOG_INFO, MSG_UNTRACKED,
+        dls_log(MSG_UNTRACKED,
                 "%s: the end of a plain task cannot be seen %s, so release-in-flight is not "
                 "checked on handle %p; use dlashim/task.h, or test on the fake",
                 call.name,
@@ -116,7 +116,7 @@ static void
 note_leaks(const struct dls_record *record, const char *when)
 {
     dls_log(
-        DLASHIM_LOG_NOTE, MSG_LEAK,
+        MSG_LEAK,
         "%s: handle %p on DLA %" PRIu64
         " is still open, with %zu registration%s and %s module; unregister, unload, then destroy",
         when, (void *)record->handle, record->engine, record->mappings.count,

@@ -9,7 +9,7 @@
 DLS_THREAD_LOCAL unsigned dls_call_depth;
 
 void
-dls_misuse(struct dls_call *call, cudlaStatus refusal, const char *id, const char *format, ...)
+dls_misuse(struct dls_call *call, cudlaStatus refusal, enum dls_message id, const char *format, ...)
 {
     dlashim_check_mode mode = call->backend->check_mode;
     char text[DLS_MESSAGE_MAX];
@@ -20,8 +20,8 @@ dls_misuse(struct dls_call *call, cudlaStatus refusal, const char *id, const cha
     va_start(arguments, format);
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
-    dls_log(mode == DLASHIM_CHECK_WARN ? DLASHIM_LOG_WARNING : DLASHIM_LOG_ERROR, id, "%s: %s",
-            call->name, text);
+    dls_log_as(mode == DLASHIM_CHECK_WARN ? DLASHIM_LOG_WARNING : DLASHIM_LOG_ERROR, id, "%s: %s",
+               call->name, text);
     if (mode == DLASHIM_CHECK_ABORT)
         abort();
     if (mode == DLASHIM_CHECK_STRICT)

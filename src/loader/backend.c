@@ -49,7 +49,7 @@ announce(const struct dls_backend *backend)
     dlashim_log_level level;
 
     if (!dls_parse_log_level(wanted, &level))
-        dls_log(
+        dls_log_as(
             DLASHIM_LOG_WARNING, MSG_BAD_OPTION,
             "DLASHIM_LOG is \"%s\", so it is taken as warn; use off, error, warn, info or debug",
             wanted);
@@ -58,8 +58,9 @@ announce(const struct dls_backend *backend)
     for (const dlashim_candidate *at = backend->search.result.candidates; at; at = at->next) {
         bool chosen = at->fate == DLASHIM_FATE_CHOSEN;
 
-        dls_log(chosen ? DLASHIM_LOG_INFO : DLASHIM_LOG_DEBUG, chosen ? MSG_BACKEND : MSG_CANDIDATE,
-                "%s (from %s): %s", at->path, at->origin, at->reason);
+        dls_log_as(chosen ? DLASHIM_LOG_INFO : DLASHIM_LOG_DEBUG,
+                   chosen ? MSG_BACKEND : MSG_CANDIDATE, "%s (from %s): %s", at->path, at->origin,
+                   at->reason);
     }
 }
 

@@ -49,14 +49,13 @@ unavailable(const struct driver *driver, const char *symbol)
     char why[DLS_REASON_MAX];
 
     if (driver && driver->search.library) {
-        dls_log(DLASHIM_LOG_ERROR, MSG_MISSING_FUNCTION,
-                "%s: the CUDA driver %s lacks this function; use a newer one", symbol,
-                driver->search.result.path);
+        dls_log(MSG_MISSING_FUNCTION, "%s: the CUDA driver %s lacks this function; use a newer one",
+                symbol, driver->search.result.path);
         return DLASHIM_CUDA_NO_FUNCTION;
     }
     if (driver && !atomic_flag_test_and_set(&said)) {
         dls_search_explain(&driver->search, why);
-        dls_log(DLASHIM_LOG_ERROR, MSG_NO_CUDA,
+        dls_log(MSG_NO_CUDA,
                 "%s: no CUDA driver is usable: %s; install NVIDIA's driver, or use standalone mode",
                 symbol, why);
     }

@@ -11,7 +11,7 @@ absent(const char *call)
 
     if (backend && backend->kind == DLS_BACKEND_ABSENT && !atomic_flag_test_and_set(&said)) {
         dls_search_explain(&backend->search, why);
-        dls_log(DLASHIM_LOG_ERROR, MSG_NO_BACKEND,
+        dls_log(MSG_NO_BACKEND,
                 "%s: no cuDLA library is usable: %s; run `dlashim doctor`, or set DLASHIM_BACKEND "
                 "to a path, fake or none",
                 call, why);

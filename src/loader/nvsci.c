@@ -72,7 +72,7 @@ whole(struct dls_companion *companion, const char *call)
         dls_because(why, "%s lacks %s", search->result.path, search->missing[0]);
     else
         dls_search_explain(search, why);
-    dls_log(DLASHIM_LOG_ERROR, MSG_NO_NVSCI,
+    dls_log(MSG_NO_NVSCI,
             "%s: standalone mode needs NvSci, but %s; run `dlashim doctor`, or use hybrid mode",
             call, why);
     return NULL;

@@ -140,7 +140,7 @@ destroy(dlashim_device *device)
     struct dls_record *record = device->record;
 
     if (!drain(device)) {
-        dls_log(DLASHIM_LOG_ERROR, MSG_CALL_FAILED,
+        dls_log(MSG_CALL_FAILED,
                 "the wait for a dropped job failed, so its device is kept rather than freed under "
                 "the DLA; signal every fence that a job waits for");
         return;

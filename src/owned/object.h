@@ -116,8 +116,7 @@ void dls_device_drop_hold(dlashim_device *device);
 static inline cudlaStatus
 dls_missing_argument(const char *call)
 {
-    dls_log(DLASHIM_LOG_ERROR, MSG_BAD_ARGUMENT, "%s: an argument is NULL; see dlashim/task.h",
-            call);
+    dls_log(MSG_BAD_ARGUMENT, "%s: an argument is NULL; see dlashim/task.h", call);
     return cudlaErrorInvalidParam;
 }
 
@@ -130,7 +129,7 @@ dls_device_usable(const dlashim_device *device, const char *call)
     if (!device->record->inherited)
         return cudlaSuccess;
     dls_log(
-        DLASHIM_LOG_ERROR, MSG_FORKED,
+        MSG_FORKED,
         "%s: the device was made before this process was forked; fork first, or exec in the child",
         call);
     return cudlaErrorOs;

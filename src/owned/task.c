@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "layout/match.h"
+
 static void
 destroy(struct dls_object *object)
 {

@@ -76,19 +76,30 @@ dls_log_deliver(dlashim_log_level level, const char *id, const char *text)
 }
 
 static void DLS_PRINTF(3, 0)
-    log_list(dlashim_log_level level, const char *id, const char *format, va_list arguments)
+    log_list(dlashim_log_level level, enum dls_message id, const char *format, va_list arguments)
 {
     const struct dls_backend *backend = dls_loaded_backend;
     char raw[DLS_MESSAGE_MAX], text[DLS_MESSAGE_MAX];
 
     if (backend && backend->hook)
-        backend->hook->count_message(level, id);
+        backend->hook->count_message(level, dls_messages[id].id);
     vsnprintf(raw, sizeof(raw), format, arguments);
-    dls_log_deliver(level, id, dls_escape(text, sizeof(text), raw, DLS_FOR_TERMINAL));
+    dls_log_deliver(level, dls_messages[id].id,
+                    dls_escape(text, sizeof(text), raw, DLS_FOR_TERMINAL));
 }
 
 void
-dls_log(dlashim_log_level level, const char *id, const char *format, ...)
+dls_log(enum dls_message id, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    log_list(dls_messages[id].level, id, format, arguments);
+    va_end(arguments);
+}
+
+void
+dls_log_as(dlashim_log_level level, enum dls_message id, const char *format, ...)
 {
     va_list arguments;
 
@@ -98,7 +109,7 @@ dls_log(dlashim_log_level level, const char *id, const char *format, ...)
 }
 
 cudlaStatus
-dls_fail(cudlaStatus status, const char *id, const char *format, ...)
+dls_fail(cudlaStatus status, enum dls_message id, const char *format, ...)
 {
     va_list arguments;
 

@@ -107,7 +107,7 @@ dls_trusted_variable(const char *name, atomic_flag *said)
     if (!value || dls_trusts_environment())
         return value;
     if (!atomic_flag_test_and_set(said))
-        dls_log(DLASHIM_LOG_NOTE, MSG_IGNORED_VARIABLE,
+        dls_log(MSG_IGNORED_VARIABLE,
                 "%s is ignored in a setuid or elevated process; run it with ordinary rights", name);
     return NULL;
 }
@@ -122,8 +122,9 @@ dls_choose_check_mode(bool over_fake)
     if (settings.has_check_mode)
         return settings.check_mode;
     if (!dls_parse_check_mode(text, &mode) && !atomic_flag_test_and_set(&said))
-        dls_log(DLASHIM_LOG_WARNING, MSG_BAD_OPTION,
-                "DLASHIM_CHECK is \"%s\", so it is taken as warn; use off, warn, strict or abort",
-                text);
+        dls_log_as(
+            DLASHIM_LOG_WARNING, MSG_BAD_OPTION,
+            "DLASHIM_CHECK is \"%s\", so it is taken as warn; use off, warn, strict or abort",
+            text);
     return text || over_fake ? mode : DLASHIM_CHECK_OFF;
 }

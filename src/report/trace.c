@@ -52,8 +52,8 @@ static void DLS_PRINTF(4, 5)
     }
     dls_mutex_unlock(&lock);
     if (failed)
-        dls_log(DLASHIM_LOG_WARNING, MSG_FILE_ERROR,
-                "the trace ends here: %s; name another file in DLASHIM_TRACE", strerror(error));
+        dls_log_as(DLASHIM_LOG_WARNING, MSG_FILE_ERROR,
+                   "the trace ends here: %s; name another file in DLASHIM_TRACE", strerror(error));
 }
 
 static bool
@@ -88,9 +88,9 @@ dls_trace_start(void)
     int error = errno;
     dls_mutex_unlock(&lock);
     if (!opened && !atomic_flag_test_and_set(&said))
-        dls_log(DLASHIM_LOG_WARNING, MSG_FILE_ERROR,
-                "cannot write the trace %s: %s; name another file in DLASHIM_TRACE", pattern,
-                strerror(error));
+        dls_log_as(DLASHIM_LOG_WARNING, MSG_FILE_ERROR,
+                   "cannot write the trace %s: %s; name another file in DLASHIM_TRACE", pattern,
+                   strerror(error));
     return opened;
 }
 

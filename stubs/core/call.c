@@ -111,7 +111,7 @@ admit(const char *call, enum dlf_api api)
                           "with its parent; wait before forking, or exec in the child");
     /* The shim's own calls are refused silently, and the doctor makes no others. */
     if (api == DLF_CUDLA && dlf_state()->complaint[0] && thread->internal && !complained++)
-        dlf_say(DLASHIM_LOG_ERROR, MSG_BAD_OPTION, "DLASHIM_FAKE: %s", dlf_state()->complaint);
+        dlf_say(MSG_BAD_OPTION, "DLASHIM_FAKE: %s", dlf_state()->complaint);
     if (api == DLF_CUDLA && dlf_state()->complaint[0])
         return dlf_refuse(cudlaErrorInvalidParam, MSG_BAD_OPTION, "DLASHIM_FAKE: %s",
                           dlf_state()->complaint);
@@ -122,7 +122,7 @@ admit(const char *call, enum dlf_api api)
     int status = thread->internal ? 0 : dlf_next_fault(call);
 
     if (status)
-        dlf_say(DLASHIM_LOG_NOTE, MSG_FAULT, "%s fails with status %d, as asked", call, status);
+        dlf_say(MSG_FAULT, "%s fails with status %d, as asked", call, status);
     return status;
 }
 

@@ -9,8 +9,9 @@
 #include <dlashim/fake.h>
 
 #include "base/hook.h"
+#include "base/message.h"
 #include "base/text.h"
-#include "messages.h"
+#include "object.h"
 #include "options.h"
 
 /* ---- call.c: entering and leaving the fakes ---- */
@@ -58,72 +59,16 @@ struct dlf_thread *dlf_thread(void);
 
 /* ---- say.c: messages, which are delivered once the lock is free ---- */
 
-void dlf_say(dlashim_log_level level, const char *id, const char *format, ...) DLS_PRINTF(3, 4);
+void dlf_say(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
+/* For a message that has another level here than its usual one. */
+void dlf_say_as(dlashim_log_level level, enum dls_message id, const char *format, ...)
+    DLS_PRINTF(3, 4);
 /* Explains a refusal of the current call, and returns `status`. */
-int dlf_refuse(int status, const char *id, const char *format, ...) DLS_PRINTF(3, 4);
+int dlf_refuse(int status, enum dls_message id, const char *format, ...) DLS_PRINTF(3, 4);
 int dlf_no_memory(int status);
 /* Reports what only a fake can see, as DLASHIM_CHECK says. Returns whether to refuse the call. */
-bool dlf_misuse(const char *id, const char *format, ...) DLS_PRINTF(2, 3);
+bool dlf_misuse(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
 void dlf_count_message(dlashim_log_level level, const char *id);
-
-/* ---- object.c: counted objects, and the handles by which programs name them ---- */
-
-enum dlf_kind {
-    DLF_PRIVATE, /* it has no handle */
-    DLF_DEVICE,
-    DLF_MODULE,
-    DLF_REGISTRATION,
-    DLF_MEMORY,
-    DLF_CONTEXT,
-    DLF_STREAM,
-    DLF_EVENT,
-    DLF_GRAPH,
-    DLF_GRAPH_EXEC,
-    DLF_EXTERNAL_MEMORY,
-    DLF_EXTERNAL_SEMAPHORE,
-    DLF_BUF_MODULE,
-    DLF_BUF_LIST,
-    DLF_BUF_OBJECT,
-    DLF_SYNC_MODULE,
-    DLF_SYNC_LIST,
-    DLF_SYNC_OBJECT,
-    DLF_SYNC, /* what sync objects and fences refer to */
-    DLF_WAIT_CONTEXT,
-    DLF_KINDS
-};
-
-/* Every object starts with one of these. */
-struct dlf_object {
-    void *handle;    /* never reused; NULL once closed */
-    uint64_t number; /* among its kind, for messages */
-    unsigned refs;
-    unsigned uses; /* by tasks that have not ended */
-    enum dlf_kind kind;
-    bool counted;                  /* as live: the program made it, and has not closed it */
-    void (*destroy)(void *object); /* releases what it holds; may be NULL */
-};
-
-/* Zeroed, with one reference, which is the handle's if it has one. NULL if out of memory. */
-void *dlf_create(enum dlf_kind kind, size_t size, void (*destroy)(void *object));
-/* A registration, whose handle is followed by `span` addresses that belong to nothing else. */
-void *dlf_create_spanning(size_t size, void (*destroy)(void *object), uint64_t span);
-/* Borrowed, or NULL. */
-void *dlf_lookup(const void *handle, enum dlf_kind kind);
-/* Whether a handle that cannot be looked up was once good. */
-bool dlf_was_issued(const void *handle, enum dlf_kind kind);
-/* Whether this is in the ranges of handles and registered addresses, which lead to no memory. */
-bool dlf_is_token(uintptr_t address);
-/* Withdraws the handle, and drops its reference. */
-void dlf_close(void *object);
-/* For objects that the program cannot release, and so cannot leak. */
-void dlf_exempt(void *object);
-/* Both accept NULL. */
-void *dlf_ref(void *object);
-void dlf_unref(void *object);
-/* Looks up a handle, or refuses the call with `refusal` in `*status`. Does nothing if that is set.
- */
-void *dlf_require(const void *handle, enum dlf_kind kind, int refusal, int *status);
-uint64_t dlf_live(dlashim_fake_object group);
 
 /* ---- state.c: options in force, faults and counts ---- */
 

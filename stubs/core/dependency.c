@@ -124,6 +124,36 @@ provider_of(struct dlf_point point)
     return found;
 }
 
+/* The first of the work's waits that is not over, or NULL. */
+static const struct dlf_point *
+open_wait(const struct dlf_work *work)
+{
+    for (size_t i = 0; i < work->wait_count; i++)
+        if (!dlf_reached(work->waits[i]))
+            return &work->waits[i];
+    return NULL;
+}
+
+bool
+dlf_is_blocked(struct dlf_point point)
+{
+    /* A chain with more links than there are busy queues goes round in a circle. */
+    for (const struct dlf_queue *queue = dlf_busy_queues(); queue; queue = queue->next_busy) {
+        const struct dlf_work *provider = provider_of(point);
+
+        if (!provider)
+            return true;
+
+        const struct dlf_work *head = provider->queue->head;
+        const struct dlf_point *wait = open_wait(head);
+
+        if (!wait)
+            return head->state == DLF_BEGUN && head->obstacle;
+        point = *wait;
+    }
+    return true;
+}
+
 static void
 name_work(char text[DLS_REASON_MAX], const char *link, const struct dlf_work *work)
 {
@@ -153,12 +183,13 @@ follow(char text[DLS_REASON_MAX], struct dlf_point *point)
     name_work(text, "needs", work);
     if (work != work->queue->head)
         name_work(text, "is queued behind", work = work->queue->head);
-    for (size_t i = 0; i < work->wait_count; i++) {
-        if (!dlf_reached(work->waits[i])) {
-            dls_append(text, DLS_REASON_MAX, ", which waits for ");
-            *point = work->waits[i];
-            return true;
-        }
+
+    const struct dlf_point *wait = open_wait(work);
+
+    if (wait) {
+        dls_append(text, DLS_REASON_MAX, ", which waits for ");
+        *point = *wait;
+        return true;
     }
     dls_append(text, DLS_REASON_MAX, ", which %s",
                work->obstacle ? work->obstacle : "has no thread to run on");
@@ -183,7 +214,7 @@ dlf_report_deadlock(struct dlf_point point)
         else if (!follow(text, &point))
             break;
     }
-    dlf_say(DLASHIM_LOG_ERROR, MSG_DEADLOCK,
+    dlf_say(MSG_DEADLOCK,
             "%s waits for %s; nothing has moved for %" PRIu64
             " ms, so signal or release that, or raise patience= in DLASHIM_FAKE",
             dlf_thread()->call, text, dlf_state()->options.patience / 1000000);

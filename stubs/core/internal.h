@@ -23,5 +23,7 @@ struct dlf_queue *dlf_busy_queues(void);
 bool dlf_sched_after_fork(void);
 /* Marks all that the wanted work depends on as wanted too. Does nothing unless tasks are lazy. */
 void dlf_spread_wants(void);
+/* Whether only the program can bring `point` about, by a signal or by ending a hold. */
+bool dlf_is_blocked(struct dlf_point point);
 /* Reports why `point` will never be reached. */
 void dlf_report_deadlock(struct dlf_point point);

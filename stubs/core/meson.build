@@ -1,5 +1,6 @@
 # What libdlashim-fake is made of.
 core_sources = files(
+    'block.c',
     'call.c',
     'control.c',
     'dependency.c',

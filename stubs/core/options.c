@@ -230,7 +230,9 @@ parse_one(struct parse *parse, const char *key, const char *value)
     case COMPLETE:
         return parse_switch(parse, value, "eager", "lazy", &options->lazy);
     case KERNELS:
-        return parse_switch(parse, value, "fail", "skip", &options->skip_kernels);
+        found = choose(parse, value, (const char *[]){"run", "fail", "skip"}, 3);
+        options->kernels = (enum dlf_kernels)found;
+        return found >= 0;
     case PROFILE:
         return parse_profile(parse, value);
     case LATENCY:

@@ -32,7 +32,18 @@ struct dlf_setting {
 
 struct dlf_options {
     const struct dlf_profile *profile;
-    bool echo, real_cuda, lazy, skip_kernels;
+    bool echo, real_cuda, lazy;
+    bool last_error_only; /* cudlaGetLastError gives only the latest task's status */
+    enum dlf_kernels {
+        DLF_KERNELS_RUN,
+        DLF_KERNELS_FAIL,
+        DLF_KERNELS_SKIP
+    } kernels;
+    enum dlf_races {
+        DLF_RACES_ON,
+        DLF_RACES_STREAMS, /* the CPU's own accesses are not watched */
+        DLF_RACES_OFF
+    } races;
     enum {
         DLF_INPUTS_AUTO,
         DLF_INPUTS_KEEP,

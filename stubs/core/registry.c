@@ -6,31 +6,6 @@
 static struct dlf_range **ranges; /* sorted by address; borrowed from their handles */
 static size_t count, capacity;
 
-static void
-destroy_block(void *block)
-{
-    free(((struct dlf_block *)block)->allocation);
-}
-
-DLS_EXPORT struct dlf_block *
-dlf_block_new(uint64_t size, uint64_t alignment)
-{
-    uint8_t *allocation = size <= DLF_MEMORY_TOTAL && alignment <= DLF_MEMORY_TOTAL
-                              ? calloc(1, size + alignment - 1)
-                              : NULL;
-    struct dlf_block *block =
-        allocation ? dlf_create(DLF_PRIVATE, sizeof(*block), destroy_block) : NULL;
-
-    if (!block) {
-        free(allocation);
-        return NULL;
-    }
-    block->allocation = allocation;
-    block->bytes = allocation + (-(uintptr_t)allocation & (alignment - 1));
-    block->size = size;
-    return block;
-}
-
 /* How many ranges start at or before `address`. */
 static size_t
 rank(uintptr_t address)

@@ -1,20 +1,7 @@
-/* The fakes' memory: blocks that several libraries share, and the addresses that CUDA knows. */
+/* The addresses that CUDA knows. */
 #pragma once
 
-#include "core.h"
-
-#define DLF_MEMORY_TOTAL (UINT64_C(32) << 30)
-
-/* Work and imports hold a block, so a program that frees too early never corrupts the fakes. */
-struct dlf_block {
-    struct dlf_object object;
-    uint8_t *bytes;
-    size_t size;
-    void *allocation; /* owned; NULL if the bytes are the program's */
-};
-
-/* Zeroed. `alignment` is a power of two. NULL if out of memory. */
-struct dlf_block *dlf_block_new(uint64_t size, uint64_t alignment);
+#include "block.h"
 
 enum dlf_memory_type {
     DLF_DEVICE_MEMORY,
@@ -46,12 +33,4 @@ static inline bool
 dlf_is_pinned(const struct dlf_range *range)
 {
     return range->type == DLF_PINNED || range->type == DLF_HOST_REGISTERED;
-}
-
-static inline bool
-dlf_block_holds(const struct dlf_block *block, uintptr_t address, uint64_t size)
-{
-    uintptr_t offset = address - (uintptr_t)block->bytes;
-
-    return offset <= block->size && size <= block->size - offset;
 }

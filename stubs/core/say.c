@@ -73,20 +73,22 @@ dlf_count_message(dlashim_log_level level, const char *id)
     dlf_refresh_summary();
 }
 
-static void DLS_PRINTF(5, 0) post(dlashim_log_level level, const char *id, const char *call,
+static void DLS_PRINTF(5, 0) post(dlashim_log_level level, enum dls_message id, const char *call,
                                   bool fatal, const char *format, va_list arguments)
 {
     struct dlf_message *message = malloc(sizeof(*message));
     char raw[DLS_MESSAGE_MAX] = "";
 
-    dlf_count_message(level, id);
+    dlf_count_message(level, dls_messages[id].id);
     if (!message)
         return;
     if (call)
         dls_format(raw, sizeof(raw), "%s: ", call);
     vsnprintf(raw + strlen(raw), sizeof(raw) - strlen(raw), format, arguments);
-    *message = (struct dlf_message){
-        .deliver = dlf_state()->host.message, .level = level, .fatal = fatal, .id = id};
+    *message = (struct dlf_message){.deliver = dlf_state()->host.message,
+                                    .level = level,
+                                    .fatal = fatal,
+                                    .id = dls_messages[id].id};
     if (!message->deliver)
         message->deliver = deliver_directly;
     dls_escape(message->text, sizeof(message->text), raw, DLS_FOR_TERMINAL);
@@ -95,7 +97,17 @@ static void DLS_PRINTF(5, 0) post(dlashim_log_level level, const char *id, const
 }
 
 DLS_EXPORT void
-dlf_say(dlashim_log_level level, const char *id, const char *format, ...)
+dlf_say(enum dls_message id, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    post(dls_messages[id].level, id, NULL, false, format, arguments);
+    va_end(arguments);
+}
+
+DLS_EXPORT void
+dlf_say_as(dlashim_log_level level, enum dls_message id, const char *format, ...)
 {
     va_list arguments;
 
@@ -111,7 +123,7 @@ should_speak(void)
 }
 
 DLS_EXPORT int
-dlf_refuse(int status, const char *id, const char *format, ...)
+dlf_refuse(int status, enum dls_message id, const char *format, ...)
 {
     va_list arguments;
 
@@ -141,7 +153,7 @@ check_mode(void)
 }
 
 DLS_EXPORT bool
-dlf_misuse(const char *id, const char *format, ...)
+dlf_misuse(enum dls_message id, const char *format, ...)
 {
     dlashim_check_mode mode = check_mode();
     va_list arguments;

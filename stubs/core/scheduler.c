@@ -26,6 +26,8 @@ static struct {
     size_t looking; /* workers that are awake and about to take from `ready` */
     struct sleeper *idle, *waiting, *spare;
     uint64_t progress; /* counts every step that anything takes */
+    uint64_t finished; /* counts the work that has ended */
+    size_t foreign;
 
     struct sleeper *timer; /* the thread that sleeps until `alarm`, once there is one */
     uint64_t alarm;
@@ -123,6 +125,7 @@ finish(struct dlf_work *work)
         dlf_unref(work->signals[i].timeline);
     dlf_unref(queue);
     free(work);
+    sched.finished++;
 }
 
 /* Returns whether it changed anything that other work could be waiting for. */
@@ -219,7 +222,7 @@ start_thread(void (*function)(void))
 {
     if (dls_thread_start(function))
         return true;
-    dlf_say(DLASHIM_LOG_ERROR, MSG_OUT_OF_MEMORY,
+    dlf_say(MSG_OUT_OF_MEMORY,
             "the fakes cannot start a thread, so work is delayed; raise the limit on threads");
     return false;
 }
@@ -430,21 +433,43 @@ dlf_wait(struct dlf_point point, int64_t timeout_us)
     return outcome;
 }
 
-DLS_EXPORT void
-dlf_finish_tasks(uint64_t deadline)
+DLS_EXPORT bool
+dlf_wait_unless_blocked(struct dlf_point point)
 {
-    const struct dlf_state *state = dlf_state();
+    if (dlf_reached(point))
+        return true;
+    dlf_ref(point.timeline);
+    dlf_want(point);
+    /* Becoming blocked wakes no one, so look again every millisecond. */
+    while (!dlf_reached(point) && !dlf_is_blocked(point))
+        if (!lend_a_hand(point))
+            sleep_for(point, NULL, dls_now() + 1000000);
 
-    for (struct dlf_queue *queue = sched.busy; queue; queue = queue->next_busy)
+    bool reached = dlf_reached(point);
+
+    dlf_unref(point.timeline);
+    return reached;
+}
+
+DLS_EXPORT void
+dlf_count_foreign_work(int change)
+{
+    sched.foreign += (size_t)change;
+}
+
+DLS_EXPORT void
+dlf_finish_work(uint64_t deadline)
+{
+    /* Other threads may go on adding work, so only as much as there is now is waited for. */
+    uint64_t target = sched.finished + sched.foreign;
+
+    for (struct dlf_queue *queue = sched.busy; queue; queue = queue->next_busy) {
         queue->timeline.wanted = queue->timeline.promised;
+        target += queue->timeline.promised - queue->timeline.value;
+    }
     dlf_spread_wants();
     dlf_update();
-    for (size_t i = 0; i < DLF_ENGINES; i++) {
-        uint64_t submitted = state->engines[i].submitted;
-
-        /* What is on a real driver's streams cannot be seen from here. */
-        while (state->engines[i].ended < submitted && dls_now() < deadline &&
-               (is_advancing() || sched.ready_count || state->options.real_cuda))
-            sleep_for((struct dlf_point){0}, NULL, dls_now() + 1000000);
-    }
+    while (sched.finished < target && dls_now() < deadline &&
+           (is_advancing() || sched.ready_count || sched.foreign))
+        sleep_for((struct dlf_point){0}, NULL, dls_now() + 1000000);
 }

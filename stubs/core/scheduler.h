@@ -108,8 +108,16 @@ enum dlf_waited {
 /* Gives up the lock while it waits. A negative timeout is endless; DLF_STUCK has been reported. */
 enum dlf_waited dlf_wait(struct dlf_point point, int64_t timeout_us);
 
-/* Waits for the tasks submitted so far, lazy ones too, for as long as they advance unaided. */
-void dlf_finish_tasks(uint64_t deadline);
+/*
+ * Waits for `point` only while it can be reached without the program's help. It gives up, and
+ * returns false, at a task that the test holds or a fence that nothing queued will signal.
+ */
+bool dlf_wait_unless_blocked(struct dlf_point point);
+
+/* Counts work that a real driver's stream holds, and that will be pushed when its turn comes. */
+void dlf_count_foreign_work(int change);
+/* Waits for all work so far, lazy tasks too, for as long as it advances unaided. */
+void dlf_finish_work(uint64_t deadline);
 
 /* The number of an unfinished task that uses `object`, or 0. */
 uint64_t dlf_task_using(const void *object);

@@ -69,8 +69,8 @@ dlf_refresh_summary(void)
         write_json(file, dlf_state());
     if (path && (!file || fclose(file) != 0)) {
         exiting = false;
-        dlf_say(DLASHIM_LOG_WARNING, MSG_FILE_ERROR,
-                "cannot write the summary %s: %s; name another file", path, strerror(errno));
+        dlf_say_as(DLASHIM_LOG_WARNING, MSG_FILE_ERROR,
+                   "cannot write the summary %s: %s; name another file", path, strerror(errno));
     }
 }
 
@@ -89,19 +89,19 @@ at_exit(void)
     bool may_speak = host->may_note_leaks && host->may_note_leaks();
 
     if (dlf_state()->unasked_errors && may_speak)
-        dlf_say(DLASHIM_LOG_WARNING, MSG_IGNORED_ERROR,
+        dlf_say(MSG_IGNORED_ERROR,
                 "at exit: a task failed, and the program never asked; call cudlaGetLastError after "
                 "each wait");
     /* The shim notes cuDLA's own leaks. */
     if ((cuda || nvsci) && may_speak)
-        dlf_say(DLASHIM_LOG_NOTE, MSG_LEAK,
+        dlf_say(MSG_LEAK,
                 "at exit: %" PRIu64 " CUDA and %" PRIu64
                 " NvSci objects were never freed; summary=FILE in DLASHIM_FAKE tells their kinds",
                 cuda, nvsci);
     for (const struct dlf_setting *fault = dlf_state()->options.settings;
          fault && may_speak && dlf_state()->announced; fault = fault->next)
         if (fault->countdown)
-            dlf_say(DLASHIM_LOG_NOTE, MSG_UNUSED_OPTION,
+            dlf_say(MSG_UNUSED_OPTION,
                     "at exit: the fault for %s never came due, being %" PRIu64
                     " short; lower its N, or run for longer",
                     fault->value, fault->countdown);

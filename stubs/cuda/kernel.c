@@ -30,14 +30,14 @@ skip_or_refuse(const char *what, const char *name, bool *announced, cudaStream_t
     /* Capturing runs nothing. It is the graph's launch that is skipped or refused. */
     if (status || capture != CU_STREAM_CAPTURE_STATUS_NONE)
         return status;
-    if (!dlf_state()->options.skip_kernels)
+    if (dlf_state()->options.kernels != DLF_KERNELS_SKIP)
         return dlf_refuse(cudaErrorNotSupported, MSG_KERNEL,
                           "the fake CUDA cannot run %s %s; set kernels=skip in DLASHIM_FAKE, or "
                           "cuda=real on a GPU",
                           what, name);
     if (!*announced)
-        dlf_say(DLASHIM_LOG_NOTE, MSG_KERNEL,
-                "%s %s is skipped at every launch, as kernels=skip asks", what, name);
+        dlf_say_as(DLASHIM_LOG_NOTE, MSG_KERNEL,
+                   "%s %s is skipped at every launch, as kernels=skip asks", what, name);
     *announced = true;
     /* A launch orders its stream with the legacy one. So does a fill of nothing. */
     return cuMemsetD8Async(0, 0, 0, stream);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "header_tables.h"
+#include "static_runtime.h"
 #include "unsupported.h"
 
 /* Clang cannot export from a DLL what it has already seen called. */
@@ -195,7 +196,7 @@ cuGetProcAddress_v2(const char *name, void **function, int version, cuuint64_t f
     if (found)
         *found = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     if (!*function)
-        dlf_say(DLASHIM_LOG_DEBUG, MSG_UNSUPPORTED,
-                "cuGetProcAddress: the fake CUDA does not have %s", name);
+        dlf_say_as(DLASHIM_LOG_DEBUG, MSG_UNSUPPORTED,
+                   "cuGetProcAddress: the fake CUDA does not have %s", name);
     return CUDA_SUCCESS;
 }

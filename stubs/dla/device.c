@@ -156,7 +156,7 @@ dla_DestroyDevice(cudlaDevHandle handle)
     status = device->error;
     dlf_state()->unasked_errors -= dla_has_unasked_error(device);
     if (dla_has_unasked_error(device))
-        dlf_say(DLASHIM_LOG_WARNING, MSG_IGNORED_ERROR,
+        dlf_say(MSG_IGNORED_ERROR,
                 "cudlaDestroyDevice: a task failed with %s (%d), and the program never asked; call "
                 "cudlaGetLastError after each wait",
                 dls_status_name(status), status);

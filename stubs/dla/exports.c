@@ -19,13 +19,13 @@ announce(void)
     if (state->callback)
         dls_format(sources, sizeof(sources), "the program's callback");
     if (sources[0])
-        dlf_say(DLASHIM_LOG_NOTE, MSG_FAKE, "the DLA is a fake (%s), and outputs come from %s%s",
+        dlf_say(MSG_FAKE, "the DLA is a fake (%s), and outputs come from %s%s",
                 options->profile->name, sources,
                 model && !files && !state->callback
                     ? ", in floating point rather than the DLA's own rounding"
                     : "");
     else
-        dlf_say(DLASHIM_LOG_NOTE, MSG_FAKE,
+        dlf_say(MSG_FAKE,
                 "the DLA is a fake (%s), and outputs %s; for real results, set onnx=MODEL in "
                 "DLASHIM_FAKE",
                 options->profile->name, options->echo ? "echo input 0" : "are zeros");

@@ -34,12 +34,11 @@ note_unused_options(const struct module *module, const struct dlf_options *optio
     const char *stray = source_stray_option(options->settings);
 
     if (stray)
-        dlf_say(DLASHIM_LOG_NOTE, MSG_UNUSED_OPTION, "%s; name a source first, or drop the option",
-                stray);
+        dlf_say(MSG_UNUSED_OPTION, "%s; name a source first, or drop the option", stray);
     if (!module->source && !dlf_state()->callback &&
         (dlf_last_setting(options->settings, DLF_KEY_ONNX) ||
          dlf_last_setting(options->settings, DLF_KEY_FILES)))
-        dlf_say(DLASHIM_LOG_NOTE, MSG_UNUSED_OPTION,
+        dlf_say(MSG_UNUSED_OPTION,
                 "no for= names the loadable with the output \"%s\", so its outputs %s; if it was "
                 "rebuilt, name the new file",
                 module->loadable.tensors[module->loadable.input_count].name,

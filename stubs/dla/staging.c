@@ -85,6 +85,7 @@ host_function(void *data)
     DLF_SCOPE int scope = dlf_begin("a host function", DLF_CONTROL);
     struct task *task = data;
 
+    dlf_count_foreign_work(-1);
     dlf_run_here(&task->device->queue, &task->work);
 }
 
@@ -147,6 +148,8 @@ dla_launch_on_stream(struct task *task, struct CUstream_st *stream)
         outputs[count++].size = task->facts.inputs[i].descriptor->size;
     }
 
+    dlf_count_foreign_work(1);
+
     struct excursion excursion = dla_enter_cuda(task->device->cuda, task->device->context);
     const struct dls_cuda *cuda = &excursion.cuda->call;
     int result = task->noop ? 0 : copy_in(cuda, task, stream);
@@ -159,8 +162,10 @@ dla_launch_on_stream(struct task *task, struct CUstream_st *stream)
     for (size_t i = 0; i < count && result == 0; i++)
         result = cuda->cuMemcpyHtoDAsync(outputs[i].to, outputs[i].from, outputs[i].size, stream);
     dla_leave_cuda(excursion);
-    if (!launched)
+    if (!launched) {
+        dlf_count_foreign_work(-1);
         dla_discard_task(task);
+    }
     return result == 0 ? 0
                        : dlf_refuse(cudlaErrorCuda, MSG_CALL_FAILED,
                                     "CUDA gave error %d while the task was being queued; check "

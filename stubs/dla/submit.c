@@ -10,7 +10,7 @@
 #define STREAM_PER_THREAD ((void *)2)
 
 static int
-unsupported(const char *id, uint32_t index, const char *what)
+unsupported(enum dls_message id, uint32_t index, const char *what)
 {
     return dlf_refuse(cudlaErrorUnsupportedOperation, id, "tasks[%" PRIu32 "] %s", index, what);
 }
@@ -238,8 +238,7 @@ accept(struct task *task)
     task->timeout = task->device->timeout_ms * UINT64_C(1000000);
     task->status = (cudlaStatus)dlf_next_fault("task");
     if (task->status != cudlaSuccess)
-        dlf_say(DLASHIM_LOG_NOTE, MSG_FAULT,
-                "task %" PRIu64 " will fail with status %d (%s), as asked", work->number,
+        dlf_say(MSG_FAULT, "task %" PRIu64 " will fail with status %d (%s), as asked", work->number,
                 (int)task->status, dls_status_name(task->status));
     for (size_t i = 0; i < work->signal_count; i++) {
         work->signals[i].value = ++work->signals[i].timeline->promised;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/status.h"
+#include "outputs/fill.h"
 
 #define LOOK_BACK 32 /* tasks, which keeps a long queue from costing its square */
 
@@ -147,8 +148,10 @@ may_run(struct dlf_work *work)
     if (!task->has_engine) {
         if (state->options.lazy && work->queue->timeline.wanted < work->place)
             return wait_until(task, 0, "nothing waits for");
-        if (engine->task)
+        if (engine->task && !((const struct task *)engine->task)->passed_hold)
             return wait_until(task, 0, "is behind a task that the test holds on its engine");
+        if (engine->task)
+            return wait_until(task, 0, NULL);
         engine->task = task;
         task->has_engine = true;
         task->started = dls_now();
@@ -206,22 +209,6 @@ snapshot_of(const dlashim_fake_task *facts)
 }
 
 static void
-fill_outputs(const dlashim_fake_task *facts, bool echo)
-{
-    size_t period = echo && facts->input_count ? facts->inputs[0].descriptor->size : 0;
-
-    for (size_t i = 0; i < facts->output_count; i++) {
-        uint8_t *bytes = facts->outputs[i].bytes;
-        size_t size = facts->outputs[i].descriptor->size;
-
-        if (!period)
-            memset(bytes, 0, size);
-        for (size_t at = 0; period && at < size; at += period)
-            memmove(bytes + at, facts->inputs[0].bytes, size - at < period ? size - at : period);
-    }
-}
-
-static void
 compute(struct task *task)
 {
     const struct module *module = task->module;
@@ -231,7 +218,7 @@ compute(struct task *task)
     if (task->callback)
         task->status = task->callback(task->callback_data, &task->facts);
     else if (!module->source)
-        fill_outputs(&task->facts, task->echo);
+        outputs_fill(&task->facts, task->echo);
     else if (!module->source->compute(module->source, &task->facts, task->failure))
         task->status = cudlaErrorDlaErrInvalidInput;
     if (task->tensor_count > (size_t)task->facts.input_count + task->facts.output_count)
@@ -257,8 +244,8 @@ report(const struct dlf_work *work)
     const struct task *task = (const struct task *)work;
 
     if (task->failure[0])
-        dlf_say(DLASHIM_LOG_ERROR, MSG_TASK_FAILED, "task %" PRIu64 " on DLA %u failed with %s: %s",
-                work->number, task->device->engine, dls_status_name(task->status), task->failure);
+        dlf_say(MSG_TASK_FAILED, "task %" PRIu64 " on DLA %u failed with %s: %s", work->number,
+                task->device->engine, dls_status_name(task->status), task->failure);
     if (task->input_changed) {
         dlf_thread()->call = "the fake DLA";
         dlf_misuse(MSG_INPUT_OVERWRITTEN,

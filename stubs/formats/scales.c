@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "layout/geometry.h"
+#include "layout/match.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 

@@ -1,5 +1,6 @@
 # Part of libnvcudla.
 outputs_sources = files(
+    'fill.c',
     'onnx_exit.c',
     'source.c',
     'source_files.c',

@@ -40,7 +40,7 @@ close_onnx(void)
     if (!depth && !dlf_thread()->depth) {
         DLF_SCOPE int scope = dlf_begin("exit", DLF_CONTROL);
 
-        dlf_finish_tasks(deadline);
+        dlf_finish_work(deadline);
     }
     closed = true;
     while (users > depth && dls_now() < deadline)

@@ -11,6 +11,7 @@
 #include "formats/onnx/onnx.h"
 #include "layout/convert.h"
 #include "layout/geometry.h"
+#include "layout/match.h"
 #include "onnx_exit.h"
 
 #define RANK 4 /* of every tensor of a loadable */

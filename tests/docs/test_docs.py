@@ -29,6 +29,7 @@ def found(pattern, text):
 DOCS = text_of("*.md", "docs/*.md", "docs/*.1")
 HEADERS = text_of("include/dlashim/*.h", "stubs/include/dlashim/*.h")
 CODE = text_of("src/**/*.[ch]", "stubs/**/*.[ch]", "tools/**/*.[ch]")
+MESSAGES = dict(found(r'^MESSAGE\((\w+), "([a-z-]+)"', text_of("src/base/messages.def")))
 
 
 def test_every_public_function_is_in_the_docs():
@@ -47,14 +48,16 @@ def test_every_variable_is_in_the_table():
 
 
 def test_the_documented_message_ids_are_those_in_use():
-    ids = dict(re.findall(r'^#define (MSG_\w+) "(.*)"', CODE, re.MULTILINE))
-    assert set(ids.values()) == found(r"^\| `([a-z-]+)` \|", text_of("docs/messages.md"))
-    assert [name for name in ids if len(re.findall(rf"\b{name}\b", CODE)) < 2] == []
-    assert found(r"dlashim: (?:error|warning|note|info) \[([a-z-]+)\]", DOCS) <= set(ids.values())
+    ids = set(MESSAGES.values())
+    assert found(r"dlashim: (?:error|warning|note|info) \[([a-z-]+)\]", DOCS) <= ids
+
+
+def test_every_message_is_given_somewhere():
+    assert set(MESSAGES) - found(r"\bMSG_(\w+)", CODE) == set()
 
 
 def test_every_message_id_has_a_test():
-    ids = found(r'^#define MSG_\w+ "(.*)"', CODE)
+    ids = set(MESSAGES.values())
     assert ids - found(r'["\[]([a-z-]+)["\]]', text_of("tests/**/*.c", "tests/**/*.py")) == set()
 
 

@@ -7,7 +7,7 @@ static bool
 same_switches(const struct dlf_options *a, const struct dlf_options *b)
 {
     return a->profile == b->profile && a->echo == b->echo && a->real_cuda == b->real_cuda &&
-           a->lazy == b->lazy && a->skip_kernels == b->skip_kernels && a->inputs == b->inputs &&
+           a->lazy == b->lazy && a->kernels == b->kernels && a->inputs == b->inputs &&
            a->latency == b->latency && a->patience == b->patience && a->threads == b->threads;
 }
 

@@ -1,0 +1,67 @@
+/* Counted objects, and the handles by which programs name them. The caller holds the lock. */
+#pragma once
+
+#include <stdbool.h>
+
+#include <dlashim/fake.h>
+
+enum dlf_kind {
+    DLF_PRIVATE, /* it has no handle */
+    DLF_DEVICE,
+    DLF_MODULE,
+    DLF_REGISTRATION,
+    DLF_MEMORY,
+    DLF_CONTEXT,
+    DLF_STREAM,
+    DLF_EVENT,
+    DLF_GRAPH,
+    DLF_GRAPH_EXEC,
+    DLF_GRAPH_NODE,
+    DLF_CUDA_MODULE,
+    DLF_CUDA_FUNCTION,
+    DLF_MEMORY_POOL,
+    DLF_EXTERNAL_MEMORY,
+    DLF_EXTERNAL_SEMAPHORE,
+    DLF_BUF_MODULE,
+    DLF_BUF_LIST,
+    DLF_BUF_OBJECT,
+    DLF_SYNC_MODULE,
+    DLF_SYNC_LIST,
+    DLF_SYNC_OBJECT,
+    DLF_SYNC, /* what sync objects and fences refer to */
+    DLF_WAIT_CONTEXT,
+    DLF_KINDS
+};
+
+/* Every object starts with one of these. */
+struct dlf_object {
+    void *handle;    /* never reused; NULL once closed */
+    uint64_t number; /* among its kind, for messages */
+    unsigned refs;
+    unsigned uses; /* by tasks that have not ended */
+    enum dlf_kind kind;
+    bool counted;                  /* as live: the program made it, and has not closed it */
+    void (*destroy)(void *object); /* releases what it holds; may be NULL */
+};
+
+/* Zeroed, with one reference, which is the handle's if it has one. NULL if out of memory. */
+void *dlf_create(enum dlf_kind kind, size_t size, void (*destroy)(void *object));
+/* A registration, whose handle is followed by `span` addresses that belong to nothing else. */
+void *dlf_create_spanning(size_t size, void (*destroy)(void *object), uint64_t span);
+/* Borrowed, or NULL. */
+void *dlf_lookup(const void *handle, enum dlf_kind kind);
+/* Whether a handle that cannot be looked up was once good. */
+bool dlf_was_issued(const void *handle, enum dlf_kind kind);
+/* Whether this is in the ranges of handles and registered addresses, which lead to no memory. */
+bool dlf_is_token(uintptr_t address);
+/* Withdraws the handle, and drops its reference. */
+void dlf_close(void *object);
+/* For objects that the program cannot release, and so cannot leak. */
+void dlf_exempt(void *object);
+/* Both accept NULL. */
+void *dlf_ref(void *object);
+void dlf_unref(void *object);
+/* Looks up a handle, or refuses the call with `refusal` in `*status`. Does nothing if that is set.
+ */
+void *dlf_require(const void *handle, enum dlf_kind kind, int refusal, int *status);
+uint64_t dlf_live(dlashim_fake_object group);
