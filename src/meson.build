@@ -24,6 +24,7 @@ endif
 base_sources = files(
     'base/cuda_functions.c',
     'base/file.c',
+    'base/json.c',
     'base/map.c',
     'base/message.c',
     'base/number.c',

@@ -7,6 +7,7 @@
 #include <dlashim/layout.h>
 
 #include "base/number.h"
+#include "core/options.h"
 #include "system.h"
 
 #define HELP_COLUMN 28
@@ -45,6 +46,33 @@ note(enum dls_message id, const char *format, ...)
     va_start(arguments, format);
     report(DLASHIM_LOG_NOTE, id, format, arguments);
     va_end(arguments);
+}
+
+bool
+set_variable(const char *name, const char *value)
+{
+    return system_set_variable(name, value) ||
+           fail(MSG_LIMIT, "%s cannot be set to %zu bytes; shorten it", name, strlen(value));
+}
+
+bool
+add_fake_option(const char *key, const char *value)
+{
+    static char text[DLF_OPTIONS_MAX + 1];
+    const char *before = dls_getenv("DLASHIM_FAKE");
+    const char *quote = strpbrk(value, ",\"' \t\r\n") ? "\"" : "";
+    bool fits = true;
+
+    text[0] = '\0';
+    if (before)
+        fits = dls_format(text, sizeof(text), "%s,", before);
+    fits = fits && dls_append(text, sizeof(text), "%s=%s", key, quote);
+    for (const char *at = value; fits && *at; at++)
+        fits = dls_append(text, sizeof(text), "%c%s", *at, *at == '"' ? "\"" : "");
+    if (!fits || !dls_append(text, sizeof(text), "%s", quote))
+        return fail(MSG_LIMIT, "the options are over the limit of %d bytes; shorten them",
+                    DLF_OPTIONS_MAX);
+    return set_variable("DLASHIM_FAKE", text);
 }
 
 void *

@@ -63,6 +63,11 @@ bool fail(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
 /* Prints a note, if DLASHIM_LOG lets it. */
 void note(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
 
+/* These report a failure. */
+bool set_variable(const char *name, const char *value);
+/* Adds to DLASHIM_FAKE, with quotes if the value needs them. */
+bool add_fake_option(const char *key, const char *value);
+
 /* Zeroed memory for the caller to free. It ends the command if there is none. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 /* Writes a whole file or nothing, and reports a failure. */

@@ -44,6 +44,7 @@ dlashim_tool = executable(
     'main.c',
     'model.c',
     'run.c',
+    'static_runtime.c',
     'synth.c',
     'tensor.c',
     platform / 'files.c',

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "command.h"
 #include "core/options.h"
-#include "cuda/static_runtime.h"
+#include "static_runtime.h"
 #include "system.h"
 #include "tool_config.h"
 
@@ -64,37 +64,16 @@ value_of(const struct given *given, char absolute[DLS_PATH_MAX])
                : given->value;
 }
 
-static bool
-set_variable(const char *name, const char *value)
-{
-    return system_set_variable(name, value) ||
-           fail(MSG_LIMIT, "%s cannot be set to %zu bytes; shorten it", name, strlen(value));
-}
-
-/* Returns false if it does not fit. */
-static bool
-append_key(char *text, size_t size, const char *key, const char *value)
-{
-    bool plain = !strpbrk(value, ",\"' \t\r\n");
-    bool fits = dls_append(text, size, "%s%s=%s", *text ? "," : "", key, plain ? "" : "\"");
-
-    for (const char *at = value; fits && *at; at++)
-        fits = dls_append(text, size, "%c%s", *at, *at == '"' ? "\"" : "");
-    return fits && dls_append(text, size, "%s", plain ? "" : "\"");
-}
-
 /* Adds the options to DLASHIM_FAKE, having put them through the fake's own parser. */
 static bool
 set_fake_options(const struct arguments *arguments, bool *real_cuda)
 {
-    static char text[DLF_OPTIONS_MAX + 1];
     const char *before = dls_getenv("DLASHIM_FAKE");
     struct dlf_options parsed = dlf_default_options();
     char reason[DLS_REASON_MAX], absolute[DLS_PATH_MAX];
     bool sound = !before || dlf_parse_options(&parsed, before, NULL, reason) ||
                  fail(MSG_BAD_OPTION, "DLASHIM_FAKE: %s", reason);
 
-    dls_format(text, sizeof(text), "%s", before ? before : "");
     for (size_t i = 0; sound && i < arguments->count; i++) {
         const struct given *given = &arguments->given[i];
 
@@ -105,13 +84,12 @@ set_fake_options(const struct arguments *arguments, bool *real_cuda)
 
         if (!dlf_parse_options(&parsed, key, value, reason))
             sound = fail(MSG_BAD_OPTION, "--%s: %s", key, reason);
-        else if (!append_key(text, sizeof(text), key, value))
-            sound = fail(MSG_LIMIT, "the options are over the limit of %d bytes; shorten them",
-                         DLF_OPTIONS_MAX);
+        else
+            sound = add_fake_option(key, value);
     }
     *real_cuda = parsed.real_cuda;
     dlf_free_settings(parsed.settings);
-    return sound && (!*text || set_variable("DLASHIM_FAKE", text));
+    return sound;
 }
 
 static bool
@@ -182,67 +160,6 @@ prefer_our_libraries(bool real_cuda)
 }
 
 static bool
-contains(const char *bytes, size_t size, const char *text)
-{
-    size_t length = strlen(text);
-    const char *end = bytes + size;
-
-    for (const char *at = bytes; (at = memchr(at, *text, (size_t)(end - at))); at++)
-        if ((size_t)(end - at) >= length && memcmp(at, text, length) == 0)
-            return true;
-    return false;
-}
-
-/*
- * NVIDIA's runtime asks the driver for private tables by name, and names its own errors. Both
- * strings survive stripping. They are put together here so that this program does not hold them.
- */
-static bool
-has_static_runtime(const char *path)
-{
-    enum {
-        OVERLAP = 32
-    };
-    static const char *const marks[][2] = {{"cuGetExport", "Table"},
-                                           {"cudaErrorInsufficient", "Driver"}};
-    static char block[1 << 16];
-    FILE *file = dls_fopen(path, 'r');
-    bool found[DLS_COUNT(marks)] = {false};
-    size_t size;
-
-    if (!file)
-        return false;
-    for (bool first = true; (size = fread(block + OVERLAP, 1, sizeof(block) - OVERLAP, file));
-         first = false) {
-        if (first && memcmp(block + OVERLAP, "#!", 2) == 0)
-            break;
-        for (size_t i = 0; i < DLS_COUNT(marks); i++) {
-            char mark[OVERLAP];
-
-            dls_format(mark, sizeof(mark), "%s%s", marks[i][0], marks[i][1]);
-            found[i] = found[i] || contains(block, OVERLAP + size, mark);
-        }
-        memmove(block, block + size, OVERLAP);
-    }
-    fclose(file);
-    return found[0] && found[1];
-}
-
-/* Only a note, since a standalone program never calls the runtime. The fake driver sees the rest.
- */
-static void
-look_at_program(const char *name)
-{
-    char path[DLS_PATH_MAX];
-
-    if (system_find_program(name, path) && has_static_runtime(path))
-        note(MSG_STATIC_RUNTIME,
-             "%s has NVIDIA's static CUDA runtime inside, whose calls cannot run on the "
-             "fakes; " DLF_STATIC_RUNTIME_CURE,
-             name);
-}
-
-static bool
 fails_the_run(const struct arguments *arguments, const char *line)
 {
     char level[16], id[64];
@@ -289,7 +206,7 @@ start(const struct arguments *arguments, bool real_cuda, bool must_return)
     char reason[DLS_REASON_MAX];
 
     if (!real_cuda)
-        look_at_program(arguments->operands[0]);
+        note_static_runtime(arguments->operands[0]);
     if (!system_run(arguments->operands, must_return, &outcome, reason))
         fail(MSG_FILE_ERROR, "%s", reason);
     return outcome;

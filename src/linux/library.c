@@ -210,6 +210,12 @@ dls_library_path(void *library, char path[DLS_PATH_MAX])
 }
 
 bool
+dls_library_holding(uintptr_t address, char path[DLS_PATH_MAX])
+{
+    return copy_name(map_of((const void *)address), path);
+}
+
+bool
 dls_own_name(char name[DLS_PATH_MAX])
 {
     return copy_name(map_of(&anchor), name);

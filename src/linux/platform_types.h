@@ -20,6 +20,7 @@ typedef pthread_cond_t dls_cond;
 
 #define DLS_SEPARATORS "/"
 #define DLS_CUDLA_NAME "libcudla.so.1"
+#define DLS_DLASHIM_NAME "libdlashim.so.1"
 #define DLS_DLA_DRIVER_NAME "libnvcudla.so"
 #define DLS_CUDA_NAME "libcuda.so.1"
 #define DLS_NVSCIBUF_NAME "libnvscibuf.so.1"

@@ -124,16 +124,17 @@ dlashim_task_bind(dlashim_task *task, const char *name, dlashim_buffer *buffer)
 
     if (!task || !name)
         return dls_missing_argument(__func__);
-    /* An exact match first: a module may have both x and x'. */
-    for (int exact = 1; exact >= 0; exact--) {
-        for (dlashim_tensor_kind kind = DLASHIM_INPUT; kind < DLS_KINDS; kind++) {
-            for (uint32_t i = 0; i < dlashim_module_count(task->module, kind); i++) {
-                const char *tensor = dlashim_module_tensor(task->module, kind, i)->name;
 
-                if (exact ? strcmp(name, tensor) == 0 : dls_names_tensor(name, tensor))
-                    return set_tensor(__func__, task, kind, i, buffer);
-            }
-        }
+    const struct dls_module *facts = task->module->facts;
+    int found = dls_find_tensor(name, facts->tensors, task->module->tensor_count);
+
+    if (found >= 0) {
+        dlashim_tensor_kind kind = DLASHIM_INPUT;
+        uint32_t index = (uint32_t)found;
+
+        while (index >= facts->count[kind])
+            index -= facts->count[kind++];
+        return set_tensor(__func__, task, kind, index, buffer);
     }
     for (size_t i = 0; i < task->module->tensor_count; i++)
         dls_append(names, sizeof(names), "%s\"%s\"", i ? ", " : "",

@@ -219,6 +219,14 @@ dls_library_path(void *library, char path[DLS_PATH_MAX])
 }
 
 bool
+dls_library_holding(uintptr_t address, char path[DLS_PATH_MAX])
+{
+    HMODULE module = module_of((const void *)address, GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT);
+
+    return module && module != GetModuleHandleW(NULL) && dls_library_path(module, path);
+}
+
+bool
 dls_own_folder(char folder[DLS_PATH_MAX])
 {
     if (!dls_library_path(own_module(), folder) || dls_base_name(folder) == folder)

@@ -16,6 +16,7 @@ typedef struct {
 
 #define DLS_SEPARATORS "\\/" /* the usual one first */
 #define DLS_CUDLA_NAME "cudla.dll"
+#define DLS_DLASHIM_NAME "dlashim.dll"
 #define DLS_DLA_DRIVER_NAME "nvcudla.dll"
 #define DLS_CUDA_NAME "nvcuda.dll"
 #define DLS_NVSCIBUF_NAME "nvscibuf.dll"
