@@ -15,6 +15,8 @@ with_fakes = get_option('fakes')
 
 add_project_arguments(
     is_windows ? ['-D__USE_MINGW_ANSI_STDIO=1', '-D_WIN32_WINNT=0x0a00'] : ['-D_GNU_SOURCE'],
+    # The fakes are built with our NvSci headers, even on a board that has NVIDIA's.
+    '-DDLASHIM_NVSCI_SUBSET',
     cc.get_supported_arguments(
         '-Wformat=2',
         '-Wmissing-prototypes',

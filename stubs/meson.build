@@ -1,6 +1,11 @@
 fake_include = include_directories('include')
 fake_cuda_include = include_directories('include/cuda')
-nvsci_headers = files('include/nvscibuf.h', 'include/nvscierror.h', 'include/nvscisync.h')
+nvsci_headers = files(
+    'include/nvscibuf.h',
+    'include/nvscierror.h',
+    'include/nvsciipc.h',
+    'include/nvscisync.h',
+)
 cuda_headers = files(
     'include/cuda/cuda.h',
     'include/cuda/cuda_runtime.h',
@@ -78,7 +83,7 @@ core_dep = declare_dependency(
 )
 
 nvsci_libs = []
-foreach name : ['buf', 'sync']
+foreach name : ['buf', 'sync', 'common']
     nvsci_libs += shared_library(
         'nvsci' + name,
         nvsci_sources[name],

@@ -85,21 +85,35 @@ add_name(char *to, size_t length, const char *name)
     return add(to, length, "\"", 1);
 }
 
-/* Returns the length with its terminator: programs print a buffer of just that size as a string. */
+/* Adds a comma, and the time in milliseconds at which so many layers have run. */
+static size_t
+add_time(char *to, size_t length, uint64_t layers, uint32_t megahertz)
+{
+    uint64_t nanoseconds = layers * CYCLES * 1000 / megahertz;
+    char text[32];
+
+    dls_format(text, sizeof(text), ",%" PRIu64 ".%06" PRIu64, nanoseconds / 1000000,
+               nanoseconds % 1000000);
+    return add(to, length, text, strlen(text));
+}
+
+/*
+ * The first three columns are NVIDIA's, so that scripts written for a board read them. Returns the
+ * length with its terminator: programs print a buffer of just that size as a string.
+ */
 static size_t
 write_csv(char *to, const char *names, size_t size, uint32_t megahertz)
 {
-    static const char title[] = "layer,name,cycles,microseconds,origin\n";
-    size_t length = add(to, 0, title, strlen(title)), layer = 0;
-    unsigned nanoseconds = CYCLES * 1000U / megahertz;
-    char part[64];
+    static const char title[] = "layer_name,start_ms,end_ms,origin\n";
+    static const char origin[] = ",synthetic\n";
+    size_t length = add(to, 0, title, strlen(title));
+    uint64_t layer = 0;
 
-    for (const char *name = names; name < names + size; name += strlen(name) + 1) {
-        dls_format(part, sizeof(part), "%zu,", layer++);
-        length = add_name(to, add(to, length, part, strlen(part)), name);
-        dls_format(part, sizeof(part), ",%d,%u.%03u,synthetic\n", CYCLES, nanoseconds / 1000,
-                   nanoseconds % 1000);
-        length = add(to, length, part, strlen(part));
+    for (const char *name = names; name < names + size; name += strlen(name) + 1, layer++) {
+        length = add_name(to, length, name);
+        length = add_time(to, length, layer, megahertz);
+        length = add_time(to, length, layer + 1, megahertz);
+        length = add(to, length, origin, strlen(origin));
     }
     return add(to, length, "", 1);
 }

@@ -1,5 +1,16 @@
-/* NvSci's statuses, declared by dlashim. */
-#ifndef INCLUDED_NVSCI_ERROR_H
+/*
+ * NvSci's statuses, declared by dlashim.
+ * NVIDIA's header later on the include path is used instead, unless DLASHIM_NVSCI_SUBSET is set.
+ */
+#if defined(__has_include_next) && !defined(DLASHIM_NVSCI_SUBSET)
+#pragma GCC system_header
+#if __has_include_next(<nvscierror.h>)
+#include_next <nvscierror.h>
+#define DLASHIM_FOUND_NVSCIERROR_H
+#endif
+#endif
+
+#if !defined(DLASHIM_FOUND_NVSCIERROR_H) && !defined(INCLUDED_NVSCI_ERROR_H)
 #define INCLUDED_NVSCI_ERROR_H
 
 typedef enum {

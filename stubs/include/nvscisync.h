@@ -1,5 +1,16 @@
-/* The part of NvSciSync that cuDLA programs use, declared by dlashim: all within one process. */
-#ifndef INCLUDED_NVSCISYNC_H
+/*
+ * The part of NvSciSync that cuDLA programs use, declared by dlashim: all within one process.
+ * NVIDIA's header later on the include path is used instead, unless DLASHIM_NVSCI_SUBSET is set.
+ */
+#if defined(__has_include_next) && !defined(DLASHIM_NVSCI_SUBSET)
+#pragma GCC system_header
+#if __has_include_next(<nvscisync.h>)
+#include_next <nvscisync.h>
+#define DLASHIM_FOUND_NVSCISYNC_H
+#endif
+#endif
+
+#if !defined(DLASHIM_FOUND_NVSCISYNC_H) && !defined(INCLUDED_NVSCISYNC_H)
 #define INCLUDED_NVSCISYNC_H
 
 #include "nvscibuf.h"
@@ -9,7 +20,7 @@ extern "C" {
 #endif
 
 static const uint32_t NvSciSyncMajorVersion = 2;
-static const uint32_t NvSciSyncMinorVersion = 5;
+static const uint32_t NvSciSyncMinorVersion = 8;
 static const int64_t NvSciSyncFenceMaxTimeout = INT64_MAX / 1000;
 
 typedef struct NvSciSyncModuleRec *NvSciSyncModule;
@@ -80,6 +91,21 @@ typedef struct {
 } NvSciSyncTaskStatus;
 #pragma pack(pop)
 
+typedef enum {
+    NvSciSyncWaitMode_Default = 0,
+    NvSciSyncWaitMode_BusyWithYield = 1,
+    NvSciSyncWaitMode_BusyNoYield = 2,
+    NvSciSyncWaitMode_Blocking = 3
+} NvSciSyncWaitMode;
+
+typedef struct {
+    uint64_t payload[128];
+} NvSciSyncObjIpcExportDescriptor;
+
+typedef struct {
+    uint64_t payload[7];
+} NvSciSyncFenceIpcExportDescriptor;
+
 NvSciError NvSciSyncCheckVersionCompatibility(uint32_t majorVer, uint32_t minorVer,
                                               bool *isCompatible);
 NvSciError NvSciSyncModuleOpen(NvSciSyncModule *newModule);
@@ -91,6 +117,7 @@ NvSciError NvSciSyncCpuWaitContextAlloc(NvSciSyncModule module,
 void NvSciSyncCpuWaitContextFree(NvSciSyncCpuWaitContext context);
 
 NvSciError NvSciSyncAttrListCreate(NvSciSyncModule module, NvSciSyncAttrList *attrList);
+/* Every key of an unreconciled clone can be set again. */
 NvSciError NvSciSyncAttrListClone(NvSciSyncAttrList origAttrList, NvSciSyncAttrList *newAttrList);
 void NvSciSyncAttrListFree(NvSciSyncAttrList attrList);
 /* Copies the values. Each key can be set once. */
@@ -109,12 +136,33 @@ NvSciError NvSciSyncAttrListReconcile(const NvSciSyncAttrList inputArray[], size
 NvSciError NvSciSyncAttrListReconcileAndObjAlloc(const NvSciSyncAttrList inputArray[],
                                                  size_t inputCount, NvSciSyncObj *syncObj,
                                                  NvSciSyncAttrList *newConflictList);
+/* The new list is read-only, and has one slot for each slot of the inputs. */
+NvSciError NvSciSyncAttrListAppendUnreconciled(const NvSciSyncAttrList inputArray[],
+                                               size_t inputCount, NvSciSyncAttrList *newAttrList);
+size_t NvSciSyncAttrListGetSlotCount(NvSciSyncAttrList attrList);
+NvSciError NvSciSyncAttrListSlotGetAttrs(NvSciSyncAttrList attrList, size_t slotIndex,
+                                         NvSciSyncAttrKeyValuePair *pairArray, size_t pairCount);
+/* These ask whether a reconciled list gives all that some lists or pairs ask for. */
+NvSciError NvSciSyncAttrListValidateReconciled(NvSciSyncAttrList reconciledList,
+                                               const NvSciSyncAttrList inputArray[],
+                                               size_t inputCount, bool *isValid);
+NvSciError
+NvSciSyncAttrListValidateReconciledAgainstAttrs(NvSciSyncAttrList reconciledList,
+                                                const NvSciSyncAttrKeyValuePair *pairArray,
+                                                size_t pairCount, NvSciSyncAccessPerm permissions);
+/* The dump is the list's: do not free it. */
+NvSciError NvSciSyncAttrListDebugDump(NvSciSyncAttrList attrList, void **buf, size_t *len);
+/* For peers on another chip, and so always refused. */
+NvSciError NvSciSyncFillC2cAttrs(NvSciSyncAttrList attrList, NvSciSyncAccessPerm permissions);
 
 NvSciError NvSciSyncObjAlloc(NvSciSyncAttrList reconciledList, NvSciSyncObj *syncObj);
 NvSciError NvSciSyncObjDup(NvSciSyncObj syncObj, NvSciSyncObj *dupObj);
 void NvSciSyncObjFree(NvSciSyncObj syncObj);
 /* The list is the object's: do not free it. */
 NvSciError NvSciSyncObjGetAttrList(NvSciSyncObj syncObj, NvSciSyncAttrList *syncAttrList);
+NvSciError NvSciSyncObjValidate(NvSciSyncObj syncObj);
+NvSciError NvSciSyncObjAttachPeer(NvSciSyncObj syncObj, const NvSciSyncAttrList inputArray[],
+                                  size_t inputCount);
 /* For objects that the CPU signals. The Nth signal passes the Nth fence. */
 NvSciError NvSciSyncObjGenerateFence(NvSciSyncObj syncObj, NvSciSyncFence *syncFence);
 NvSciError NvSciSyncObjSignal(NvSciSyncObj syncObj);
@@ -122,6 +170,9 @@ NvSciError NvSciSyncObjSignal(NvSciSyncObj syncObj);
 /* A timeout of -1 waits for ever. */
 NvSciError NvSciSyncFenceWait(const NvSciSyncFence *syncFence, NvSciSyncCpuWaitContext context,
                               int64_t timeoutUs);
+NvSciError NvSciSyncFenceWaitWithMode(const NvSciSyncFence *syncFence,
+                                      NvSciSyncCpuWaitContext context, int64_t timeoutUs,
+                                      NvSciSyncWaitMode waitMode);
 void NvSciSyncFenceClear(NvSciSyncFence *syncFence);
 NvSciError NvSciSyncFenceDup(const NvSciSyncFence *srcSyncFence, NvSciSyncFence *dstSyncFence);
 NvSciError NvSciSyncFenceExtractFence(const NvSciSyncFence *syncFence, uint64_t *id,
@@ -129,6 +180,9 @@ NvSciError NvSciSyncFenceExtractFence(const NvSciSyncFence *syncFence, uint64_t 
 NvSciError NvSciSyncFenceUpdateFence(NvSciSyncObj syncObj, uint64_t id, uint64_t value,
                                      NvSciSyncFence *syncFence);
 NvSciError NvSciSyncFenceGetTimestamp(const NvSciSyncFence *syncFence, uint64_t *timestampUS);
+NvSciError NvSciSyncFenceAddTimestampSlot(NvSciSyncFence *syncFence, uint32_t timestampSlot);
+NvSciError NvSciSyncFenceExtractTimestampSlot(NvSciSyncFence *syncFence, uint32_t *timestampSlot);
+NvSciError NvSciSyncFenceAddTaskStatusSlot(NvSciSyncFence *syncFence, uint32_t taskStatusSlot);
 NvSciError NvSciSyncFenceGetTaskStatus(const NvSciSyncFence *syncFence,
                                        NvSciSyncTaskStatus *taskStatus);
 

@@ -9,13 +9,33 @@ destroy_memory(void *object)
     struct nvsci_memory *memory = object;
 
     dlf_unref(memory->block);
-    dlf_close(memory->attributes);
+    dlf_close(memory->list);
 }
 
 static void
-destroy_buffer(void *buffer)
+destroy_buffer(void *object)
 {
-    dlf_unref(((struct nvsci_buffer *)buffer)->memory);
+    struct nvsci_buffer *buffer = object;
+
+    dlf_close(buffer->read_only_list);
+    dlf_unref(buffer->memory);
+}
+
+/* A copy of `list` that shows an object's own permission. NULL if out of memory. */
+static struct nvsci_list *
+keep_with_permission(const struct nvsci_list *list, NvSciBufAttrValAccessPerm permission)
+{
+    struct nvsci_list *kept = nvsci_list_keep(list);
+
+    if (kept)
+        nvsci_put(kept->slots, NvSciBufGeneralAttrKey_ActualPerm, 0, permission);
+    return kept;
+}
+
+static const struct nvsci_list *
+list_of(const struct nvsci_buffer *buffer)
+{
+    return buffer->writable ? buffer->memory->list : buffer->read_only_list;
 }
 
 static int
@@ -23,11 +43,31 @@ give_buffer(NvSciBufObj *handle, struct nvsci_memory *memory, bool writable)
 {
     struct nvsci_buffer *buffer = dlf_create(DLF_BUF_OBJECT, sizeof(*buffer), destroy_buffer);
 
-    if (buffer) {
-        buffer->memory = dlf_ref(memory);
-        buffer->writable = writable;
+    if (!buffer)
+        return dlf_no_memory(NvSciError_InsufficientMemory);
+    buffer->memory = dlf_ref(memory);
+    buffer->writable = writable;
+    if (!writable)
+        buffer->read_only_list = keep_with_permission(memory->list, NvSciBufAccessPerm_Readonly);
+    if (!list_of(buffer)) {
+        dlf_close(buffer);
+        return dlf_no_memory(NvSciError_InsufficientMemory);
     }
     return nvsci_give(handle, buffer);
+}
+
+static struct dlf_block *
+allocate_block(const struct nvsci_slot *attributes)
+{
+    uint64_t size = nvsci_number(attributes, NvSciBufRawBufferAttrKey_Size, 0);
+    uint64_t alignment = nvsci_number(attributes, NvSciBufRawBufferAttrKey_Align, 0);
+
+    if (nvsci_number(attributes, NvSciBufGeneralAttrKey_Types, 0) == NvSciBufType_Tensor) {
+        size = nvsci_number(attributes, NvSciBufTensorAttrKey_Size, 0);
+        alignment = nvsci_number(attributes, NvSciBufTensorAttrKey_BaseAddrAlign, 0);
+    }
+    /* Real allocations start on a page, so they suit the DLA whatever was asked for. */
+    return dlf_block_new(size, alignment > 4096 ? alignment : 4096);
 }
 
 DLS_EXPORT NvSciError
@@ -40,19 +80,19 @@ NvSciBufObjAlloc(NvSciBufAttrList reconciledAttrList, NvSciBufObj *bufObj)
     if (!list)
         return status;
 
-    bool raw = nvsci_number(list, NvSciBufGeneralAttrKey_Types, 0) == NvSciBufType_RawBuffer;
-    uint64_t size =
-        nvsci_number(list, raw ? NvSciBufRawBufferAttrKey_Size : NvSciBufTensorAttrKey_Size, 0);
-    uint64_t alignment = nvsci_number(
-        list, raw ? NvSciBufRawBufferAttrKey_Align : NvSciBufTensorAttrKey_BaseAddrAlign, 0);
     struct nvsci_memory *memory = dlf_create(DLF_PRIVATE, sizeof(*memory), destroy_memory);
 
-    /* Real allocations start on a page, so they suit the DLA whatever was asked for. */
-    if (memory && (memory->block = dlf_block_new(size, alignment > 4096 ? alignment : 4096)) &&
-        (memory->attributes = nvsci_list_keep(list)))
+    if (!memory)
+        return dlf_no_memory(NvSciError_InsufficientMemory);
+    memory->block = allocate_block(list->slots);
+    /* Whoever allocates may write, whatever the lists ask for. */
+    memory->list = keep_with_permission(list, NvSciBufAccessPerm_ReadWrite);
+    if (memory->block && memory->list) {
+        memory->attributes = memory->list->slots;
         status = give_buffer(bufObj, memory, true);
-    else
+    } else {
         status = dlf_no_memory(NvSciError_InsufficientMemory);
+    }
     dlf_unref(memory);
     return status;
 }
@@ -104,7 +144,40 @@ NvSciBufObjGetAttrList(NvSciBufObj bufObj, NvSciBufAttrList *bufAttrList)
     DLF_SCOPE int status = nvsci_begin(__func__, bufAttrList);
     const struct nvsci_buffer *buffer = dlf_require(bufObj, DLF_BUF_OBJECT, BAD, &status);
 
-    return buffer ? nvsci_give(bufAttrList, buffer->memory->attributes) : status;
+    return buffer ? nvsci_give(bufAttrList, list_of(buffer)) : status;
+}
+
+DLS_EXPORT NvSciError
+NvSciBufObjValidate(NvSciBufObj bufObj)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, true);
+
+    dlf_require(bufObj, DLF_BUF_OBJECT, BAD, &status);
+    return status;
+}
+
+/* The fake has no endpoints, so a peer could be given all that the object has. */
+DLS_EXPORT NvSciError
+NvSciBufObjGetMaxPerm(NvSciBufObj bufObj, NvSciIpcEndpoint ipcEndpoint,
+                      NvSciBufAttrValAccessPerm *maxPerm)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, maxPerm);
+    const struct nvsci_buffer *buffer = dlf_require(bufObj, DLF_BUF_OBJECT, BAD, &status);
+
+    (void)ipcEndpoint;
+    if (buffer)
+        *maxPerm = buffer->writable ? NvSciBufAccessPerm_ReadWrite : NvSciBufAccessPerm_Readonly;
+    return status;
+}
+
+/* Within one process there is nobody to admit, so only the check remains. */
+DLS_EXPORT NvSciError
+NvSciBufObjAttachPeer(NvSciBufObj bufObj, const NvSciBufAttrList inputArray[], size_t inputCount)
+{
+    DLF_SCOPE int status = nvsci_begin(__func__, inputArray && inputCount);
+    const struct nvsci_buffer *buffer = dlf_require(bufObj, DLF_BUF_OBJECT, BAD, &status);
+
+    return buffer ? nvsci_check_lists(list_of(buffer), inputArray, inputCount) : status;
 }
 
 /* The object's memory, if the CPU may use it so. Refuses like dlf_require(). */

@@ -1,10 +1,5 @@
 #include "objects.h"
 
-enum {
-    FENCE_SYNC,
-    FENCE_VALUE
-};
-
 static void
 close_if_unused(struct nvsci_sync *sync)
 {
@@ -29,7 +24,7 @@ nvsci_let_go(struct nvsci_sync *sync)
 static struct nvsci_sync *
 sync_of(const NvSciSyncFence *fence)
 {
-    return dlf_lookup((void *)(uintptr_t)fence->payload[FENCE_SYNC], DLF_SYNC);
+    return dlf_lookup((void *)(uintptr_t)fence->payload[NVSCI_FENCE_SYNC], DLF_SYNC);
 }
 
 void
@@ -40,8 +35,8 @@ nvsci_write_fence(NvSciSyncFence *fence, struct dlf_point point)
     *fence = NvSciSyncFenceInitializer;
     if (sync) {
         sync->fences++;
-        fence->payload[FENCE_SYNC] = (uintptr_t)sync->timeline.object.handle;
-        fence->payload[FENCE_VALUE] = point.value;
+        fence->payload[NVSCI_FENCE_SYNC] = (uintptr_t)sync->timeline.object.handle;
+        fence->payload[NVSCI_FENCE_VALUE] = point.value;
     }
     if (before && before->fences) {
         before->fences--;
@@ -58,7 +53,7 @@ nvsci_read_fence(const NvSciSyncFence *fence, struct dlf_point *point, int refus
 
     struct nvsci_sync *sync = sync_of(fence);
 
-    *point = (struct dlf_point){sync ? &sync->timeline : NULL, fence->payload[FENCE_VALUE]};
+    *point = (struct dlf_point){sync ? &sync->timeline : NULL, fence->payload[NVSCI_FENCE_VALUE]};
     if (sync || memcmp(fence, &NvSciSyncFenceInitializer, sizeof(*fence)) == 0)
         return 0;
     return dlf_refuse(refusal, MSG_BAD_FENCE,
@@ -67,28 +62,57 @@ nvsci_read_fence(const NvSciSyncFence *fence, struct dlf_point *point, int refus
                       (const void *)fence);
 }
 
+static bool
+is_locked(const struct nvsci_slot *slot, int key)
+{
+    return slot->locked[nvsci_key_index(slot->schema, key)];
+}
+
+/* Sets a key for an engine, unless the program has set it. */
+static void
+fill_key(struct nvsci_slot *slot, int key, const void *elements, size_t length)
+{
+    if (is_locked(slot, key))
+        return;
+    nvsci_store(slot, key, elements, length);
+    slot->locked[nvsci_key_index(slot->schema, key)] = true;
+}
+
+static void
+fill_primitives(struct nvsci_slot *slot, enum nvsci_party party)
+{
+    NvSciSyncAttrValPrimitiveType offered[3];
+    size_t count = 0;
+
+    /* On old releases CUDA ends up with a plain semaphore, which cuDLA cannot import. */
+    if (party != NVSCI_CUDA || !dlf_state()->options.profile->old_semaphores)
+        offered[count++] = NvSciSyncAttrValPrimitiveType_Syncpoint;
+    offered[count++] = NvSciSyncAttrValPrimitiveType_SysmemSemaphore;
+    if (party == NVSCI_CUDA)
+        offered[count++] = NvSciSyncAttrValPrimitiveType_SysmemSemaphorePayload64b;
+    fill_key(slot, NvSciSyncAttrKey_PrimitiveInfo, offered, count);
+}
+
 int
 nvsci_fill_list(struct nvsci_list *list, enum nvsci_party party, bool waits, bool signals,
                 int refusal)
 {
-    size_t count = 0;
+    struct nvsci_slot *slot = &list->slots[0];
+    NvSciSyncAccessPerm permission = 0;
 
-    if (list->reconciled || nvsci_length(list, NvSciSyncAttrKey_RequiredPerm))
+    if (list->state != NVSCI_WRITABLE || is_locked(slot, NvSciSyncAttrKey_RequiredPerm))
         return dlf_refuse(refusal, MSG_BAD_ATTRIBUTES,
-                          "the list is reconciled, or has RequiredPerm already; give each party a "
-                          "new list, and leave that key to this call");
-    nvsci_put(list, NvSciSyncAttrKey_RequiredPerm, 0,
-              (waits ? NvSciSyncAccessPerm_WaitOnly : 0) |
-                  (signals ? NvSciSyncAccessPerm_SignalOnly : 0));
-    list->waiters = waits ? party : 0;
-    list->signallers = signals ? party : 0;
-    if (nvsci_length(list, NvSciSyncAttrKey_PrimitiveInfo))
-        return 0;
-    if (party != NVSCI_CUDA || !dlf_state()->options.profile->old_semaphores)
-        nvsci_put(list, NvSciSyncAttrKey_PrimitiveInfo, count++,
-                  NvSciSyncAttrValPrimitiveType_Syncpoint);
-    nvsci_put(list, NvSciSyncAttrKey_PrimitiveInfo, count,
-              NvSciSyncAttrValPrimitiveType_SysmemSemaphore);
+                          "the list is reconciled or appended, or has RequiredPerm already; give "
+                          "each party a new list, and leave that key to this call");
+    if (waits)
+        permission |= NvSciSyncAccessPerm_WaitOnly;
+    if (signals)
+        permission |= NvSciSyncAccessPerm_SignalOnly;
+    slot->engine = party;
+    fill_key(slot, NvSciSyncAttrKey_RequiredPerm, &permission, 1);
+    fill_primitives(slot, party);
+    if (party == NVSCI_CUDA)
+        fill_key(slot, NvSciSyncAttrKey_GpuId, NVSCI_GPU_UUID, 1);
     return 0;
 }
 

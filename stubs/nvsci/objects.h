@@ -5,16 +5,22 @@
 #include "core/scheduler.h"
 #include "list.h"
 
+/* The UUID of the fake's one GPU: 16 bytes with the terminator. */
+#define NVSCI_GPU_UUID "dlashim-fake-00"
+#define NVSCI_TASK_STATUS_SLOTS 1024
+
 /* What all duplicates of an NvSciBufObj share. */
 struct nvsci_memory {
     struct dlf_object object;
-    struct dlf_block *block;       /* held */
-    struct nvsci_list *attributes; /* closed with this */
+    struct dlf_block *block;             /* held */
+    struct nvsci_list *list;             /* closed with this */
+    const struct nvsci_slot *attributes; /* those of `list` */
 };
 
 struct nvsci_buffer {
     struct dlf_object object;
-    struct nvsci_memory *memory; /* held */
+    struct nvsci_memory *memory;       /* held */
+    struct nvsci_list *read_only_list; /* closed with this; NULL if the object is writable */
     bool writable;
 };
 
@@ -24,7 +30,8 @@ struct nvsci_buffer {
  */
 struct nvsci_sync {
     struct dlf_timeline timeline;
-    struct nvsci_list *attributes; /* closed with this */
+    struct nvsci_list *list;             /* closed with this */
+    const struct nvsci_slot *attributes; /* those of `list` */
     uint64_t holders, fences;
     bool is_sync_point, is_deterministic, cpu_access;
     unsigned warned;       /* the parties that have been told of a wrong role */
@@ -34,6 +41,14 @@ struct nvsci_sync {
 struct nvsci_sync_object {
     struct dlf_object object;
     struct nvsci_sync *sync; /* a holder of it */
+};
+
+/* The words of an NvSciSyncFence's payload. */
+enum {
+    NVSCI_FENCE_SYNC, /* The handle of its nvsci_sync. */
+    NVSCI_FENCE_VALUE,
+    NVSCI_FENCE_ID,             /* The id that the program gave, which it gets back. */
+    NVSCI_FENCE_TIMESTAMP_SLOT, /* 1 more than the slot that the program gave, or 0. */
 };
 
 struct nvsci_sync *nvsci_hold(struct nvsci_sync *sync);

@@ -7,6 +7,7 @@ foreach name : [
     'cuda_order',
     'dla',
     'nvscibuf',
+    'nvscibuf_gpu',
     'nvscisync',
     'orin',
     'statistics',
@@ -20,4 +21,5 @@ foreach name : [
     test(name, program, suite: 'fakes', kwargs: unchecked)
 endforeach
 
+test('nvsci', pytest, args: files('test_nvsci.py'), suite: 'fakes', kwargs: pytest_test)
 test('nvcc', pytest, args: files('test_nvcc.py'), suite: 'fakes', kwargs: pytest_test)

@@ -1,83 +1,8 @@
-#include "explained.h"
-
-#define BAD NvSciError_BadParameter
-#define GENERAL(name) NvSciBufGeneralAttrKey_##name
-#define RAW(name) NvSciBufRawBufferAttrKey_##name
-#define TENSOR(name) NvSciBufTensorAttrKey_##name
-#define SET(list, key, type, ...)                                                                  \
-    NvSciBufAttrListSetAttrs(                                                                      \
-        list,                                                                                      \
-        &(NvSciBufAttrKeyValuePair){key, (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__})}, 1)
-
-static NvSciBufModule module;
-static NvSciBufAttrList lists[32];
-static size_t list_count;
-
-static int
-open_module(void **state)
-{
-    list_count = 0;
-    return fixture_setup(state) || NvSciBufModuleOpen(&module);
-}
-
-static int
-close_module(void **state)
-{
-    NvSciBufModuleClose(module); /* first, since its lists must outlive it */
-    while (list_count)
-        NvSciBufAttrListFree(lists[--list_count]);
-    return fixture_teardown(state);
-}
-
-/* The lists that these give are freed after the test. */
-static NvSciBufAttrList
-new_list(NvSciBufType type)
-{
-    assert_ok(NvSciBufAttrListCreate(module, &lists[list_count]));
-    if (type)
-        assert_ok(SET(lists[list_count], GENERAL(Types), NvSciBufType, type));
-    return lists[list_count++];
-}
-
-static NvSciBufAttrList
-raw_list(uint64_t size)
-{
-    NvSciBufAttrList list = new_list(NvSciBufType_RawBuffer);
-
-    assert_ok(SET(list, RAW(Size), uint64_t, size));
-    return list;
-}
-
-static NvSciBufAttrList merged, conflicts;
-
-static NvSciError
-reconcile(NvSciBufAttrList first, NvSciBufAttrList second)
-{
-    merged = NULL;
-
-    NvSciError error = NvSciBufAttrListReconcile((NvSciBufAttrList[]){first, second},
-                                                 second ? 2 : 1, &merged, &conflicts);
-
-    lists[list_count++] = error ? conflicts : merged;
-    return error;
-}
-
-static NvSciBufAttrKeyValuePair
-get(NvSciBufAttrList list, NvSciBufAttrKey key)
-{
-    NvSciBufAttrKeyValuePair pair = {.key = key};
-
-    assert_ok(NvSciBufAttrListGetAttrs(list, &pair, 1));
-    return pair;
-}
-
-#define assert_value(list, key, type, ...)                                                         \
-    do {                                                                                           \
-        const type expected[] = {__VA_ARGS__};                                                     \
-                                                                                                   \
-        assert_int_equal(get(list, key).len, sizeof(expected));                                    \
-        assert_memory_equal(get(list, key).value, expected, sizeof(expected));                     \
-    } while (0)
+/*
+ * Expected values were read in NVIDIA's headers of DRIVE OS 6.0.10, unless a comment calls them the
+ * fake's choice. None was measured on a real library.
+ */
+#include "nvscibuf_fixture.h"
 
 TEST(header_has_the_vendors_layout_and_numbers)
 {
@@ -86,6 +11,13 @@ TEST(header_has_the_vendors_layout_and_numbers)
     assert_int_equal(offsetof(NvSciBufAttrKeyValuePair, len), 16);
     assert_int_equal(sizeof(NvSciRmGpuId), 16);
     assert_int_equal(_Alignof(NvSciRmGpuId), 1);
+    assert_int_equal(sizeof(NvSciBufAttrValGpuCache), 17);
+    assert_int_equal(sizeof(NvSciBufAttrValGpuCompression), 20);
+    assert_int_equal(sizeof(NvSciBufPeerLocationInfo), 16);
+    assert_int_equal(_Alignof(NvSciBufPeerLocationInfo), 1);
+    assert_int_equal(sizeof(NvSciBufPeerHwEngine), 8);
+    assert_int_equal(sizeof(NvSciBufObjIpcExportDescriptor), 256);
+    assert_int_equal(NvSciBufHwEngName_DLA, 122);
     assert_int_equal(sizeof(NvSciBufType), 4);
     assert_int_equal(sizeof(NvSciBufAttrValAccessPerm), 4);
     assert_int_equal(NvSciBufType_Tensor, 3);
@@ -167,15 +99,15 @@ TEST(inputs_are_read_before_reconciling_and_outputs_after)
     assert_refused(NvSciBufAttrListGetAttrs(list, &output, 1), BAD, "bad-attributes");
     assert_ok(reconcile(list, NULL));
     assert_refused(NvSciBufAttrListGetAttrs(merged, &input, 1), BAD, "bad-attributes");
-    assert_value(merged, GENERAL(ActualPerm), uint32_t, NvSciBufAccessPerm_ReadWrite);
-    assert_value(merged, RAW(Align), uint64_t, 4096);
+    assert_value(merged, GENERAL(EnableCpuCache), bool, false);
+    assert_value(merged, RAW(Align), uint64_t, 4096); /* the fake's choice */
     assert_ok(NvSciBufAttrListIsReconciled(list, &reconciled));
     assert_false(reconciled);
     assert_ok(NvSciBufAttrListIsReconciled(merged, &reconciled));
     assert_true(reconciled);
 }
 
-TEST(clone_is_independent)
+TEST(clone_is_independent_and_its_keys_can_be_set_again)
 {
     NvSciBufAttrList list = raw_list(64), clone;
 
@@ -183,6 +115,15 @@ TEST(clone_is_independent)
     assert_ok(SET(clone, RAW(Align), uint64_t, 32));
     assert_value(clone, RAW(Size), uint64_t, 64);
     assert_int_equal(get(list, RAW(Align)).len, 0);
+    assert_ok(SET(clone, RAW(Size), uint64_t, 128));
+    assert_explained(SET(clone, RAW(Size), uint64_t, 256), BAD, "bad-attributes", "set already");
+    assert_value(clone, RAW(Size), uint64_t, 128);
+    assert_value(list, RAW(Size), uint64_t, 64);
+    NvSciBufAttrListFree(clone);
+    assert_explained(NvSciBufAttrListClone(new_list(0), &clone), BAD, "bad-attributes", "Types");
+    assert_ok(reconcile(list, NULL));
+    assert_ok(NvSciBufAttrListClone(merged, &clone));
+    assert_explained(SET(clone, RAW(Size), uint64_t, 128), BAD, "bad-attributes", "reconciled");
     NvSciBufAttrListFree(clone);
 }
 
@@ -211,7 +152,7 @@ TEST(lists_merge_by_each_keys_rule)
 
 TEST(lists_that_cannot_be_reconciled_are_explained)
 {
-    NvSciBufAttrList list = raw_list(64), odd = raw_list(64), foreign;
+    NvSciBufAttrList list = raw_list(64), foreign;
     NvSciBufModule other;
     NvSciBufObj object;
 
@@ -222,9 +163,8 @@ TEST(lists_that_cannot_be_reconciled_are_explained)
                    "bad-attributes");
     assert_explained(reconcile(list, list), BAD, "bad-attributes", "twice");
     assert_explained(reconcile(new_list(0), NULL), BAD, "bad-attributes", "Types");
-    assert_explained(reconcile(raw_list(0), NULL), BAD, "bad-attributes", "Size");
-    assert_ok(SET(odd, RAW(Align), uint64_t, 48));
-    assert_explained(reconcile(odd, NULL), BAD, "bad-attributes", "power of two");
+    assert_explained(reconcile(new_list(NvSciBufType_RawBuffer), NULL), BAD, "bad-attributes",
+                     "Size");
     assert_refused(NvSciBufObjAlloc(list, &object), BAD, "bad-attributes");
     assert_ok(reconcile(list, NULL));
     assert_explained(reconcile(merged, NULL), BAD, "bad-attributes", "reconciled already");
@@ -250,14 +190,13 @@ tensor_list(uint32_t rank, uint64_t rows)
     return list;
 }
 
+/* The formula is the fake's choice. */
 TEST(tensor_strides_are_rounded_up_from_the_last_dimension)
 {
     assert_ok(reconcile(tensor_list(3, 5), NULL));
     assert_value(merged, TENSOR(StridesPerDim), uint64_t, 320, 64, 2);
     assert_value(merged, TENSOR(Size), uint64_t, 960);
-    assert_explained(reconcile(tensor_list(9, 5), NULL), BAD, "bad-attributes", "NumDims");
     assert_refused(reconcile(tensor_list(4, 5), NULL), BAD, "bad-attributes");
-    assert_refused(reconcile(tensor_list(3, 0), NULL), BAD, "bad-attributes");
     assert_refused(reconcile(tensor_list(3, UINT64_C(1) << 60), NULL), BAD, "bad-attributes");
     assert_explained(reconcile(new_list(NvSciBufType_Tensor), NULL), BAD, "bad-attributes",
                      "DataType");
@@ -310,7 +249,168 @@ TEST(cpu_needs_access_and_flushes_within_the_buffer)
     NvSciBufObjFree(closed);
 }
 
-#define MODULE_TEST(function) cmocka_unit_test_setup_teardown(function, open_module, close_module)
+TEST(values_out_of_range_are_refused_when_set)
+{
+    NvSciBufAttrList raw = new_list(NvSciBufType_RawBuffer);
+    NvSciBufAttrList tensor = new_list(NvSciBufType_Tensor);
+    const char *const id = "bad-attributes";
+
+    assert_explained(SET(raw, RAW(Size), uint64_t, 0), BAD, id, "Size is 0");
+    assert_explained(SET(raw, RAW(Align), uint64_t, 48), BAD, id, "power of two");
+    assert_explained(SET(raw, RAW(Align), uint64_t, 0), BAD, id, "power of two");
+    assert_explained(SET(tensor, TENSOR(BaseAddrAlign), uint64_t, 3), BAD, id, "power of two");
+    assert_explained(SET(tensor, TENSOR(DataType), uint32_t, NvSciDataType_Bool), BAD, id, "float");
+    assert_explained(SET(tensor, TENSOR(NumDims), uint32_t, 9), BAD, id, "NumDims");
+    assert_explained(SET(tensor, TENSOR(AlignmentPerDim), uint32_t, 1, 3), BAD, id, "power of two");
+    assert_ok(SET(tensor, TENSOR(NumDims), uint32_t, 2));
+    assert_explained(SET(tensor, TENSOR(SizePerDim), uint64_t, 3, 0), BAD, id, "above 0");
+    /* Zeros past the last dimension are accepted, which is the fake's choice. */
+    assert_ok(SET(tensor, TENSOR(SizePerDim), uint64_t, 3, 5, 0, 0));
+    assert_ok(SET(tensor, TENSOR(AlignmentPerDim), uint32_t, 1, 1, 0, 0));
+}
+
+static NvSciBufAttrList
+list_of(NvSciBufObj object)
+{
+    NvSciBufAttrList list;
+
+    assert_ok(NvSciBufObjGetAttrList(object, &list));
+    return list;
+}
+
+TEST(actual_permission_is_that_of_the_list_or_the_object)
+{
+    const NvSciBufAttrValAccessPerm read = NvSciBufAccessPerm_Readonly;
+    const NvSciBufAttrValAccessPerm write = NvSciBufAccessPerm_ReadWrite;
+    NvSciBufAttrList writer = raw_list(64);
+    NvSciBufAttrValAccessPerm most;
+    NvSciBufObj object, reader;
+
+    assert_ok(SET(writer, GENERAL(RequiredPerm), uint32_t, write));
+    assert_ok(reconcile(raw_list(64), writer));
+    assert_value(merged, GENERAL(ActualPerm), uint32_t, write);
+    assert_ok(reconcile(raw_list(64), NULL));
+    assert_ok(NvSciBufObjAlloc(merged, &object));
+    assert_ok(NvSciBufObjDupWithReducePerm(object, read, &reader));
+    assert_value(merged, GENERAL(ActualPerm), uint32_t, read);
+    assert_value(list_of(object), GENERAL(ActualPerm), uint32_t, write);
+    assert_value(list_of(reader), GENERAL(ActualPerm), uint32_t, read);
+    assert_ok(NvSciBufObjGetMaxPerm(reader, 1, &most));
+    assert_int_equal(most, read); /* the fake's choice */
+    assert_ok(NvSciBufObjAttachPeer(object, &writer, 1));
+    assert_int_equal(NvSciBufObjAttachPeer(reader, &writer, 1), NvSciError_ReconciliationFailed);
+    assert_ok(NvSciBufObjValidate(object));
+    NvSciBufObjFree(reader);
+    NvSciBufObjFree(object);
+    assert_refused(NvSciBufObjValidate(object), BAD, "dead-handle");
+}
+
+static NvSciBufAttrList
+append(NvSciBufAttrList first, NvSciBufAttrList second)
+{
+    assert_ok(NvSciBufAttrListAppendUnreconciled((NvSciBufAttrList[]){first, second}, 2,
+                                                 &lists[list_count]));
+    return lists[list_count++];
+}
+
+TEST(appended_list_has_a_slot_for_each_input)
+{
+    NvSciBufAttrList plain = raw_list(64), aligned = raw_list(64), refused;
+    NvSciBufAttrKeyValuePair pair = {.key = RAW(Align)};
+
+    assert_ok(SET(aligned, RAW(Align), uint64_t, 8192));
+
+    NvSciBufAttrList three = append(append(plain, aligned), plain);
+
+    assert_int_equal(NvSciBufAttrListGetSlotCount(plain), 1);
+    assert_int_equal(NvSciBufAttrListGetSlotCount(three), 3);
+    assert_int_equal(get(three, RAW(Align)).len, 0);
+    assert_ok(NvSciBufAttrListSlotGetAttrs(three, 1, &pair, 1));
+    assert_int_equal(*(const uint64_t *)pair.value, 8192);
+    assert_ok(NvSciBufAttrListSlotGetAttrs(three, 2, &pair, 1));
+    assert_true(!pair.value && pair.len == 0);
+    assert_refused(NvSciBufAttrListSlotGetAttrs(three, 3, &pair, 1), BAD, "bad-argument");
+    assert_explained(SET(three, RAW(Align), uint64_t, 64), BAD, "bad-attributes", "read-only");
+    assert_ok(reconcile(three, NULL));
+    assert_value(merged, RAW(Align), uint64_t, 8192);
+    assert_int_equal(NvSciBufAttrListGetSlotCount(merged), 1);
+    assert_refused(NvSciBufAttrListAppendUnreconciled(&merged, 1, &refused), BAD, "bad-attributes");
+    assert_explained(
+        NvSciBufAttrListAppendUnreconciled((NvSciBufAttrList[]){plain, new_list(0)}, 2, &refused),
+        BAD, "bad-attributes", "Types");
+}
+
+/* The limit is the fake's choice. */
+TEST(more_than_64_slots_are_refused)
+{
+    NvSciBufAttrList one = raw_list(64), many = raw_list(64);
+
+    for (int slots = 1; slots < 64; slots *= 2) {
+        assert_ok(NvSciBufAttrListClone(many, &lists[list_count]));
+        many = append(many, lists[list_count++]);
+    }
+    assert_ok(reconcile(many, NULL));
+    assert_refused(reconcile(many, one), BAD, "limit");
+}
+
+TEST(validating_compares_each_key_by_its_rule)
+{
+    const NvSciRmGpuId gpu = {{1}};
+    const uint64_t large = 8192, same = 64, small = 32;
+    const bool yes = true, no = false;
+    const uint32_t write = NvSciBufAccessPerm_ReadWrite;
+    const struct {
+        NvSciBufAttrKeyValuePair pair;
+        bool valid;
+    } cases[] = {
+        {{RAW(Align), &small, 8}, true},
+        {{RAW(Align), &large, 8}, false},
+        {{RAW(Size), &same, 8}, true},
+        {{RAW(Size), &small, 8}, false},
+        {{RAW(Size), &large, 8}, false},
+        {{GENERAL(NeedCpuAccess), &no, 1}, true},
+        {{GENERAL(NeedCpuAccess), &yes, 1}, false},
+        {{GENERAL(RequiredPerm), &write, 4}, false},
+        {{GENERAL(GpuId), &gpu, 16}, false},
+        {{GENERAL(VidMem_GpuId), &gpu, 16}, false},
+    };
+    NvSciBufAttrList input = raw_list(64), tensor = tensor_list(3, 5);
+    bool valid;
+
+    assert_ok(reconcile(input, NULL));
+    for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+        NvSciBufAttrList asking = new_list(NvSciBufType_RawBuffer);
+        NvSciBufAttrKeyValuePair pair = cases[i].pair;
+
+        assert_ok(NvSciBufAttrListSetAttrs(asking, &pair, 1));
+        valid = !cases[i].valid;
+        assert_int_equal(NvSciBufAttrListValidateReconciled(
+                             merged, (NvSciBufAttrList[]){input, asking}, 2, &valid),
+                         cases[i].valid ? 0 : NvSciError_ReconciliationFailed);
+        assert_int_equal(valid, cases[i].valid);
+        assert_int_equal(NvSciBufAttrListValidateReconciledAgainstAttrs(merged, &pair, 1),
+                         cases[i].valid ? 0 : NvSciError_AttrListValidationFailed);
+    }
+    assert_int_equal(NvSciBufAttrListValidateReconciled(merged, &tensor, 1, &valid),
+                     NvSciError_ReconciliationFailed);
+    assert_refused(NvSciBufAttrListValidateReconciled(input, &tensor, 1, &valid), BAD,
+                   "bad-attributes");
+    assert_refused(NvSciBufAttrListValidateReconciled(merged, &merged, 1, &valid), BAD,
+                   "bad-attributes");
+}
+
+/* The format is the fake's choice. */
+TEST(dump_names_each_key_that_is_set)
+{
+    const char expected[] = "0 Types 01000000\n0 Size 4000000000000000\n1 Types 03000000\n";
+    void *text;
+    size_t size;
+
+    assert_ok(NvSciBufAttrListDebugDump(append(raw_list(64), new_list(NvSciBufType_Tensor)), &text,
+                                        &size));
+    assert_string_equal(text, expected);
+    assert_int_equal(size, sizeof(expected));
+}
 
 int
 main(void)
@@ -321,12 +421,18 @@ main(void)
         MODULE_TEST(null_is_refused_but_may_be_freed),
         MODULE_TEST(bad_keys_are_refused_and_change_nothing),
         MODULE_TEST(inputs_are_read_before_reconciling_and_outputs_after),
-        MODULE_TEST(clone_is_independent),
+        MODULE_TEST(clone_is_independent_and_its_keys_can_be_set_again),
         MODULE_TEST(lists_merge_by_each_keys_rule),
         MODULE_TEST(lists_that_cannot_be_reconciled_are_explained),
         MODULE_TEST(tensor_strides_are_rounded_up_from_the_last_dimension),
         MODULE_TEST(duplicates_share_memory_and_are_freed_apart),
         MODULE_TEST(cpu_needs_access_and_flushes_within_the_buffer),
+        MODULE_TEST(values_out_of_range_are_refused_when_set),
+        MODULE_TEST(actual_permission_is_that_of_the_list_or_the_object),
+        MODULE_TEST(appended_list_has_a_slot_for_each_input),
+        MODULE_TEST(more_than_64_slots_are_refused),
+        MODULE_TEST(validating_compares_each_key_by_its_rule),
+        MODULE_TEST(dump_names_each_key_that_is_set),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,3 +1,9 @@
+/*
+ * Expected values were read in NVIDIA's headers of DRIVE OS 6.0.10, unless a comment calls them the
+ * fake's choice. None was measured on a real library.
+ */
+#include <cuda.h>
+
 #include "explained.h"
 
 #define BAD NvSciError_BadParameter
@@ -133,6 +139,7 @@ TEST(keys_are_set_once_and_read_back)
     assert_refused(SET(list, KEY(ActualPerm), uint64_t, 1), BAD, "bad-attributes");
     assert_refused(SET(list, KEY(UpperBound), bool, true), BAD, "bad-attributes");
     assert_ok(NvSciSyncAttrListClone(list, &clone));
+    assert_ok(SET(clone, KEY(NeedCpuAccess), bool, false));
     assert_ok(SET(clone, KEY(RequiredPerm), uint64_t, WAITER));
     assert_ok(SET(list, KEY(RequiredPerm), uint64_t, SIGNALLER));
     assert_ok(NvSciSyncAttrListIsReconciled(clone, &reconciled));
@@ -253,8 +260,8 @@ TEST(fence_is_duplicated_updated_and_extracted)
     uint64_t id = 9, value;
 
     assert_int_equal(NvSciSyncFenceExtractFence(&fence, &id, &value), NvSciError_ClearedFence);
-    assert_ok(NvSciSyncFenceUpdateFence(object, 0, UINT32_MAX, &fence));
-    assert_refused(NvSciSyncFenceUpdateFence(object, 1, 1, &fence), NvSciError_Overflow,
+    assert_ok(NvSciSyncFenceUpdateFence(object, UINT32_MAX - 1, UINT32_MAX, &fence));
+    assert_refused(NvSciSyncFenceUpdateFence(object, UINT32_MAX, 1, &fence), NvSciError_Overflow,
                    "bad-fence");
     assert_refused(NvSciSyncFenceUpdateFence(object, 0, UINT64_C(1) << 32, &fence),
                    NvSciError_Overflow, "bad-fence");
@@ -263,7 +270,7 @@ TEST(fence_is_duplicated_updated_and_extracted)
     NvSciSyncFenceClear(&fence);
     NvSciSyncObjFree(object);
     assert_ok(NvSciSyncFenceExtractFence(&second, &id, &value));
-    assert_true(id == 0 && value == UINT32_MAX);
+    assert_true(id == UINT32_MAX - 1 && value == UINT32_MAX);
     assert_ok(NvSciSyncFenceDup(&fence, &second));
     assert_memory_equal(&second, &NvSciSyncFenceInitializer, sizeof(second));
 }
@@ -279,23 +286,22 @@ TEST(wide_semaphore_takes_wide_values)
     assert_ok(NvSciSyncObjGetAttrList(object, &kept));
     assert_true(get(kept, KEY(MaxPrimitiveValue), 8) == UINT64_MAX);
     assert_ok(NvSciSyncFenceUpdateFence(object, 0, UINT64_MAX, &fence));
+    assert_refused(NvSciSyncFenceUpdateFence(object, 1, 1, &fence), NvSciError_Overflow,
+                   "bad-fence");
     NvSciSyncObjFree(object);
 }
 
 TEST(timestamps_are_there_only_if_asked_for)
 {
-    NvSciSyncAttrList waiter = new_list(WAITER, false);
+    NvSciSyncAttrList waiter = new_list(WAITER, true);
     NvSciSyncObj plain = cpu_object(), timed;
-    NvSciSyncTaskStatus status;
     uint64_t timestamp = 9;
 
     assert_int_equal(NvSciSyncFenceGetTimestamp(&fence, &timestamp), NvSciError_ClearedFence);
     assert_ok(NvSciSyncObjGenerateFence(plain, &fence));
     assert_refused(NvSciSyncFenceGetTimestamp(&fence, &timestamp), BAD, "bad-attributes");
-    assert_refused(NvSciSyncFenceGetTaskStatus(&fence, &status), BAD, "unsupported");
+    assert_int_equal(get(merged, KEY(WaiterRequireTimestamps), 1), false);
     assert_ok(SET(waiter, KEY(WaiterRequireTimestamps), bool, true));
-    assert_refused(reconcile(waiter, new_list(SIGNALLER, false)), NvSciError_UnsupportedConfig,
-                   "bad-attributes");
     timed = allocate(waiter, new_list(SIGNALLER, true));
     assert_int_equal(get(merged, KEY(NumTimestampSlots), 4), 512);
     assert_ok(NvSciSyncObjGenerateFence(timed, &fence));
@@ -306,6 +312,167 @@ TEST(timestamps_are_there_only_if_asked_for)
     assert_true(timestamp > 0);
     NvSciSyncObjFree(plain);
     NvSciSyncObjFree(timed);
+}
+
+TEST(only_a_cpu_waiter_gets_timestamps)
+{
+    NvSciSyncAttrList waiter = new_list(WAITER, false), signaller = new_list(SIGNALLER, true);
+    bool valid = false;
+
+    assert_ok(SET(waiter, KEY(WaiterRequireTimestamps), bool, true));
+    assert_ok(SET(signaller, KEY(WaiterRequireTimestamps), bool, true));
+    assert_ok(reconcile(waiter, signaller));
+    assert_int_equal(get(merged, KEY(WaiterRequireTimestamps), 1), false);
+    assert_int_equal(get(merged, KEY(NumTimestampSlots), 4), 0);
+    assert_ok(NvSciSyncAttrListValidateReconciled(merged, &waiter, 1, &valid));
+    assert_true(valid);
+}
+
+TEST(fence_carries_the_timestamp_slot_that_it_is_given)
+{
+    NvSciSyncAttrList list = new_list(WAITER | SIGNALLER, true);
+    uint64_t first, later;
+    uint32_t slot;
+
+    assert_int_equal(NvSciSyncFenceAddTimestampSlot(&fence, 0), NvSciError_ClearedFence);
+    assert_int_equal(NvSciSyncFenceExtractTimestampSlot(&fence, &slot), NvSciError_ClearedFence);
+    assert_ok(SET(list, KEY(WaiterRequireTimestamps), bool, true));
+
+    NvSciSyncObj timed = allocate(list, NULL), plain = cpu_object();
+
+    assert_ok(NvSciSyncObjGenerateFence(plain, &fence));
+    assert_refused(NvSciSyncFenceExtractTimestampSlot(&fence, &slot), BAD, "bad-attributes");
+    assert_ok(NvSciSyncObjGenerateFence(timed, &fence));
+    assert_ok(NvSciSyncObjSignal(timed));
+    assert_ok(NvSciSyncFenceGetTimestamp(&fence, &first));
+    assert_ok(NvSciSyncFenceExtractTimestampSlot(&fence, &slot));
+    assert_ok(NvSciSyncFenceUpdateFence(timed, 0, 0, &fence));
+    assert_refused(NvSciSyncFenceAddTimestampSlot(&fence, 512), BAD, "bad-argument");
+    assert_ok(NvSciSyncFenceAddTimestampSlot(&fence, slot));
+    assert_ok(NvSciSyncFenceDup(&fence, &second));
+    assert_ok(NvSciSyncFenceGetTimestamp(&second, &later));
+    assert_true(first > 0 && later == first);
+    NvSciSyncObjFree(timed);
+    NvSciSyncObjFree(plain);
+}
+
+TEST(task_status_that_nobody_wrote_is_invalid)
+{
+    NvSciSyncObj object = cpu_object();
+    NvSciSyncTaskStatus status = {0};
+
+    assert_int_equal(get(merged, KEY(NumTaskStatusSlots), 4), 1024);
+    assert_int_equal(NvSciSyncFenceGetTaskStatus(&fence, &status), NvSciError_ClearedFence);
+    assert_int_equal(NvSciSyncFenceAddTaskStatusSlot(&fence, 0), NvSciError_ClearedFence);
+    assert_ok(NvSciSyncObjGenerateFence(object, &fence));
+    assert_ok(NvSciSyncFenceAddTaskStatusSlot(&fence, 1023));
+    assert_refused(NvSciSyncFenceAddTaskStatusSlot(&fence, 1024), BAD, "bad-argument");
+    assert_ok(NvSciSyncFenceGetTaskStatus(&fence, &status));
+    assert_int_equal(status.status, 65535);
+    NvSciSyncObjFree(object);
+}
+
+TEST(each_primitive_has_its_own_wait_modes)
+{
+    static const bool allowed[2][5] = {{true, false, false, true, false},
+                                       {true, true, true, false, false}};
+
+    for (int semaphore = 0; semaphore < 2; semaphore++) {
+        NvSciSyncAttrList list = new_list(WAITER | SIGNALLER, true);
+
+        assert_ok(SET(list, KEY(RequireDeterministicFences), bool, semaphore));
+
+        NvSciSyncObj object = allocate(list, NULL);
+
+        assert_ok(NvSciSyncObjGenerateFence(object, &fence));
+        for (int mode = 0; mode < 5; mode++) {
+            NvSciError error = NvSciSyncFenceWaitWithMode(&fence, context, 0, mode);
+
+            if (allowed[semaphore][mode])
+                assert_int_equal(error, NvSciError_Timeout);
+            else
+                assert_refused(error, NvSciError_UnsupportedConfig, "bad-argument");
+        }
+        NvSciSyncObjFree(object);
+    }
+}
+
+TEST(appended_lists_keep_their_roles)
+{
+    NvSciSyncAttrList parties[] = {new_list(SIGNALLER, true), new_list(WAITER, false)}, both;
+    NvSciSyncAttrKeyValuePair pair = {.attrKey = KEY(RequiredPerm)};
+
+    assert_ok(NvSciSyncAttrListAppendUnreconciled(parties, 2, &both));
+    assert_int_equal(NvSciSyncAttrListGetSlotCount(both), 2);
+    assert_int_equal(NvSciSyncAttrListGetSlotCount(NULL), 0);
+    assert_int_equal(get(both, KEY(RequiredPerm), 8), SIGNALLER);
+    assert_ok(NvSciSyncAttrListSlotGetAttrs(both, 1, &pair, 1));
+    assert_int_equal(*(const uint64_t *)pair.value, WAITER);
+    assert_refused(SET(both, KEY(RequireDeterministicFences), bool, true), BAD, "bad-attributes");
+
+    NvSciSyncObj object = allocate(both, NULL);
+
+    assert_ok(NvSciSyncObjSignal(object));
+    assert_ok(NvSciSyncObjValidate(object));
+    assert_ok(NvSciSyncObjAttachPeer(object, &both, 1));
+    assert_refused(NvSciSyncFillC2cAttrs(parties[0], WAITER), NvSciError_NotSupported,
+                   "unsupported");
+    NvSciSyncObjFree(object);
+    NvSciSyncAttrListFree(both);
+}
+
+TEST(mismatch_in_validating_is_a_bad_parameter)
+{
+    const uint32_t semaphore = PRIMITIVE(SysmemSemaphore);
+    const bool yes = true;
+    const NvSciSyncAttrKeyValuePair met = {KEY(NeedCpuAccess), &yes, 1};
+    const NvSciSyncAttrKeyValuePair unmet[] = {
+        {KEY(RequireDeterministicFences), &yes, 1},
+        {KEY(WaiterRequireTimestamps), &yes, 1},
+        {KEY(PrimitiveInfo), &semaphore, 4},
+    };
+
+    assert_ok(reconcile(new_list(SIGNALLER, false), new_list(WAITER, true)));
+    assert_ok(NvSciSyncAttrListValidateReconciledAgainstAttrs(merged, &met, 1, WAITER));
+    assert_refused(NvSciSyncAttrListValidateReconciledAgainstAttrs(merged, &met, 1, 4), BAD,
+                   "bad-argument");
+    for (size_t i = 0; i < sizeof(unmet) / sizeof(*unmet); i++) {
+        NvSciSyncAttrList asking = new_list(WAITER, true);
+        bool valid = false;
+
+        assert_ok(NvSciSyncAttrListValidateReconciled(merged, &asking, 1, &valid));
+        assert_true(valid);
+        assert_ok(NvSciSyncAttrListSetAttrs(asking, &unmet[i], 1));
+        assert_int_equal(NvSciSyncAttrListValidateReconciled(merged, &asking, 1, &valid), BAD);
+        assert_false(valid);
+        assert_int_equal(
+            NvSciSyncAttrListValidateReconciledAgainstAttrs(merged, &unmet[i], 1, WAITER),
+            NvSciError_AttrListValidationFailed);
+    }
+}
+
+/* This was read in CUDA 13.0's header. The order of the primitives is the fake's choice. */
+TEST(cuda_offers_three_primitives_and_names_its_gpu)
+{
+    const uint32_t offered[] = {PRIMITIVE(Syncpoint), PRIMITIVE(SysmemSemaphore),
+                                PRIMITIVE(SysmemSemaphorePayload64b)};
+    NvSciSyncAttrKeyValuePair pairs[] = {{.attrKey = KEY(PrimitiveInfo)}, {.attrKey = KEY(GpuId)}};
+    NvSciSyncAttrList list = new_list(0, false), clone;
+    CUuuid gpu;
+
+    assert_ok(cuInit(0));
+    assert_ok(cuDeviceGetUuid(&gpu, 0));
+    assert_ok(cuDeviceGetNvSciSyncAttributes(list, 0, CUDA_NVSCISYNC_ATTR_WAIT));
+    assert_ok(NvSciSyncAttrListGetAttrs(list, pairs, 1));
+    assert_int_equal(pairs[0].len, sizeof(offered));
+    assert_memory_equal(pairs[0].value, offered, sizeof(offered));
+    assert_ok(NvSciSyncAttrListClone(list, &clone));
+    assert_ok(cuDeviceGetNvSciSyncAttributes(clone, 0, CUDA_NVSCISYNC_ATTR_SIGNAL));
+    assert_ok(reconcile(list, clone));
+    NvSciSyncAttrListFree(clone);
+    assert_ok(NvSciSyncAttrListGetAttrs(merged, pairs, 2));
+    assert_int_equal(pairs[1].len, sizeof(gpu));
+    assert_memory_equal(pairs[1].value, &gpu, sizeof(gpu));
 }
 
 #define MODULE_TEST(function) cmocka_unit_test_setup_teardown(function, open_module, close_module)
@@ -326,6 +493,13 @@ main(void)
         MODULE_TEST(fence_is_duplicated_updated_and_extracted),
         MODULE_TEST(wide_semaphore_takes_wide_values),
         MODULE_TEST(timestamps_are_there_only_if_asked_for),
+        MODULE_TEST(only_a_cpu_waiter_gets_timestamps),
+        MODULE_TEST(fence_carries_the_timestamp_slot_that_it_is_given),
+        MODULE_TEST(task_status_that_nobody_wrote_is_invalid),
+        MODULE_TEST(each_primitive_has_its_own_wait_modes),
+        MODULE_TEST(appended_lists_keep_their_roles),
+        MODULE_TEST(mismatch_in_validating_is_a_bad_parameter),
+        MODULE_TEST(cuda_offers_three_primitives_and_names_its_gpu),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 
 static struct rig rig;
 
+/* The first three columns were read in the README of NVIDIA's hybrid statistics sample. */
 TEST(csv_is_terminated_and_marked_synthetic)
 {
     rig_open_usual(&rig, fixture_mode());
@@ -10,8 +11,8 @@ TEST(csv_is_terminated_and_marked_synthetic)
     unsigned char *raw = statistics_of_a_task(&rig);
     char *text = statistics_as_csv(&rig, raw);
 
-    assert_string_equal(text, "layer,name,cycles,microseconds,origin\n"
-                              "0,\"network\",1000,0.625,synthetic\n");
+    assert_string_equal(text, "layer_name,start_ms,end_ms,origin\n"
+                              "\"network\",0.000000,0.000625,synthetic\n");
     test_free(text);
     test_free(raw);
     rig_close(&rig);
@@ -40,9 +41,9 @@ TEST(hostile_layer_names_stay_text)
     for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
         memcpy(name, cases[i][0], 8);
 
-        char *text = statistics_as_csv(&rig, raw), *field = strchr(text, '\n') + strlen("\n0,");
+        char *text = statistics_as_csv(&rig, raw), *field = strchr(text, '\n') + 1;
 
-        *strstr(field, ",1000,") = '\0';
+        *strstr(field, ",0.000000,") = '\0';
         if (cases[i][1])
             assert_string_equal(field, cases[i][1]);
         assert_null(strchr("=+-@", field[1]));
