@@ -13,6 +13,9 @@ struct dls_binary {
     void *data; /* the reader's */
 };
 
+/* Whether the file lacks bytes that the loader would map, and so crash on. */
+bool dls_elf_is_cut_short(const struct dls_binary *binary);
+
 /* Return false, with the reason, unless it is a whole 64-bit library for `machine`. */
 bool dls_elf_examine(const struct dls_binary *binary, uint16_t machine,
                      char reason[DLS_REASON_MAX]);

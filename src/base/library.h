@@ -13,8 +13,22 @@ typedef void (*dls_function)(void);
  * A path without a folder names a file in the working directory: it starts no search.
  */
 dlashim_fate dls_library_open(const char *path, void **library, char reason[DLS_REASON_MAX]);
-/* A new reference to a library that the process has loaded under this name, or NULL. */
-void *dls_library_loaded(const char *name);
+/*
+ * Lets the system's loader choose the file for a bare name. Returns as dls_library_open() does, and
+ * DLASHIM_FATE_ABSENT also where the loader cannot safely be asked.
+ */
+dlashim_fate dls_library_open_by_name(const char *name, void **library,
+                                      char reason[DLS_REASON_MAX]);
+/* A new reference to the Nth library, from 0, that the process has loaded under this name, or NULL.
+ */
+void *dls_library_loaded_nth(const char *name, size_t index);
+
+static inline void *
+dls_library_loaded(const char *name)
+{
+    return dls_library_loaded_nth(name, 0);
+}
+
 /* A new reference to the first library in the global scope that exports `symbol`, or NULL. */
 void *dls_library_preloaded(const char *symbol, bool after_this_one);
 void dls_library_close(void *library);
@@ -35,8 +49,18 @@ void dls_pin_self(void);
 /* Returns true to stop the walk. */
 typedef bool (*dls_folder_fn)(void *data, const char *folder, const char *origin);
 
-/* Where the system's loader would look for `name`, in its order. Returns true if stopped. */
-bool dls_loader_folders(const char *name, dls_folder_fn visit, void *data);
+/*
+ * Where the system's loader would look for `name`, in its order: first the folders that come with
+ * the program, and then the machine's. Each returns true if stopped.
+ */
+bool dls_program_folders(const char *name, dls_folder_fn visit, void *data);
+bool dls_machine_folders(dls_folder_fn visit, void *data);
+
+static inline bool
+dls_loader_folders(const char *name, dls_folder_fn visit, void *data)
+{
+    return dls_program_folders(name, visit, data) || dls_machine_folders(visit, data);
+}
 
 /* Where NVIDIA installs things. With a `variable`, `folder` is appended to its value. */
 struct dls_place {

@@ -87,13 +87,42 @@ judge(struct dls_search *search, void *library, const char *path, const char *or
     return fate == DLASHIM_FATE_CHOSEN;
 }
 
+static bool
+was_tried(const struct dls_search *search, const char *path)
+{
+    for (const dlashim_candidate *tried = search->result.candidates; tried; tried = tried->next)
+        if (strcmp(tried->path, path) == 0)
+            return true;
+    return false;
+}
+
 bool
 dls_search_loaded(struct dls_search *search, void *library, const char *origin)
 {
     char path[DLS_PATH_MAX];
 
-    return library &&
-           judge(search, library, dls_library_path(library, path) ? path : search->name, origin);
+    if (!library)
+        return false;
+    if (!dls_library_path(library, path))
+        return judge(search, library, search->name, origin);
+    if (!was_tried(search, path))
+        return judge(search, library, path, origin);
+    dls_library_close(library);
+    return false;
+}
+
+bool
+dls_search_process(struct dls_search *search, const char *unless)
+{
+    void *library;
+
+    for (size_t i = 0; (library = dls_library_loaded_nth(search->name, i)); i++) {
+        if (unless && dls_library_symbol(library, unless))
+            dls_library_close(library);
+        else if (dls_search_loaded(search, library, "loaded already"))
+            return true;
+    }
+    return false;
 }
 
 bool
@@ -102,9 +131,8 @@ dls_search_file(struct dls_search *search, const char *path, const char *origin)
     char reason[DLS_REASON_MAX];
     void *library = NULL;
 
-    for (const dlashim_candidate *tried = search->result.candidates; tried; tried = tried->next)
-        if (strcmp(tried->path, path) == 0)
-            return false;
+    if (was_tried(search, path))
+        return false;
 
     dlashim_fate fate = dls_library_open(path, &library, reason);
 
@@ -127,10 +155,38 @@ dls_search_folder(void *data, const char *folder, const char *origin)
     return false;
 }
 
+/*
+ * Only the loader knows its cache, which in a container may be all that leads to the right driver.
+ * The program's own dlopen gets whatever we load first, so we must choose as it would have.
+ */
+static bool
+ask_loader(struct dls_search *search)
+{
+    const char *origin = "the system's loader";
+    char reason[DLS_REASON_MAX];
+    void *library = dls_library_loaded(search->name);
+
+    /* It would answer with that library, which is dlashim or has been turned down. */
+    if (library) {
+        dls_library_close(library);
+        return false;
+    }
+
+    dlashim_fate fate = dls_library_open_by_name(search->name, &library, reason);
+
+    if (fate == DLASHIM_FATE_CHOSEN)
+        return dls_search_loaded(search, library, origin);
+    if (fate != DLASHIM_FATE_ABSENT)
+        dls_search_record(search, search->name, origin, fate, reason);
+    return false;
+}
+
 bool
 dls_search_system(struct dls_search *search, const struct dls_place *places, bool use_variables)
 {
-    if (dls_loader_folders(search->name, dls_search_folder, search))
+    /* A dlopen from here would not follow the program's run path, so those folders come first. */
+    if (dls_program_folders(search->name, dls_search_folder, search) || ask_loader(search) ||
+        dls_machine_folders(dls_search_folder, search))
         return true;
     for (; places->folder; places++) {
         const char *root = !places->variable ? ""

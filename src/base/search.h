@@ -32,7 +32,10 @@ bool dls_search_file(struct dls_search *search, const char *path, const char *or
 bool dls_search_folder(void *search, const char *folder, const char *origin);
 /* Takes over the reference to `library`, which may be NULL. */
 bool dls_search_loaded(struct dls_search *search, void *library, const char *origin);
-/* The loader's own folders, then `places`. */
+/* Each library of this name that the process has loaded, but those that export `unless`, if given.
+ */
+bool dls_search_process(struct dls_search *search, const char *unless);
+/* What the system's loader would choose, then the rest of its folders, then `places`. */
 bool dls_search_system(struct dls_search *search, const struct dls_place *places,
                        bool use_variables);
 

@@ -37,6 +37,16 @@ segments_are_whole(const struct dls_binary *binary, const Elf64_Ehdr *header)
 }
 
 bool
+dls_elf_is_cut_short(const struct dls_binary *binary)
+{
+    Elf64_Ehdr header;
+
+    return dls_binary_read(binary, 0, &header, sizeof(header)) &&
+           memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_ident[EI_CLASS] == ELFCLASS64 &&
+           !segments_are_whole(binary, &header);
+}
+
+bool
 dls_elf_examine(const struct dls_binary *binary, uint16_t machine, char reason[DLS_REASON_MAX])
 {
     Elf64_Ehdr header = {0};

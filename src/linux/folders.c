@@ -27,10 +27,13 @@ const struct dls_place dls_toolkit_places[] = {
 };
 
 const struct dls_place dls_driver_places[] = {
+    {NULL, "/opt/nvidia/l4t-gpu-libs/nvgpu"}, /* JetPack 7.2 */
+    {NULL, "/opt/nvidia/l4t-gpu-libs/openrm"},
     {NULL, "/usr/lib/aarch64-linux-gnu/nvidia"}, /* JetPack 6 */
     {NULL, "/usr/lib/aarch64-linux-gnu/tegra"},  /* JetPack 5 */
     {NULL, "/usr/lib/wsl/lib"},
     {NULL, "/usr/local/nvidia/lib64"}, /* containers */
+    {NULL, "/run/opengl-driver/lib"},  /* NixOS */
     {NULL, NULL},
 };
 
@@ -178,6 +181,23 @@ search_path_of(const char *object)
     return list;
 }
 
+bool
+dls_loader_searches_working_directory(void)
+{
+    Dl_serinfo *list = search_path_of(NULL);
+    bool searches = false;
+
+    if (!list)
+        return true;
+
+    const Dl_serpath *paths = list->dls_serpath;
+
+    for (unsigned i = 0; i < list->dls_cnt; i++)
+        searches |= strcmp(paths[i].dls_name, ".") == 0;
+    free(list);
+    return searches;
+}
+
 /* Visits either the system's folders, which end the list, or all that come before them. */
 static bool
 visit_search_path(const char *object, bool system, dls_folder_fn visit, void *data)
@@ -198,19 +218,12 @@ visit_search_path(const char *object, bool system, dls_folder_fn visit, void *da
     return stopped;
 }
 
-struct user {
-    const char *name;        /* the library being sought; borrowed */
-    char path[DLS_PATH_MAX]; /* the first loaded object that needs it */
-};
-
-static int
-find_user(struct dl_phdr_info *object, size_t size, void *data)
+bool
+dls_object_names(const struct dl_phdr_info *object, int64_t tag, const char *name)
 {
-    struct user *user = data;
     const Elf64_Dyn *dynamic = NULL;
     uintptr_t strings = 0;
 
-    (void)size;
     for (size_t i = 0; i < object->dlpi_phnum; i++)
         if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
             dynamic = (const Elf64_Dyn *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr);
@@ -221,15 +234,29 @@ find_user(struct dl_phdr_info *object, size_t size, void *data)
     if (strings < object->dlpi_addr)
         strings += object->dlpi_addr;
     for (const Elf64_Dyn *entry = dynamic; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_NEEDED &&
-            strcmp((const char *)(strings + entry->d_un.d_val), user->name) == 0)
-            /* The program's name is empty, and stands for it. */
-            return dls_copy_loaded_name(object->dlpi_name, user->path) || !user->path[0];
-    return 0;
+        if (entry->d_tag == tag && strcmp((const char *)(strings + entry->d_un.d_val), name) == 0)
+            return true;
+    return false;
+}
+
+struct user {
+    const char *name;        /* the library being sought; borrowed */
+    char path[DLS_PATH_MAX]; /* the first loaded object that needs it */
+};
+
+static int
+find_user(struct dl_phdr_info *object, size_t size, void *data)
+{
+    struct user *user = data;
+
+    (void)size;
+    /* The program's name is empty, and stands for it. */
+    return dls_object_names(object, DT_NEEDED, user->name) &&
+           (dls_copy_loaded_name(object->dlpi_name, user->path) || !user->path[0]);
 }
 
 bool
-dls_loader_folders(const char *name, dls_folder_fn visit, void *data)
+dls_program_folders(const char *name, dls_folder_fn visit, void *data)
 {
     struct user user = {.name = name};
 
@@ -243,7 +270,12 @@ dls_loader_folders(const char *name, dls_folder_fn visit, void *data)
             dls_own_name(user.path);
     }
     return (user.path[0] && visit_search_path(user.path, false, visit, data)) ||
-           visit_search_path(NULL, false, visit, data) ||
-           dls_configured_folders("/etc/ld.so.conf", 8, visit, data) ||
+           visit_search_path(NULL, false, visit, data);
+}
+
+bool
+dls_machine_folders(dls_folder_fn visit, void *data)
+{
+    return dls_configured_folders("/etc/ld.so.conf", 8, visit, data) ||
            visit_search_path(NULL, true, visit, data);
 }

@@ -114,6 +114,25 @@ open_relative(const char *path)
     return dlopen(dls_real_path(path, real) ? real : path, OPEN_FLAGS);
 }
 
+/* Puts the failure of the last dlopen into words. `name` is what that was asked for. */
+static dlashim_fate
+explain_failure(const char *name, char reason[DLS_REASON_MAX])
+{
+    const char *words = dlerror();
+    const char *colon = words ? strstr(words, ": ") : NULL;
+    size_t length = colon ? (size_t)(colon - words) : 0;
+
+    /* The message starts with the path of a file that was found, or else with a bare name. */
+    if (!colon || memchr(words, '/', length)) {
+        dls_because(reason, "%s", words ? words : "the loader refused it");
+        return DLASHIM_FATE_LOAD_FAILED;
+    }
+    if (length == strlen(name) && strncmp(words, name, length) == 0)
+        return DLASHIM_FATE_ABSENT;
+    dls_because(reason, "it needs %.*s, which is missing (%s)", (int)length, words, words);
+    return DLASHIM_FATE_MISSING_DEPENDENCY;
+}
+
 dlashim_fate
 dls_library_open(const char *path, void **library, char reason[DLS_REASON_MAX])
 {
@@ -122,46 +141,73 @@ dls_library_open(const char *path, void **library, char reason[DLS_REASON_MAX])
     if (fate != DLASHIM_FATE_CHOSEN)
         return fate;
     *library = path[0] == '/' ? dlopen(path, OPEN_FLAGS) : open_relative(path);
-    if (*library)
-        return DLASHIM_FATE_CHOSEN;
+    return *library ? DLASHIM_FATE_CHOSEN : explain_failure(path, reason);
+}
 
-    const char *words = dlerror();
-    const char *colon = words ? strstr(words, ": ") : NULL;
+/* The loader hangs on a pipe, and crashes on a library that is cut short. */
+static bool
+would_harm_loader(void *name, const char *folder, const char *origin)
+{
+    char path[DLS_PATH_MAX];
+    struct stat status;
 
-    /* The file itself is there, so a bare name at the start is something that it needs. */
-    if (colon && !memchr(words, '/', (size_t)(colon - words))) {
-        dls_because(reason, "it needs %.*s, which is missing (%s)", (int)(colon - words), words,
-                    words);
-        return DLASHIM_FATE_MISSING_DEPENDENCY;
-    }
-    dls_because(reason, "%s", words ? words : "the loader refused it");
-    return DLASHIM_FATE_LOAD_FAILED;
+    (void)origin;
+    if (!dls_format(path, sizeof(path), "%s/%s", folder, (const char *)name))
+        return false;
+
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+    if (file < 0)
+        return false;
+
+    bool harms =
+        fstat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
+        dls_elf_is_cut_short(&(struct dls_binary){(uint64_t)status.st_size, read_at, &file});
+
+    close(file);
+    return harms;
+}
+
+dlashim_fate
+dls_library_open_by_name(const char *name, void **library, char reason[DLS_REASON_MAX])
+{
+    if (access(name, F_OK) == 0 && dls_loader_searches_working_directory())
+        return DLASHIM_FATE_ABSENT;
+    if (dls_loader_folders(name, would_harm_loader, (void *)name))
+        return DLASHIM_FATE_ABSENT;
+    *library = dlopen(name, OPEN_FLAGS);
+    return *library ? DLASHIM_FATE_CHOSEN : explain_failure(name, reason);
 }
 
 struct lookup {
     const char *name; /* borrowed */
+    size_t to_skip;
     char path[DLS_PATH_MAX];
 };
 
 static int
-match_file_name(struct dl_phdr_info *object, size_t size, void *data)
+match_name(struct dl_phdr_info *object, size_t size, void *data)
 {
     struct lookup *lookup = data;
     /* libcuda.so, libcuda.so.1 and libcuda.so.580.1 are all names for one library. */
     size_t stem = strcspn(lookup->name, ".") + strlen(".so");
 
     (void)size;
-    return dls_copy_loaded_name(object->dlpi_name, lookup->path) &&
-           strncmp(dls_base_name(lookup->path), lookup->name, stem) == 0;
+    if (!dls_copy_loaded_name(object->dlpi_name, lookup->path))
+        return false;
+    if (strncmp(dls_base_name(lookup->path), lookup->name, stem) != 0 &&
+        !dls_object_names(object, DT_SONAME, lookup->name))
+        return false;
+    return lookup->to_skip-- == 0;
 }
 
 void *
-dls_library_loaded(const char *name)
+dls_library_loaded_nth(const char *name, size_t index)
 {
-    struct lookup lookup = {.name = name};
+    struct lookup lookup = {.name = name, .to_skip = index};
 
     /* Not dlopen(name): on a miss that searches the disk, and may read a damaged file. */
-    if (!dl_iterate_phdr(match_file_name, &lookup))
+    if (!dl_iterate_phdr(match_name, &lookup))
         return NULL;
     return dlopen(lookup.path, OPEN_FLAGS | RTLD_NOLOAD);
 }

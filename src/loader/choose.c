@@ -142,7 +142,7 @@ use_fake(struct dls_search *search, const char *origin)
         return;
     }
     search->name = DLS_DLA_DRIVER_NAME;
-    /* `dlashim run` preloads it by another name. */
+    /* It may have been preloaded by another name. */
     if (dls_search_loaded(search, dls_library_loaded(search->name), origin) ||
         dls_search_loaded(search, dls_library_preloaded(DLS_HOOK_SYMBOL, false), origin))
         return;
@@ -194,6 +194,18 @@ use_preloaded(struct choice *choice)
     return chosen;
 }
 
+/* Two copies of cuDLA in one process would each think that they had the engines to themselves. */
+static bool
+use_loaded(struct choice *choice)
+{
+    choice->may_forward_to_us = true;
+
+    bool chosen = dls_search_process(&choice->backend->search, SHIM_MARKER);
+
+    choice->may_forward_to_us = false;
+    return chosen;
+}
+
 void
 dls_choose_backend(struct dls_backend *backend)
 {
@@ -211,7 +223,8 @@ dls_choose_backend(struct dls_backend *backend)
         use_named(&choice, named, "DLASHIM_BACKEND");
     } else if (settings->ignore_environment || !use_preloaded(&choice)) {
         choice.may_be_stub = true;
-        dls_search_system(&backend->search, dls_toolkit_places, dls_trusts_environment());
+        if (!use_loaded(&choice))
+            dls_search_system(&backend->search, dls_toolkit_places, dls_trusts_environment());
     }
     backend->search.data = NULL;
 }

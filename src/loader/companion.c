@@ -19,7 +19,7 @@ find(const struct dls_companion *companion, const struct dls_backend *backend,
                               "it has none to offer");
     } else if (path) {
         dls_search_file(search, path, origin);
-    } else if (!dls_search_loaded(search, dls_library_loaded(search->name), "loaded already")) {
+    } else if (!dls_search_process(search, NULL)) {
         dls_search_system(search, dls_driver_places, dls_trusts_environment());
     }
 }

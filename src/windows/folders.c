@@ -90,17 +90,23 @@ visit_path_variable(dls_folder_fn visit, void *data)
 }
 
 bool
-dls_loader_folders(const char *name, dls_folder_fn visit, void *data)
+dls_program_folders(const char *name, dls_folder_fn visit, void *data)
+{
+    char folder[DLS_PATH_MAX];
+
+    (void)name;
+    if (!dls_library_path(NULL, folder))
+        return false;
+    folder[dls_base_name(folder) - folder - 1] = '\0';
+    return visit(data, folder, "the program's folder");
+}
+
+bool
+dls_machine_folders(dls_folder_fn visit, void *data)
 {
     wchar_t wide[DLS_PATH_MAX];
     char folder[DLS_PATH_MAX];
 
-    (void)name;
-    if (dls_library_path(NULL, folder)) {
-        folder[dls_base_name(folder) - folder - 1] = '\0';
-        if (visit(data, folder, "the program's folder"))
-            return true;
-    }
     if (dls_fits(GetSystemDirectoryW(wide, DLS_PATH_MAX)) && dls_narrow(wide, folder) &&
         visit(data, folder, "system folder"))
         return true;

@@ -1,5 +1,6 @@
 #include "wide.h"
 
+#include <psapi.h>
 #include <string.h>
 
 #include "base/binary.h"
@@ -149,14 +150,35 @@ dls_library_open(const char *path, void **library, char reason[DLS_REASON_MAX])
     return DLASHIM_FATE_LOAD_FAILED;
 }
 
-void *
-dls_library_loaded(const char *name)
+/* Windows has no cache, and its own search would take in the working directory. */
+dlashim_fate
+dls_library_open_by_name(const char *name, void **library, char reason[DLS_REASON_MAX])
 {
-    wchar_t wide[DLS_PATH_MAX];
-    HMODULE module = NULL;
+    (void)name;
+    *library = NULL;
+    reason[0] = '\0';
+    return DLASHIM_FATE_ABSENT;
+}
 
-    if (dls_widen(name, wide))
-        GetModuleHandleExW(0, wide, &module);
+/* GetModuleHandle gives only the first of a name, which for cudla.dll may be the drop-in. */
+void *
+dls_library_loaded_nth(const char *name, size_t index)
+{
+    HMODULE modules[1024], module = NULL;
+    char path[DLS_PATH_MAX];
+    DWORD size;
+
+    if (!EnumProcessModules(GetCurrentProcess(), modules, sizeof(modules), &size))
+        return NULL;
+    for (size_t i = 0; i < DLS_COUNT(modules) && i < size / sizeof(modules[0]); i++) {
+        if (!dls_library_path(modules[i], path) || !dls_same_keyword(dls_base_name(path), name))
+            continue;
+        if (index-- == 0) {
+            GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, (LPCWSTR)modules[i],
+                               &module);
+            break;
+        }
+    }
     return module;
 }
 

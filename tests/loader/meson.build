@@ -62,7 +62,10 @@ configure_file(
     },
 )
 
-wrapping = ['-Wl,--wrap=dls_library_open,--wrap=dls_fopen,--wrap=dls_is_privileged']
+wrapping = [
+    '-Wl,--wrap=dls_library_open,--wrap=dls_library_open_by_name',
+    '-Wl,--wrap=dls_fopen,--wrap=dls_is_privileged',
+]
 confined = {'sources': 'fixtures/confine.c', 'link_with': dlashim_static}
 probes = {
     'probe': {'link_with': shims['cudla'], 'link_args': movable},
@@ -92,6 +95,7 @@ if not is_windows
         'probe-rpath': {'link_with': shims['cudla'], 'link_args': '-Wl,--disable-new-dtags'},
         'confined-bare': confined + {'link_args': wrapping, 'build_rpath': ''},
     }
+    test('ld-so', pytest, args: files('linux/test_ld_so.py'), suite: 'loader', kwargs: pytest_test)
     asan = '-fsanitize=address'
     if not pytest_skips and cc.links('int main(void) { return 0; }', args: asan, name: asan)
         probes += {'probe-asan': {'link_with': shims['cudla'], 'link_args': movable + [asan]}}

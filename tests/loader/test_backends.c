@@ -85,6 +85,21 @@ TEST(a_named_backend_that_fails_ends_the_search)
     assert_printed(FROM_NOTHING);
 }
 
+/* The order was read in cuda.pathfinder's source. Here the drop-in has that name too, and is first.
+ */
+TEST(a_cudla_that_the_process_has_loaded_is_taken_before_any_search)
+{
+    const char *path = put(fixture("vendor"), "elsewhere/" DLS_CUDLA_NAME);
+
+    put(fixture("driver-names"), text_of("cuda/%s/" DLS_CUDLA_NAME, os_toolkit_folder));
+    set("CUDA_HOME", at("cuda"));
+    run("probe", "open=elsewhere/" DLS_CUDLA_NAME " count diagnose");
+    assert_printed(FROM_VENDOR);
+    assert_fate(path, "loaded already", CHOSEN, "");
+    run("static", "open=elsewhere/" DLS_CUDLA_NAME " count");
+    assert_printed(FROM_VENDOR);
+}
+
 TEST(a_named_backend_that_finds_the_shim_at_run_time_is_refused)
 {
     set("DLASHIM_BACKEND", fixture("old"));
@@ -209,6 +224,7 @@ main(void)
         STAGED(each_call_reaches_its_function_and_unknown_statuses_pass_through),
         STAGED(a_lacking_function_gives_13_and_is_named),
         STAGED(a_named_backend_that_fails_ends_the_search),
+        STAGED(a_cudla_that_the_process_has_loaded_is_taken_before_any_search),
         STAGED(a_named_backend_that_finds_the_shim_at_run_time_is_refused),
         STAGED(a_relative_name_is_a_file_and_starts_no_search),
         STAGED(paths_may_hold_spaces_and_any_script),

@@ -33,7 +33,7 @@ TEST(cudla_is_sought_in_every_place_in_order)
     set("CONDA_PREFIX", at("conda"));
     set("VIRTUAL_ENV", at("venv"));
     assert_search_order("confined", "cudla", fixture("vendor"),
-                        IN_ORDER("first" CUDLA, "second" CUDLA, "bin/runpath" CUDLA,
+                        IN_ORDER("first" CUDLA, "second" CUDLA, "bin/runpath" CUDLA, "cache" CUDLA,
                                  "opt/configured" CUDLA, "home/lib64" CUDLA, "home/lib" CUDLA,
                                  "home/targets/aarch64-linux/lib" CUDLA, "path/lib64" CUDLA,
                                  "path/lib" CUDLA, "path/targets/sbsa-linux/lib" CUDLA,
@@ -57,16 +57,18 @@ TEST(the_systems_folders_come_after_ld_so_conf_and_before_the_toolkit)
     assert_printed("from system folder has fate %d", DLASHIM_FATE_CHOSEN);
 }
 
-TEST(the_cuda_driver_is_sought_in_order_as_far_as_wsl)
+TEST(the_cuda_driver_is_sought_in_every_place_in_order)
 {
     confine();
     put_text("/opt/configured\n", "etc/ld.so.conf");
     set("LD_LIBRARY_PATH", at("first"));
     assert_search_order("confined", "cuda", fixture("cuda"),
-                        IN_ORDER("first" CUDA, "bin/runpath" CUDA, "opt/configured" CUDA,
+                        IN_ORDER("first" CUDA, "bin/runpath" CUDA, "cache" CUDA,
+                                 "opt/configured" CUDA, "opt/nvidia/l4t-gpu-libs/nvgpu" CUDA,
+                                 "opt/nvidia/l4t-gpu-libs/openrm" CUDA,
                                  "usr/lib/aarch64-linux-gnu/nvidia" CUDA,
                                  "usr/lib/aarch64-linux-gnu/tegra" CUDA, "usr/lib/wsl/lib" CUDA,
-                                 "usr/local/nvidia/lib64" CUDA));
+                                 "usr/local/nvidia/lib64" CUDA, "run/opengl-driver/lib" CUDA));
 }
 
 TEST(the_drop_in_follows_the_programs_runpath_after_ld_library_path)
@@ -157,6 +159,16 @@ TEST(a_link_to_the_shim_a_dangling_link_and_a_pipe_are_skipped)
     assert_fate(at("third" CUDLA), "run path or LD_LIBRARY_PATH", UNUSABLE, "it is a folder or");
 }
 
+TEST(a_loaded_library_is_known_by_its_soname)
+{
+    const char *path = put(fixture("vendor"), "renamed.so");
+
+    put(fixture("driver-names"), "bin/runpath" CUDLA);
+    run("probe", "open=renamed.so count diagnose");
+    assert_printed(FROM_VENDOR);
+    assert_fate(path, "loaded already", CHOSEN, "");
+}
+
 static bool
 collect(void *list, const char *folder, const char *origin)
 {
@@ -193,7 +205,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         STAGED(cudla_is_sought_in_every_place_in_order),
         STAGED(the_systems_folders_come_after_ld_so_conf_and_before_the_toolkit),
-        STAGED(the_cuda_driver_is_sought_in_order_as_far_as_wsl),
+        STAGED(the_cuda_driver_is_sought_in_every_place_in_order),
         STAGED(the_drop_in_follows_the_programs_runpath_after_ld_library_path),
         STAGED(the_older_rpath_comes_before_ld_library_path),
         STAGED(the_run_path_of_the_library_that_asks_is_followed),
@@ -201,6 +213,7 @@ main(void)
         STAGED(the_working_directory_is_searched_only_when_spelled_out),
         STAGED(link_stubs_are_passed_over_under_any_name),
         STAGED(a_link_to_the_shim_a_dangling_link_and_a_pipe_are_skipped),
+        STAGED(a_loaded_library_is_known_by_its_soname),
         STAGED(ld_so_conf_is_read_with_its_includes),
         STAGED(an_ld_so_conf_that_includes_itself_comes_to_an_end),
     };
