@@ -43,7 +43,7 @@ def test_every_name_in_the_docs_exists():
 
 
 def test_every_variable_is_in_the_table():
-    table = found(r"^\| `(DLASHIM_\w+)`", text_of("docs/loading.md"))
+    table = found(r"^\| `(DLASHIM_\w+)`", text_of("docs/variables.md"))
     assert found(r'"(DLASHIM_[A-Z_]+)"', CODE) - table == set()
 
 
