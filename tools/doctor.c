@@ -1,8 +1,20 @@
+/* `dlashim doctor`: prints the report of dlashim_diagnose(). */
 #include <inttypes.h>
 
 #include <dlashim/doctor.h>
 
 #include "command.h"
+#include "document.h"
+
+enum {
+    ALL,
+    JSON
+};
+
+static const struct option options[] = {
+    [ALL] = {"all", NULL, "List every place where a library was not found"},
+    [JSON] = {"json", NULL, "Print JSON, which always lists them"},
+};
 
 static const char *const fates[] = {
     "chosen", "absent", "shim", "unusable", "missing-dependency", "load-failed", "wrong-library",
@@ -39,112 +51,136 @@ versions_of(const dlashim_report *report)
 }
 
 static void
-library_as_text(const char *title, const dlashim_library *library, const char *version)
+candidate_as_text(const dlashim_candidate *candidate)
 {
-    printf("%s: ", title);
+    bool was_skipped = candidate->fate > DLASHIM_FATE_ABSENT;
+
+    printf("  %-8s ", was_skipped ? "skipped" : fates[candidate->fate]);
+    print_text(candidate->path);
+    printf(" (");
+    print_text(candidate->origin);
+    printf(")");
+    if (candidate->fate != DLASHIM_FATE_CHOSEN) {
+        printf(": ");
+        print_text(candidate->reason);
+    }
+    printf("\n");
+}
+
+static void
+library_as_text(const char *title, const dlashim_library *library, const char *version, bool all)
+{
+    size_t absent = 0;
+
+    for (const dlashim_candidate *at = library->candidates; at; at = at->next)
+        absent += at->fate == DLASHIM_FATE_ABSENT;
+
+    /* A lone one is no longer than its count, and is usually a path that the user mistyped. */
+    bool folds = !all && absent > 1;
+
+    printf("\n%s: ", title);
     print_text(library->path ? library->path : "not found");
     if (*version)
         printf(", version %s", version);
     printf("\n");
-    for (const dlashim_candidate *at = library->candidates; at; at = at->next) {
-        printf("  %-8s ", at->fate <= DLASHIM_FATE_ABSENT ? fates[at->fate] : "skipped");
-        print_text(at->path);
-        printf(" (");
-        print_text(at->origin);
-        printf(")");
-        if (at->fate != DLASHIM_FATE_CHOSEN) {
-            printf(": ");
-            print_text(at->reason);
-        }
-        printf("\n");
-    }
+    if (folds)
+        printf("  absent   from %zu places, which --all lists\n", absent);
+    for (const dlashim_candidate *at = library->candidates; at; at = at->next)
+        if (!folds || at->fate != DLASHIM_FATE_ABSENT)
+            candidate_as_text(at);
     for (const char *const *name = library->missing; name && *name; name++)
         printf("  lacks    %s\n", *name);
-    printf("\n");
 }
 
 static void
-as_text(const dlashim_report *report)
+report_as_text(const dlashim_report *report, bool all)
 {
     struct versions versions = versions_of(report);
 
-    printf("dlashim %s\n\n", dlashim_version());
-    library_as_text(report->is_fake ? "cuDLA (fake)" : "cuDLA", report->cudla, versions.cudla);
-    library_as_text("CUDA driver", report->cuda, versions.cuda);
-    library_as_text("NvSciBuf", report->nvscibuf, "");
-    library_as_text("NvSciSync", report->nvscisync, "");
+    printf("Verdict: %s\nWhat to do: %s\n", verdicts[report->verdict].words, report->advice);
     printf("Engines: %" PRIu64, report->engines);
     if (report->status != cudlaSuccess)
         printf(" (%s, %d)", dlashim_status_name(report->status), (int)report->status);
-    printf("\nVerdict: %s\nWhat to do: %s\n", verdicts[report->verdict].words, report->advice);
+    printf("\n");
+    library_as_text(report->is_fake ? "cuDLA (fake)" : "cuDLA", report->cudla, versions.cudla, all);
+    library_as_text("CUDA driver", report->cuda, versions.cuda, all);
+    library_as_text("NvSciBuf", report->nvscibuf, "", all);
+    library_as_text("NvSciSync", report->nvscisync, "", all);
+    printf("\ndlashim %s\n", dlashim_version());
 }
 
 static void
-library_as_json(const char *key, const dlashim_library *library, const char *version)
+library_as_json(struct dls_json *json, const char *key, const dlashim_library *library,
+                const char *version)
 {
-    printf(",\n  \"%s\": {\n    \"path\": ", key);
-    print_json(library->path);
-    printf(",\n    \"version\": ");
-    print_json(*version ? version : NULL);
-    printf(",\n    \"missing\": [");
+    dls_json_open(json, key, '{');
+    dls_json_string(json, "path", library->path);
+    dls_json_string(json, "version", *version ? version : NULL);
+    dls_json_open(json, "missing", '[');
     for (const char *const *name = library->missing; name && *name; name++)
-        printf("%s\"%s\"", name > library->missing ? ", " : "", *name);
-    printf("],\n    \"candidates\": [");
+        dls_json_string(json, NULL, *name);
+    dls_json_close(json, ']');
+    dls_json_open(json, "candidates", '[');
     for (const dlashim_candidate *at = library->candidates; at; at = at->next) {
-        printf("\n      {\"path\": ");
-        print_json(at->path);
-        printf(", \"origin\": ");
-        print_json(at->origin);
-        printf(", \"fate\": \"%s\", \"reason\": ", fates[at->fate]);
-        print_json(at->reason);
-        printf("}%s", at->next ? "," : "\n    ");
+        dls_json_open(json, NULL, '{');
+        dls_json_string(json, "path", at->path);
+        dls_json_string(json, "origin", at->origin);
+        dls_json_string(json, "fate", fates[at->fate]);
+        dls_json_string(json, "reason", at->reason);
+        dls_json_close(json, '}');
     }
-    printf("]\n  }");
+    dls_json_close(json, ']');
+    dls_json_close(json, '}');
 }
 
-static void
-as_json(const dlashim_report *report)
+static bool
+report_as_json(const dlashim_report *report)
 {
     struct versions versions = versions_of(report);
+    struct dls_json json = {.lines = 3};
 
-    printf("{\n  \"dlashim\": \"%s\",\n  \"verdict\": \"%s\",\n  \"usable\": %s,\n  \"fake\": %s,\n"
-           "  \"engines\": %" PRIu64 ",\n  \"status\": %d,\n  \"status_name\": \"%s\",\n"
-           "  \"advice\": ",
-           dlashim_version(), verdicts[report->verdict].key,
-           report->verdict == DLASHIM_VERDICT_USABLE ? "true" : "false",
-           report->is_fake ? "true" : "false", report->engines, (int)report->status,
-           dlashim_status_name(report->status));
-    print_json(report->advice);
-    library_as_json("cudla", report->cudla, versions.cudla);
-    library_as_json("cuda", report->cuda, versions.cuda);
-    library_as_json("nvscibuf", report->nvscibuf, "");
-    library_as_json("nvscisync", report->nvscisync, "");
-    printf("\n}\n");
+    dls_json_open(&json, NULL, '{');
+    dls_json_string(&json, "dlashim", dlashim_version());
+    dls_json_string(&json, "verdict", verdicts[report->verdict].key);
+    dls_json_bool(&json, "usable", report->verdict == DLASHIM_VERDICT_USABLE);
+    dls_json_bool(&json, "fake", report->is_fake);
+    dls_json_unsigned(&json, "engines", report->engines);
+    dls_json_signed(&json, "status", report->status);
+    dls_json_string(&json, "status_name", dlashim_status_name(report->status));
+    dls_json_string(&json, "advice", report->advice);
+    library_as_json(&json, "cudla", report->cudla, versions.cudla);
+    library_as_json(&json, "cuda", report->cuda, versions.cuda);
+    library_as_json(&json, "nvscibuf", report->nvscibuf, "");
+    library_as_json(&json, "nvscisync", report->nvscisync, "");
+    dls_json_close(&json, '}');
+    return print_document(&json);
 }
 
 static int
 doctor(const struct arguments *arguments)
 {
     dlashim_report *report = dlashim_diagnose();
+    bool printed = true;
 
     if (!report) {
         fail(MSG_OUT_OF_MEMORY, "there is no memory for the report; free some");
         return STATUS_FAILED;
     }
-    (last_value(arguments, 0) ? as_json : as_text)(report);
+    if (last_value(arguments, JSON))
+        printed = report_as_json(report);
+    else
+        report_as_text(report, last_value(arguments, ALL) != NULL);
 
-    int status = report->verdict == DLASHIM_VERDICT_USABLE ? 0 : STATUS_FAILED;
+    bool usable = report->verdict == DLASHIM_VERDICT_USABLE;
 
     dlashim_report_free(report);
-    return status;
+    return usable && printed ? 0 : STATUS_FAILED;
 }
-
-static const struct option options[] = {{"json", NULL, "Print JSON"}};
 
 const struct command doctor_command = {
     .name = "doctor",
-    .usage = "[--json]",
-    .summary = "Show which libraries were tried, which were chosen, and why",
+    .usage = "[--all] [--json]",
+    .summary = "Say whether a DLA is usable, and which libraries were chosen",
     .details = "The exit status is 0 if a DLA is usable, and 1 if not.\n",
     .options = options,
     .option_count = DLS_COUNT(options),

@@ -1,3 +1,4 @@
+/* `dlashim infer`: runs a loadable through the owned API, on whichever backend the shim has. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 #define SECOND UINT64_C(1000000000)
 
 enum {
+    ONNX,
     MODE,
     ENGINE,
     INPUT,
@@ -29,6 +31,7 @@ enum {
 };
 
 static const struct option options[] = {
+    [ONNX] = {"onnx", "MODEL", "Run on the fake DLA, which computes with this model"},
     [MODE] = {"mode", "MODE", "hybrid (default) or standalone"},
     [ENGINE] = {"engine", "N", "Which DLA to use, from 0 (default)"},
     [INPUT] = {"input", "[NAME=]FILE", "Read an input. With none, all inputs are zeros"},
@@ -60,8 +63,10 @@ struct inference {
     dlashim_module *module;
     dlashim_task *task;
     size_t inputs, count;
-    struct port *ports; /* the inputs, then the outputs */
-    uint64_t *times;    /* of each run, in nanoseconds */
+    struct port *ports; /* the inputs, then the outputs, as in the next two */
+    cudlaModuleTensorDescriptor *descriptors;
+    struct scale *scales;
+    uint64_t *times; /* of each run, in nanoseconds */
 };
 
 static bool
@@ -78,8 +83,8 @@ read_settings(struct inference *it)
     const struct arguments *arguments = it->arguments;
     const char *mode = last_value(arguments, MODE);
 
-    it->standalone = mode && strcmp(mode, "standalone") == 0;
-    if (mode && !it->standalone && strcmp(mode, "hybrid") != 0)
+    it->standalone = mode && dls_same_keyword(mode, "standalone");
+    if (mode && !it->standalone && !dls_same_keyword(mode, "hybrid"))
         return fail(MSG_BAD_OPTION, "--mode cannot be \"%s\"; use hybrid or standalone", mode);
     return whole_value(arguments, ENGINE, 0, UINT32_MAX, &it->engine) &&
            whole_value(arguments, REPEAT, 1, MAX_RUNS, &it->runs) &&
@@ -88,14 +93,46 @@ read_settings(struct inference *it)
            decimal_value(arguments, RTOL, &it->tolerance.relative);
 }
 
+/* The model needs the scales too. They follow its option, and so belong to it. */
+static bool
+choose_model(const struct arguments *arguments)
+{
+    const char *model = last_value(arguments, ONNX);
+
+    if (!model)
+        return true;
+    if (!add_fake_option("onnx", model))
+        return false;
+    for (size_t i = 0; i < arguments->count; i++) {
+        const struct given *given = &arguments->given[i];
+        bool is_scale = given->option == SCALES || given->option == SCALE;
+
+        if (is_scale && !add_fake_option(options[given->option].name, given->value))
+            return false;
+    }
+    if (!succeeded(dlashim_set_backend_path("fake"), "cannot choose the fake DLA"))
+        return false;
+    if (!dlashim_backend_available())
+        return fail(MSG_NO_BACKEND, "--onnx needs the fake DLA, which is not installed; install "
+                                    "it, or leave the option out to run on a real one");
+    return true;
+}
+
+static const cudlaModuleTensorDescriptor *
+module_tensor(const struct inference *it, size_t index)
+{
+    if (index < it->inputs)
+        return dlashim_module_tensor(it->module, DLASHIM_INPUT, index);
+    return dlashim_module_tensor(it->module, DLASHIM_OUTPUT, index - it->inputs);
+}
+
 static bool
 open_module(struct inference *it)
 {
     if (!dlashim_backend_available())
-        return fail(
-            MSG_NO_BACKEND,
-            "there is no usable cuDLA library, and `dlashim doctor` says why; to use the "
-            "fake DLA, write `dlashim run -- dlashim infer ...` or set DLASHIM_BACKEND=fake");
+        return fail(MSG_NO_BACKEND,
+                    "there is no usable cuDLA library, and `dlashim doctor` says why; to use the "
+                    "fake DLA, add --onnx MODEL or write `dlashim run -- dlashim infer ...`");
     if (!succeeded(dlashim_device_new(
                        it->engine, it->standalone ? CUDLA_STANDALONE : CUDLA_CUDA_DLA, &it->device),
                    "cannot open the DLA") ||
@@ -106,13 +143,15 @@ open_module(struct inference *it)
     it->inputs = dlashim_module_count(it->module, DLASHIM_INPUT);
     it->count = it->inputs + dlashim_module_count(it->module, DLASHIM_OUTPUT);
     it->ports = allocate(it->count, sizeof(*it->ports));
+    it->descriptors = allocate(it->count, sizeof(*it->descriptors));
+    it->scales = allocate(it->count, sizeof(*it->scales));
     for (size_t i = 0; i < it->count; i++) {
-        struct tensor *tensor = &it->ports[i].tensor;
-
-        tensor->descriptor =
-            i < it->inputs ? dlashim_module_tensor(it->module, DLASHIM_INPUT, i)
-                           : dlashim_module_tensor(it->module, DLASHIM_OUTPUT, i - it->inputs);
-        tensor->bytes = allocate(tensor->descriptor->size, 1);
+        it->descriptors[i] = *module_tensor(it, i);
+        it->ports[i].tensor = (struct tensor){
+            .descriptor = &it->descriptors[i],
+            .scale = &it->scales[i],
+            .bytes = allocate(it->descriptors[i].size, 1),
+        };
     }
     return true;
 }
@@ -130,47 +169,47 @@ list_names(char list[DLS_REASON_MAX], const struct port *ports, size_t count)
 static bool
 read_scales(struct inference *it)
 {
-    cudlaModuleTensorDescriptor *descriptors = allocate(it->count, sizeof(*descriptors));
-    struct scales scales = {descriptors, allocate(it->count, sizeof(float)), it->count};
-    const struct given *given = it->arguments->given;
+    struct scales scales = {it->descriptors, it->scales, it->count};
     char reason[DLS_REASON_MAX];
-    bool sound = true;
 
-    for (size_t i = 0; i < it->count; i++)
-        descriptors[i] = *it->ports[i].tensor.descriptor;
-    for (size_t i = 0; sound && i < it->arguments->count; i++)
-        if (given[i].option == SCALES && !scales_read(&scales, given[i].value, reason))
-            sound = fail(MSG_FILE_ERROR, "%s; --scales takes a calibration cache", reason);
-    for (size_t i = 0; sound && i < it->arguments->count; i++)
-        if (given[i].option == SCALE && !scales_set(&scales, given[i].value))
-            sound = fail(MSG_BAD_OPTION,
-                         "--scale cannot be \"%s\"; use TENSOR:NUMBER, with a number above 0 and "
-                         "one of %s",
-                         given[i].value, list_names(reason, it->ports, it->count));
-    for (size_t i = 0; i < it->count; i++)
-        it->ports[i].tensor.scale = scales.values[i];
-    free(descriptors);
-    free(scales.values);
-    return sound;
+    for (size_t i = 0; i < it->arguments->count; i++) {
+        const struct given *given = &it->arguments->given[i];
+
+        if (given->option == SCALES && !scales_add_cache(&scales, given->value, reason))
+            return fail(MSG_FILE_ERROR, "%s", reason);
+        if (given->option == SCALE && !scales_add_option(&scales, given->value))
+            return fail(MSG_BAD_OPTION,
+                        "--scale cannot be \"%s\"; use TENSOR:NUMBER, with a number above 0 and "
+                        "one of %s",
+                        given->value, list_names(reason, it->ports, it->count));
+    }
+    return true;
 }
 
 /* The port that "NAME=FILE" names, or NULL. Either part may hold a "=" itself. */
 static struct port *
 find_named(struct port *ports, size_t count, const char *value, const char **path)
 {
-    char name[CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN + 1];
+    enum dls_name_match best = DLS_NAME_DIFFERS;
     struct port *found = NULL;
+    char name[DLS_PATH_MAX];
 
     for (const char *equals = strchr(value, '='); equals; equals = strchr(equals + 1, '=')) {
-        if (!dls_format(name, sizeof(name), "%.*s", (int)(equals - value), value))
-            break;
-        for (size_t i = 0; i < count; i++) {
-            const char *actual = ports[i].tensor.descriptor->name;
+        dls_format(name, sizeof(name), "%.*s", (int)(equals - value), value);
 
-            if (dls_names_tensor(name, actual) && (!found || strcmp(name, actual) == 0)) {
-                found = &ports[i];
-                *path = equals + 1;
-            }
+        /* The ports' descriptors lie in one array. */
+        int index = dls_find_tensor(name, ports->tensor.descriptor, count);
+
+        if (index < 0)
+            continue;
+
+        enum dls_name_match match = dls_match_name(name, ports[index].tensor.descriptor->name);
+
+        /* Any longer text matches a name that was cut, so there the first "=" ends the name. */
+        if (match > best || match == DLS_NAME_EXACT) {
+            best = match;
+            found = &ports[index];
+            *path = equals + 1;
         }
     }
     return found;
@@ -233,9 +272,14 @@ static bool
 spares_other_files(const struct inference *it, const struct port *port)
 {
     const char *path = port->target;
-    bool clash = is_same_file(path, it->arguments->operands[0]) ||
-                 is_same_file(path, last_value(it->arguments, SCALES));
+    bool clash = is_same_file(path, it->arguments->operands[0]);
 
+    for (size_t i = 0; i < it->arguments->count; i++) {
+        const struct given *given = &it->arguments->given[i];
+
+        if (given->option == SCALES || given->option == ONNX)
+            clash = clash || is_same_file(path, given->value);
+    }
     for (const struct port *other = it->ports; other < it->ports + it->count; other++)
         clash = clash || is_same_file(path, other->source) || is_same_file(path, other->truth) ||
                 (other != port && other->target && strcmp(path, other->target) == 0);
@@ -397,13 +441,13 @@ report(struct inference *it)
         const struct port *port = &it->ports[i];
 
         if (i < it->inputs) {
-            print_tensor("input", i, port->tensor.descriptor);
+            print_tensor("input", i, module_tensor(it, i));
             printf("  %s", port->source ? "from " : "zeros");
             print_text(port->source ? port->source : "");
             printf("\n");
             continue;
         }
-        print_tensor("output", i - it->inputs, port->tensor.descriptor);
+        print_tensor("output", i - it->inputs, module_tensor(it, i));
         tensor_print_summary(&port->tensor);
         agree &= tensor_compare(&port->tensor, it->tolerance);
         written &= !port->target || tensor_write(&port->tensor, port->target);
@@ -420,14 +464,16 @@ infer(const struct arguments *arguments)
 
     if (!read_settings(&it))
         return STATUS_USAGE;
-    if (open_module(&it) && read_scales(&it) && read_files(&it) && bind_buffers(&it) &&
-        run_all(&it))
+    if (choose_model(arguments) && open_module(&it) && read_scales(&it) && read_files(&it) &&
+        bind_buffers(&it) && run_all(&it))
         status = report(&it);
     for (size_t i = 0; i < it.count; i++) {
         dlashim_buffer_unref(it.ports[i].buffer);
         tensor_free(&it.ports[i].tensor);
     }
     free(it.ports);
+    free(it.descriptors);
+    free(it.scales);
     free(it.times);
     dlashim_task_unref(it.task);
     dlashim_module_unref(it.module);
@@ -442,7 +488,7 @@ const struct command infer_command = {
     .details =
         "A FILE of values is a .npy (dense NCHW), a .f32 (dense floats), or else the raw buffer.\n"
         "Files without a NAME take the tensors in order. To use the fake DLA:\n"
-        "  dlashim run --onnx model.onnx -- dlashim infer model.dla --input in.npy\n"
+        "  dlashim infer model.dla --onnx model.onnx --input in.npy\n"
         "The exit status is 3 if an output differs from its reference, and 1 if the run fails.\n",
     .options = options,
     .option_count = DLS_COUNT(options),

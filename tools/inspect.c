@@ -1,3 +1,4 @@
+/* `dlashim inspect`: prints what a loadable says of itself and its tensors. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -5,46 +6,95 @@
 #include <dlashim/layout.h>
 
 #include "command.h"
+#include "document.h"
 #include "formats/loadable.h"
+#include "layout/geometry.h"
 
-static void
-print_version(const char *before, struct loadable_version version, const char *after)
+#define VERSION_TEXT sizeof("255.255.255")
+
+/* Returns `text`, or NULL if the file has no such version. */
+static const char *
+spell_version(struct loadable_version version, char text[VERSION_TEXT])
 {
-    printf("%s%u.%u.%u%s", before, version.number[0], version.number[1], version.number[2], after);
+    dls_format(text, VERSION_TEXT, "%u.%u.%u", version.number[0], version.number[1],
+               version.number[2]);
+    return version.present ? text : NULL;
 }
 
 static void
-print_strides(const cudlaModuleTensorDescriptor *tensor, size_t count)
+print_strides(const cudlaModuleTensorDescriptor *tensor, const struct dls_geometry *geometry)
 {
-    for (size_t i = 0; i < count; i++)
-        printf("%s%" PRIu32, i ? ", " : "", tensor->stride[i]);
+    printf("  strides in bytes: element %zu", geometry->element);
+    if (geometry->lanes > 1)
+        printf(", pixel %zu", geometry->lanes * geometry->element);
+    printf(", row %zu", geometry->line);
+    if (geometry->surface && geometry->lanes == 1)
+        printf(", channel %zu", geometry->surface);
+    else if (geometry->surface)
+        printf(", group of %zu channels %zu", geometry->lanes, geometry->surface);
+    if (tensor->n > 1)
+        printf(", batch item %zu", geometry->batch);
+    printf("\n");
+}
+
+/* A buffer that is filled as if it were dense gives wrong results and no error. */
+static void
+print_padding(const cudlaModuleTensorDescriptor *tensor, const struct dls_geometry *geometry)
+{
+    uint64_t padding = tensor->size - geometry->count * geometry->element;
+    uint64_t row = tensor->w * geometry->lanes * geometry->element;
+    uint64_t channels = (tensor->c + geometry->lanes - 1) / geometry->lanes * geometry->lanes;
+
+    if (padding == 0) {
+        printf("  no padding\n");
+        return;
+    }
+    printf("  padding: %" PRIu64 " of the bytes", padding);
+    if (channels > tensor->c)
+        printf("; channels are padded from %" PRIu64 " to %" PRIu64, tensor->c, channels);
+    if (geometry->line > row)
+        printf("; rows are padded from %" PRIu64 " bytes to %zu", row, geometry->line);
+    printf("\n");
+}
+
+static void
+print_unknown_strides(const cudlaModuleTensorDescriptor *tensor)
+{
+    printf("  its layout is unknown; stride[] holds");
+    for (size_t i = 0; i < DLS_COUNT(tensor->stride); i++)
+        printf("%s %" PRIu32, i ? "," : "", tensor->stride[i]);
+    printf("\n");
 }
 
 static void
 tensors_as_text(const char *kind, const cudlaModuleTensorDescriptor *tensors, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        size_t strides = DLS_COUNT(tensors[i].stride);
+        struct dls_geometry geometry;
 
-        while (strides > 4 && !tensors[i].stride[strides - 1])
-            strides--;
         print_tensor(kind, i, &tensors[i]);
-        printf("  strides ");
-        print_strides(&tensors[i], strides);
-        printf("\n");
+        if (dls_geometry_of(&tensors[i], &geometry)) {
+            print_strides(&tensors[i], &geometry);
+            print_padding(&tensors[i], &geometry);
+        } else {
+            print_unknown_strides(&tensors[i]);
+        }
     }
 }
 
 static void
-as_text(const char *path, const struct loadable *loadable)
+loadable_as_text(const char *path, const struct loadable *loadable)
 {
+    char version[VERSION_TEXT];
+
     print_text(path);
     printf(": %s", loadable->is_stand_in ? "stand-in loadable, for the fake DLA only" : "loadable");
-    print_version(", version ", loadable->version, "");
-    if (loadable->target.present)
-        print_version(", for DLA ", loadable->target, "");
-    if (loadable->program.present)
-        print_version(", program ", loadable->program, "");
+    if (spell_version(loadable->version, version))
+        printf(", version %s", version);
+    if (spell_version(loadable->target, version))
+        printf(", for DLA %s", version);
+    if (spell_version(loadable->program, version))
+        printf(", program %s", version);
     if (loadable->layer_count)
         printf(", %" PRIu32 " layers", loadable->layer_count);
     printf("\n");
@@ -53,83 +103,97 @@ as_text(const char *path, const struct loadable *loadable)
 }
 
 static void
-version_as_json(const char *key, struct loadable_version version)
+tensor_as_json(struct dls_json *json, size_t index, const cudlaModuleTensorDescriptor *tensor)
 {
-    printf("  \"%s\": ", key);
-    if (version.present)
-        print_version("\"", version, "\",\n");
-    else
-        printf("null,\n");
+    dls_json_open(json, NULL, '{');
+    dls_json_unsigned(json, "index", index);
+    dls_json_string(json, "name", tensor->name);
+    dls_json_string(json, "type", dlashim_tensor_type_name(tensor));
+    dls_json_string(json, "format", dlashim_tensor_format_name(tensor));
+    dls_json_unsigned(json, "size", tensor->size);
+    dls_json_unsigned(json, "n", tensor->n);
+    dls_json_unsigned(json, "c", tensor->c);
+    dls_json_unsigned(json, "h", tensor->h);
+    dls_json_unsigned(json, "w", tensor->w);
+    dls_json_open(json, "stride", '[');
+    for (size_t i = 0; i < DLS_COUNT(tensor->stride); i++)
+        dls_json_unsigned(json, NULL, tensor->stride[i]);
+    dls_json_close(json, ']');
+    dls_json_unsigned(json, "dataFormat", tensor->dataFormat);
+    dls_json_unsigned(json, "dataType", tensor->dataType);
+    dls_json_unsigned(json, "dataCategory", tensor->dataCategory);
+    dls_json_unsigned(json, "pixelFormat", tensor->pixelFormat);
+    dls_json_unsigned(json, "pixelMapping", tensor->pixelMapping);
+    dls_json_close(json, '}');
 }
 
 static void
-tensors_as_json(const char *key, const cudlaModuleTensorDescriptor *tensors, size_t count)
+tensors_as_json(struct dls_json *json, const char *key, const cudlaModuleTensorDescriptor *tensors,
+                size_t count)
 {
-    printf("  \"%s\": [", key);
-    for (size_t i = 0; i < count; i++) {
-        const cudlaModuleTensorDescriptor *tensor = &tensors[i];
-
-        printf("\n    {\"index\": %zu, \"name\": ", i);
-        print_json(tensor->name);
-        printf(", \"type\": \"%s\", \"format\": \"%s\", \"size\": %" PRIu64
-               ",\n     \"n\": %" PRIu64 ", \"c\": %" PRIu64 ", \"h\": %" PRIu64 ", \"w\": %" PRIu64
-               ", \"stride\": [",
-               dlashim_tensor_type_name(tensor), dlashim_tensor_format_name(tensor), tensor->size,
-               tensor->n, tensor->c, tensor->h, tensor->w);
-        print_strides(tensor, DLS_COUNT(tensor->stride));
-        printf("],\n     \"dataFormat\": %u, \"dataType\": %u, \"dataCategory\": %u, "
-               "\"pixelFormat\": %u, \"pixelMapping\": %u}%s",
-               tensor->dataFormat, tensor->dataType, tensor->dataCategory, tensor->pixelFormat,
-               tensor->pixelMapping, i + 1 < count ? "," : "\n  ");
-    }
-    printf("],\n");
+    dls_json_open(json, key, '[');
+    for (size_t i = 0; i < count; i++)
+        tensor_as_json(json, i, &tensors[i]);
+    dls_json_close(json, ']');
 }
 
-static void
-as_json(const char *path, const struct loadable *loadable)
+static bool
+loadable_as_json(const char *path, const struct loadable *loadable)
 {
+    const cudlaModuleTensorDescriptor *outputs = loadable->tensors + loadable->input_count;
     const char *layer = loadable->layer_names;
+    struct dls_json json = {.lines = 2};
+    char version[VERSION_TEXT];
 
-    printf("{\n  \"file\": ");
-    print_json(path);
-    printf(",\n  \"stand_in\": %s,\n  \"identifier\": %s,\n",
-           loadable->is_stand_in ? "true" : "false",
-           loadable->has_identifier ? "\"NVDA\"" : "null");
-    version_as_json("version", loadable->version);
-    version_as_json("target_version", loadable->target);
-    version_as_json("program_version", loadable->program);
-    printf("  \"tasks\": %" PRIu32 ",\n", loadable->task_count);
-    tensors_as_json("inputs", loadable->tensors, loadable->input_count);
-    tensors_as_json("outputs", loadable->tensors + loadable->input_count, loadable->output_count);
-    printf("  \"layers\": [");
-    for (uint32_t i = 0; i < loadable->layer_count; i++, layer += strlen(layer) + 1) {
-        printf("\n    ");
-        print_json(layer);
-        printf("%s", i + 1 < loadable->layer_count ? "," : "\n  ");
-    }
-    printf("]\n}\n");
+    dls_json_open(&json, NULL, '{');
+    dls_json_string(&json, "file", path);
+    dls_json_bool(&json, "stand_in", loadable->is_stand_in);
+    dls_json_string(&json, "identifier", loadable->has_identifier ? "NVDA" : NULL);
+    dls_json_string(&json, "version", spell_version(loadable->version, version));
+    dls_json_string(&json, "target_version", spell_version(loadable->target, version));
+    dls_json_string(&json, "program_version", spell_version(loadable->program, version));
+    dls_json_unsigned(&json, "tasks", loadable->task_count);
+    tensors_as_json(&json, "inputs", loadable->tensors, loadable->input_count);
+    tensors_as_json(&json, "outputs", outputs, loadable->output_count);
+    dls_json_open(&json, "layers", '[');
+    for (uint32_t i = 0; i < loadable->layer_count; i++, layer += strlen(layer) + 1)
+        dls_json_string(&json, NULL, layer);
+    dls_json_close(&json, ']');
+    dls_json_close(&json, '}');
+    return print_document(&json);
+}
+
+static bool
+read_loadable(const char *path, struct loadable *loadable)
+{
+    char reason[DLS_REASON_MAX];
+    size_t size;
+    void *bytes = dls_read_file(path, DLS_LOADABLE_MAX, &size, reason);
+
+    if (!bytes)
+        return fail(MSG_FILE_ERROR, "%s; give the path of a loadable", reason);
+
+    bool sound = loadable_read(bytes, size, loadable, reason);
+
+    free(bytes);
+    return sound || fail(MSG_BAD_LOADABLE, "%s: %s", path, reason);
 }
 
 static int
 inspect(const struct arguments *arguments)
 {
     const char *path = arguments->operands[0];
-    char reason[DLS_REASON_MAX];
-    struct loadable loadable;
-    size_t size;
-    void *bytes = dls_read_file(path, DLS_LOADABLE_MAX, &size, reason);
-    bool sound = bytes && loadable_read(bytes, size, &loadable, reason);
+    struct loadable loadable = {0};
+    bool printed = true;
 
-    if (sound) {
-        (last_value(arguments, 0) ? as_json : as_text)(path, &loadable);
-        loadable_free(&loadable);
-    } else if (bytes) {
-        fail(MSG_BAD_LOADABLE, "%s: %s", path, reason);
-    } else {
-        fail(MSG_FILE_ERROR, "%s; give the path of a loadable", reason);
-    }
-    free(bytes);
-    return sound ? 0 : STATUS_FAILED;
+    if (!read_loadable(path, &loadable))
+        return STATUS_FAILED;
+    if (last_value(arguments, 0))
+        printed = loadable_as_json(path, &loadable);
+    else
+        loadable_as_text(path, &loadable);
+    loadable_free(&loadable);
+    return printed ? 0 : STATUS_FAILED;
 }
 
 static const struct option options[] = {{"json", NULL, "Print JSON, with every descriptor field"}};

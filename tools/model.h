@@ -1,18 +1,29 @@
-/* Lays out an ONNX model's inputs and outputs as a loadable's. */
+/* Describes an ONNX model's inputs and outputs as the SPECs of a stand-in. */
 #pragma once
 
-#include <cudla.h>
+#include "formats/loadable.h"
 
-#include "base/platform.h"
-
-/* Pairs are for the inputs and for the outputs. Everything is borrowed. */
-struct model_request {
-    const char *path;
-    const char *runtime; /* or NULL */
-    uint64_t batch;      /* for a symbolic first dimension */
-    const char *formats[2];
-    const char **specs[2]; /* NAME:TYPE:FORMAT[:NxCxHxW], for single tensors; each ends with NULL */
+enum side {
+    SIDE_INPUTS,
+    SIDE_OUTPUTS,
+    SIDE_COUNT
 };
 
-/* The inputs, then the outputs, for the caller to free. On failure it reports why, and is NULL. */
-cudlaModuleTensorDescriptor *model_tensors(const struct model_request *request, size_t counts[2]);
+/* Everything is borrowed. Each list ends with NULL. */
+struct model_request {
+    const char *path;
+    const char *runtime;             /* or NULL */
+    uint64_t batch;                  /* for a symbolic first dimension */
+    const char *formats[SIDE_COUNT]; /* as trtexec's --inputIOFormats takes them */
+    const char **specs[SIDE_COUNT];  /* NAME:TYPE:FORMAT[:NxCxHxW], for single tensors */
+    const char **order;              /* the names of tensors that are to come first */
+    const char **omit;               /* the names of outputs that are to be left out */
+};
+
+struct model_specs {
+    char (*text)[LOADABLE_SPEC_MAX]; /* the inputs, then the outputs; the caller frees it */
+    size_t counts[SIDE_COUNT];
+};
+
+/* Reports a failure, after which there is nothing to free. */
+bool model_describe(const struct model_request *request, struct model_specs *specs);

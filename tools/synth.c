@@ -1,5 +1,5 @@
+/* `dlashim synth`: writes a stand-in loadable from SPECs, or from a model. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "command.h"
 #include "formats/loadable.h"
@@ -12,6 +12,8 @@ enum {
     ONNX,
     INPUT_FORMAT, /* from here on, they need --onnx */
     OUTPUT_FORMAT,
+    ORDER,
+    OMIT,
     BATCH,
     ONNXRUNTIME
 };
@@ -21,104 +23,163 @@ static const struct option options[] = {
     [OUTPUT] = {"output", "SPEC", "An output (may repeat)"},
     [FILE_NAME] = {"o", "FILE", "The file to write"},
     [ONNX] = {"onnx", "MODEL", "Take the names and shapes from this model"},
-    [INPUT_FORMAT] = {"input-format", "TYPE:FORMAT", "Of its inputs (default fp16:dla_linear)"},
+    [INPUT_FORMAT] = {"input-format", "TYPE:FORMAT",
+                      "Of its inputs, as in trtexec (default dla_linear)"},
     [OUTPUT_FORMAT] = {"output-format", "TYPE:FORMAT", "Of its outputs (the same default)"},
+    [ORDER] = {"order", "NAME,...", "Put these inputs or outputs first, in this order"},
+    [OMIT] = {"omit", "NAME,...", "Leave these outputs out"},
     [BATCH] = {"batch", "N", "The size of its symbolic batch dimension (default 1)"},
     [ONNXRUNTIME] = {"onnxruntime", "FILE", "The ONNX Runtime library to use"},
 };
 
-/* The values of INPUT or OUTPUT, ending with NULL. The caller frees the array. */
+/* The values of an option, ending with NULL. The caller frees the array. */
 static const char **
-collect_specs(const struct arguments *arguments, int option)
+collect_values(const struct arguments *arguments, int option)
 {
-    const char **specs = allocate(arguments->count + 1, sizeof(*specs)), **next = specs;
+    const char **values = allocate(arguments->count + 1, sizeof(*values)), **next = values;
 
     for (size_t i = 0; i < arguments->count; i++)
         if (arguments->given[i].option == option)
             *next++ = arguments->given[i].value;
-    return specs;
-}
-
-/* Like model_tensors(). `most` is at least the number of specs. */
-static cudlaModuleTensorDescriptor *
-spec_tensors(const char **const specs[2], size_t most, size_t counts[2])
-{
-    cudlaModuleTensorDescriptor *tensors = allocate(most, sizeof(*tensors)), *next = tensors;
-    char reason[DLS_REASON_MAX];
-
-    for (int side = INPUT; side <= OUTPUT; side++) {
-        for (counts[side] = 0; specs[side][counts[side]]; counts[side]++) {
-            if (!loadable_parse_spec(specs[side][counts[side]], next++, reason)) {
-                fail(MSG_BAD_OPTION, "--%s: %s", options[side].name, reason);
-                free(tensors);
-                return NULL;
-            }
-        }
-    }
-    return tensors;
+    return values;
 }
 
 static bool
-read_settings(const struct arguments *arguments, struct model_request *request)
+check_options(const struct arguments *arguments)
 {
-    const char *path = last_value(arguments, FILE_NAME);
+    const char *path = last_value(arguments, FILE_NAME), *model = last_value(arguments, ONNX);
 
     if (!path)
         return fail(MSG_BAD_OPTION, "synth needs a file to write; give -o FILE");
-    for (int option = INPUT_FORMAT; !request->path && option <= ONNXRUNTIME; option++)
+    for (int option = INPUT_FORMAT; !model && option <= ONNXRUNTIME; option++)
         if (last_value(arguments, option))
             return fail(MSG_BAD_OPTION, "--%s is for a model; add --onnx MODEL, or leave it out",
                         options[option].name);
-    if (is_same_file(path, request->path))
+    if (is_same_file(path, model))
         return fail(MSG_BAD_OPTION, "-o %s would overwrite the model; choose another name", path);
-    for (int side = INPUT; side <= OUTPUT; side++) {
-        const char *format = last_value(arguments, INPUT_FORMAT + side);
-
-        if (format && (!strchr(format, ':') || strchr(format, ':') != strrchr(format, ':')))
-            return fail(MSG_BAD_OPTION, "--%s cannot be \"%s\"; write, say, int8:dla_hwc4",
-                        options[INPUT_FORMAT + side].name, format);
-        request->formats[side] = format ? format : "fp16:dla_linear";
-    }
-    return whole_value(arguments, BATCH, 1, INT32_MAX, &request->batch);
+    return true;
 }
 
 static bool
-write_stand_in(const char *path, const cudlaModuleTensorDescriptor *tensors, const size_t counts[2])
+write_tensors(const char *path, const cudlaModuleTensorDescriptor *tensors, size_t inputs,
+              size_t count)
 {
     char reason[DLS_REASON_MAX];
     size_t size;
-    void *bytes = loadable_write(tensors, counts[INPUT], counts[OUTPUT], &size, reason);
-    bool written = bytes ? write_file(path, bytes, size) : fail(MSG_BAD_OPTION, "%s", reason);
+    void *bytes = loadable_write(tensors, inputs, count - inputs, &size, reason);
+
+    if (!bytes)
+        return fail(MSG_BAD_OPTION, "%s", reason);
+
+    bool written = write_file(path, bytes, size);
 
     free(bytes);
     return written;
 }
 
+/* `specs` has the inputs first. Returns the exit status. */
 static int
-synth(const struct arguments *arguments)
+write_stand_in(const char *path, const char *const *specs, size_t inputs, size_t count)
+{
+    cudlaModuleTensorDescriptor *tensors = allocate(count, sizeof(*tensors));
+    char reason[DLS_REASON_MAX];
+    int status = 0;
+
+    for (size_t i = 0; status == 0 && i < count; i++) {
+        if (!loadable_parse_spec(specs[i], &tensors[i], reason)) {
+            fail(MSG_BAD_OPTION, "--%s: %s", i < inputs ? "input" : "output", reason);
+            status = STATUS_USAGE;
+        }
+    }
+    if (status == 0 && !write_tensors(path, tensors, inputs, count))
+        status = STATUS_FAILED;
+    for (size_t i = 0; status == 0 && i < count; i++)
+        if (!loadable_spec_is_buildable(specs[i], i >= inputs, reason))
+            note(MSG_UNBUILDABLE, "\"%s\" is written, but TensorRT could not build it: %s",
+                 tensors[i].name, reason);
+    free(tensors);
+    return status;
+}
+
+static int
+synth_from_specs(const struct arguments *arguments)
+{
+    const char **specs = collect_values(arguments, INPUT);
+    size_t inputs = 0;
+
+    while (specs[inputs])
+        inputs++;
+
+    size_t count = inputs;
+
+    for (size_t i = 0; i < arguments->count; i++)
+        if (arguments->given[i].option == OUTPUT)
+            specs[count++] = arguments->given[i].value;
+
+    int status = write_stand_in(last_value(arguments, FILE_NAME), specs, inputs, count);
+
+    free((void *)specs);
+    return status;
+}
+
+static bool
+describe_model(const struct arguments *arguments, uint64_t batch, struct model_specs *specs)
 {
     struct model_request request = {
         .path = last_value(arguments, ONNX),
         .runtime = last_value(arguments, ONNXRUNTIME),
-        .batch = 1,
+        .batch = batch,
+        .formats = {last_value(arguments, INPUT_FORMAT), last_value(arguments, OUTPUT_FORMAT)},
+        .specs = {collect_values(arguments, INPUT), collect_values(arguments, OUTPUT)},
+        .order = collect_values(arguments, ORDER),
+        .omit = collect_values(arguments, OMIT),
     };
-    size_t counts[2] = {0};
 
-    if (!read_settings(arguments, &request))
+    for (enum side side = SIDE_INPUTS; side < SIDE_COUNT; side++)
+        if (!request.formats[side])
+            request.formats[side] = "dla_linear";
+
+    bool described = model_describe(&request, specs);
+
+    free((void *)request.specs[SIDE_INPUTS]);
+    free((void *)request.specs[SIDE_OUTPUTS]);
+    free((void *)request.order);
+    free((void *)request.omit);
+    return described;
+}
+
+static int
+synth_from_model(const struct arguments *arguments)
+{
+    struct model_specs model;
+    uint64_t batch = 1;
+
+    if (!whole_value(arguments, BATCH, 1, INT32_MAX, &batch))
         return STATUS_USAGE;
-    request.specs[INPUT] = collect_specs(arguments, INPUT);
-    request.specs[OUTPUT] = collect_specs(arguments, OUTPUT);
+    if (!describe_model(arguments, batch, &model))
+        return STATUS_FAILED;
 
-    cudlaModuleTensorDescriptor *tensors =
-        request.path ? model_tensors(&request, counts)
-                     : spec_tensors(request.specs, arguments->count, counts);
-    bool written = tensors && write_stand_in(last_value(arguments, FILE_NAME), tensors, counts);
-    int failure = tensors || request.path ? STATUS_FAILED : STATUS_USAGE;
+    size_t inputs = model.counts[SIDE_INPUTS], count = inputs + model.counts[SIDE_OUTPUTS];
+    const char **specs = allocate(count, sizeof(*specs));
 
-    free(tensors);
-    free((void *)request.specs[INPUT]);
-    free((void *)request.specs[OUTPUT]);
-    return written ? 0 : failure;
+    for (size_t i = 0; i < count; i++)
+        specs[i] = model.text[i];
+
+    int status = write_stand_in(last_value(arguments, FILE_NAME), specs, inputs, count);
+
+    free((void *)specs);
+    free(model.text);
+    return status;
+}
+
+static int
+synth(const struct arguments *arguments)
+{
+    if (!check_options(arguments))
+        return STATUS_USAGE;
+    if (last_value(arguments, ONNX))
+        return synth_from_model(arguments);
+    return synth_from_specs(arguments);
 }
 
 const struct command synth_command = {

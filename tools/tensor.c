@@ -1,6 +1,5 @@
 #include "tensor.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -10,6 +9,7 @@
 
 #include "base/file.h"
 #include "command.h"
+#include "formats/identify.h"
 #include "formats/npy.h"
 #include "layout/convert.h"
 #include "layout/geometry.h"
@@ -30,14 +30,16 @@ count_of(const struct tensor *tensor)
 static bool
 lacks_scale(const struct tensor *tensor)
 {
-    return dls_is_quantised(tensor->descriptor) && !(tensor->scale > 0);
+    return dls_is_quantised(tensor->descriptor) && !(tensor->scale->value > 0);
 }
 
 /* Without a scale, the stored integers stand in for real values. */
 static float
 scale_of(const struct tensor *tensor)
 {
-    return tensor->scale > 0 && dls_is_quantised(tensor->descriptor) ? tensor->scale : 1;
+    if (!dls_is_quantised(tensor->descriptor) || lacks_scale(tensor))
+        return 1;
+    return tensor->scale->value;
 }
 
 /* NumPy's letter for the tensor's own type. */
@@ -63,9 +65,7 @@ ends_with(const char *path, const char *suffix)
 {
     const char *dot = strrchr(path, '.');
 
-    while (dot && *suffix && tolower((unsigned char)*dot) == *suffix)
-        dot++, suffix++;
-    return dot && !*dot && !*suffix;
+    return dot && dls_same_keyword(dot, suffix);
 }
 
 static bool
@@ -77,8 +77,21 @@ needs_layout(const struct tensor *tensor, const char *path)
 }
 
 static bool
+refuses_bad_scale(const struct tensor *tensor)
+{
+    char reason[DLS_REASON_MAX];
+
+    if (!lacks_scale(tensor) || scale_check(tensor->scale, tensor->descriptor->name, reason))
+        return false;
+    fail(MSG_FILE_ERROR, "%s", reason);
+    return true;
+}
+
+static bool
 needs_scale(const struct tensor *tensor, const char *path)
 {
+    if (refuses_bad_scale(tensor))
+        return false;
     return !lacks_scale(tensor) ||
            fail(MSG_BAD_ARGUMENT,
                 "%s is for real values, but the %s tensor \"%s\" has no scale; give infer "
@@ -86,32 +99,35 @@ needs_scale(const struct tensor *tensor, const char *path)
                 path, dlashim_tensor_type_name(tensor->descriptor), tensor->descriptor->name);
 }
 
-/* With `squeeze`, it leaves out dimensions of one, which do not change the order of elements. */
 static const char *
-spell_shape(char text[SHAPE_TEXT], const uint64_t *shape, size_t rank, bool squeeze)
+spell_array_shape(const struct npy *array, char text[SHAPE_TEXT])
 {
-    text[0] = '\0';
-    for (size_t i = 0; i < rank; i++)
-        if (!squeeze || shape[i] != 1)
-            dls_append(text, SHAPE_TEXT, "%s%" PRIu64, *text ? "x" : "", shape[i]);
-    return *text ? text : "1";
+    dls_format(text, SHAPE_TEXT, "%s", array->rank ? "" : "1");
+    for (size_t i = 0; i < array->rank; i++)
+        dls_append(text, SHAPE_TEXT, "%s%" PRIu64, i ? "x" : "", array->shape[i]);
+    return text;
 }
 
 static bool
 shape_fits(const struct tensor *tensor, const struct npy *array, const char *path)
 {
-    const cudlaModuleTensorDescriptor *descriptor = tensor->descriptor;
-    const uint64_t shape[] = {descriptor->n, descriptor->c, descriptor->h, descriptor->w};
-    char ours[SHAPE_TEXT], theirs[SHAPE_TEXT];
-    bool same_count = array->count == count_of(tensor);
+    cudlaModuleTensorDescriptor *descriptor = tensor->descriptor, flat = *descriptor;
+    char ours[DLS_SHAPE_TEXT_MAX], theirs[SHAPE_TEXT];
+    bool same_count = dls_match_count(array->count, &flat);
+    int64_t dims[NPY_MAX_RANK];
+    size_t rank = 0;
 
-    if ((array->rank == 1 && same_count) ||
-        strcmp(spell_shape(ours, shape, 4, true),
-               spell_shape(theirs, array->shape, array->rank, true)) == 0)
+    /* Dimensions of 1 do not change the order of the elements. */
+    for (size_t i = 0; i < array->rank; i++)
+        if (array->shape[i] != 1)
+            dims[rank++] = (int64_t)array->shape[i];
+    if (same_count && array->rank == 1)
+        return dls_match_count(array->count, descriptor);
+    if (same_count && dls_match_shape(dims, rank, descriptor))
         return true;
     return fail(MSG_BAD_ARGUMENT, "%s has the shape %s, but \"%s\" has %s; %s", path,
-                spell_shape(theirs, array->shape, array->rank, false), descriptor->name,
-                spell_shape(ours, shape, 4, false),
+                spell_array_shape(array, theirs), descriptor->name,
+                dls_shape_text(descriptor, ours),
                 same_count ? "transpose it to NCHW" : "save an array of that shape");
 }
 
@@ -141,6 +157,26 @@ take_npy(const struct tensor *tensor, const char *path, const void *bytes, size_
     return true;
 }
 
+/* A file with no header can have any bytes, so only one of the wrong size is taken for another. */
+static bool
+refuse_size(const struct tensor *tensor, const char *path, const void *bytes, size_t size)
+{
+    const cudlaModuleTensorDescriptor *descriptor = tensor->descriptor;
+    char reason[DLS_REASON_MAX];
+
+    if (explain_wrong_file(bytes, size, FILE_NPY, "give values as .npy, .f32 or the raw buffer",
+                           reason))
+        return fail(MSG_FILE_ERROR, "%s: %s", path, reason);
+    if (ends_with(path, ".f32"))
+        return fail(MSG_BAD_ARGUMENT,
+                    "%s has %zu bytes, but \"%s\" as dense floats has %zu; check the file", path,
+                    size, descriptor->name, count_of(tensor) * sizeof(float));
+    return fail(MSG_BAD_ARGUMENT,
+                "%s has %zu bytes, but the buffer of \"%s\" has %" PRIu64
+                ", padding included; give dense values as .npy or .f32",
+                path, size, descriptor->name, descriptor->size);
+}
+
 static bool
 read_contents(const struct tensor *tensor, const char *path, struct contents *contents)
 {
@@ -162,18 +198,14 @@ read_contents(const struct tensor *tensor, const char *path, struct contents *co
     }
     if (ends_with(path, ".f32")) {
         contents->dense = bytes;
-        return needs_layout(tensor, path) && needs_scale(tensor, path) &&
-               (size == count * sizeof(float) ||
-                fail(MSG_BAD_ARGUMENT,
-                     "%s has %zu bytes, but \"%s\" as dense floats has %zu; check the file", path,
-                     size, descriptor->name, count * sizeof(float)));
+        if (!needs_layout(tensor, path))
+            return false;
+        if (size % sizeof(float) || !dls_match_count(size / sizeof(float), tensor->descriptor))
+            return refuse_size(tensor, path, bytes, size);
+        return needs_scale(tensor, path);
     }
     contents->raw = bytes;
-    return size == descriptor->size ||
-           fail(MSG_BAD_ARGUMENT,
-                "%s has %zu bytes, but the buffer of \"%s\" has %" PRIu64
-                ", padding included; give dense values as .npy or .f32",
-                path, size, descriptor->name, descriptor->size);
+    return size == descriptor->size || refuse_size(tensor, path, bytes, size);
 }
 
 /* Mostly this is an image that was not normalised. */
@@ -233,7 +265,9 @@ tensor_can_write(const struct tensor *tensor, const char *path)
 {
     if (ends_with(path, ".f32"))
         return needs_layout(tensor, path) && needs_scale(tensor, path);
-    return !ends_with(path, ".npy") || needs_layout(tensor, path);
+    if (ends_with(path, ".npy"))
+        return needs_layout(tensor, path) && !refuses_bad_scale(tensor);
+    return true;
 }
 
 bool
@@ -298,7 +332,10 @@ tensor_print_summary(const struct tensor *tensor)
     }
     if (finite < count)
         printf("%s%zu of %zu are NaN or infinite", finite ? "; " : "", count - finite, count);
-    printf("%s\n", lacks_scale(tensor) ? " (stored integers: no scale was given)" : "");
+    if (lacks_scale(tensor))
+        printf(" (stored integers: %s)",
+               tensor->scale->fault ? "its scale in the cache is bad" : "no scale was given");
+    printf("\n");
     free(dense);
 }
 

@@ -1,15 +1,15 @@
-/* One tensor of `dlashim infer`: its bytes, the files it is read from or written to, its summary.
- */
+/* One tensor of `dlashim infer`: its bytes, its files and its summary. */
 #pragma once
 
 #include <cudla.h>
 
-#include "base/platform.h"
+#include "formats/scales.h"
 
 struct tensor {
-    const cudlaModuleTensorDescriptor *descriptor; /* borrowed */
-    float scale;                                   /* 0 if it is not known */
-    uint8_t *bytes;                                /* as the DLA has them; owned */
+    /* Borrowed. A file that leaves out an image's padding channel lowers its `c`. */
+    cudlaModuleTensorDescriptor *descriptor;
+    const struct scale *scale; /* borrowed */
+    uint8_t *bytes;            /* as the DLA has them; owned */
     /* An output's reference, if it has one: real values, or else raw bytes. Both are owned. */
     float *expected;
     uint8_t *expected_bytes;

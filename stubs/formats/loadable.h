@@ -40,6 +40,10 @@ void *loadable_write(const cudlaModuleTensorDescriptor *tensors, size_t inputs, 
 
 /* ---- spec.c ---- */
 
+#define LOADABLE_SPEC_MAX 256
+
 /* Reads NAME:TYPE:FORMAT:NxCxHxW, and lays the tensor out as TensorRT would for Orin. */
 bool loadable_parse_spec(const char *spec, cudlaModuleTensorDescriptor *tensor,
                          char reason[DLS_REASON_MAX]);
+/* For a spec that parses. Returns false, with the cause and a cure, if TensorRT would refuse it. */
+bool loadable_spec_is_buildable(const char *spec, bool is_output, char reason[DLS_REASON_MAX]);

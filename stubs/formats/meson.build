@@ -1,7 +1,9 @@
 loadable_dep = declare_dependency(
     link_with: static_library(
         'formats',
+        'abridge.c',
         'flat.c',
+        'identify.c',
         'npy.c',
         'read.c',
         'scales.c',

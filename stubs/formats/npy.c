@@ -6,11 +6,13 @@
 #include <cudla.h>
 
 #include "base/text.h"
+#include "identify.h"
 #include "layout/convert.h"
 
 #define MAGIC "\x93NUMPY"
 #define MAGIC_SIZE 6
 #define WORD_MAX 32
+#define SAVE_IT "save one array with numpy.save()"
 
 /* What is left of the header, which is a Python dictionary. */
 struct cursor {
@@ -146,10 +148,11 @@ find_header(const uint8_t *bytes, size_t size, struct cursor *header, char reaso
 {
     uint32_t length = 0;
 
-    if (size >= 4 && memcmp(bytes, "PK\3\4", 4) == 0)
-        return dls_because(reason, "it is a .npz archive; save one array with numpy.save()");
-    if (!npy_has_magic(bytes, size))
-        return dls_because(reason, "it is not a .npy file; save the array with numpy.save()");
+    if (!npy_has_magic(bytes, size)) {
+        if (!explain_wrong_file(bytes, size, FILE_NPY, SAVE_IT, reason))
+            dls_because(reason, "it is not a .npy file; " SAVE_IT);
+        return false;
+    }
     if (size < 12)
         return dls_because(reason, "it is cut short; copy it again");
     if (bytes[6] < 1 || bytes[6] > 3)

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "flat.h"
+#include "identify.h"
 #include "schema.h"
 
 #define MAX_LIST 65536 /* ids have 16 bits */
@@ -21,23 +22,6 @@ static bool
 starts_with(const struct flat *flat, size_t at, const char *magic)
 {
     return flat->size >= at + strlen(magic) && memcmp(flat->bytes + at, magic, strlen(magic)) == 0;
-}
-
-/* What people pass by mistake, or NULL. */
-static const char *
-mistaken_for(const struct flat *flat)
-{
-    if (flat->size == 0)
-        return "empty";
-    if (starts_with(flat, 0, "ptrt") || starts_with(flat, 0, "ftrt"))
-        return "a TensorRT engine";
-    /* A protocol buffer: a small IR version, then a producer's name or version, or the graph. */
-    if (flat->size > 3 && flat->bytes[0] == 0x08 && flat->bytes[1] > 0 && flat->bytes[1] < 32 &&
-        flat->bytes[2] && strchr("\x12\x1a\x22\x28\x32\x3a\x42", flat->bytes[2]))
-        return "an ONNX model";
-    if (starts_with(flat, 0, "version https://git-lfs"))
-        return "a Git LFS pointer, which `git lfs pull` replaces";
-    return NULL;
 }
 
 static struct loadable_version
@@ -235,12 +219,11 @@ loadable_read(const void *bytes, size_t size, struct loadable *loadable,
             reason,
             "the loadable has %zu bytes, over the limit of %zu; check the size that is passed",
             size, DLS_LOADABLE_MAX);
-    if (!loadable->has_identifier && mistaken_for(&flat))
-        return dls_because(reason, "this is not a DLA loadable: it is %s; " BUILD_IT,
-                           mistaken_for(&flat));
     if (read_root(&flat, loadable, fault) && !flat.broken)
         return true;
     loadable_free(loadable);
+    if (explain_wrong_file(bytes, size, FILE_LOADABLE, BUILD_IT, fault))
+        return dls_because(reason, "this is not a DLA loadable: %s", fault);
     /* The open compiler's unit tests have no identifier, so its absence alone proves nothing. */
     if (!loadable->has_identifier)
         return dls_because(

@@ -4,13 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "abridge.h"
 #include "base/file.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "layout/geometry.h"
-#include "layout/match.h"
+#include "identify.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define GIVE_A_CACHE "give the calibration cache that TensorRT wrote"
 
 /* Windows PowerShell and Notepad save UTF-16. Returns UTF-8 for the caller to free, or NULL. */
 static char *
@@ -41,178 +42,218 @@ from_utf16(const uint8_t *bytes, size_t size, size_t *length)
     return text;
 }
 
-/* The tensors in order of name, since every line of a cache is looked up among them. */
-struct entry {
-    const char *name;
-    float *value;
-};
-
-struct index {
-    size_t count;
-    struct entry entries[];
-};
-
-static int
-by_name(const void *a, const void *b)
+/* A value is the bits of a float, in hexadecimal. */
+static enum scale_fault
+parse_value(const char *digits, float *value)
 {
-    return strcmp(((const struct entry *)a)->name, ((const struct entry *)b)->name);
-}
-
-/* The caller frees it. NULL if out of memory. */
-static struct index *
-index_of(const struct scales *scales)
-{
-    struct index *index = malloc(sizeof(*index) + scales->count * sizeof(struct entry));
-
-    if (!index)
-        return NULL;
-    index->count = scales->count;
-    for (size_t i = 0; i < scales->count; i++)
-        index->entries[i] = (struct entry){scales->tensors[i].name, &scales->values[i]};
-    qsort(index->entries, index->count, sizeof(struct entry), by_name);
-    return index;
-}
-
-static const struct entry *
-find(const struct index *index, const char *name)
-{
-    return bsearch(&(struct entry){name, NULL}, index->entries, index->count, sizeof(struct entry),
-                   by_name);
-}
-
-/* An exact match wins, in case there are both x and x'. Returns NULL if there is no match. */
-static float *
-value_of(const struct index *index, const char *name)
-{
-    char marked[CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN + 1];
-    const struct entry *found = find(index, name);
-
-    if (!found && dls_format(marked, sizeof(marked), "%s'", name))
-        found = find(index, marked);
-    return found ? found->value : NULL;
-}
-
-static bool
-parse_line(const struct index *index, char *line, size_t number, char reason[DLS_REASON_MAX])
-{
-    char *colon = strrchr(line, ':'), *digits = colon ? dls_trim(colon + 1) : NULL;
-    uint64_t bits = 0;
+    uint64_t number = 0;
     float scale;
 
-    if (digits && digits[0] == '0' && (digits[1] == 'x' || digits[1] == 'X'))
+    if (digits[0] == '0' && (digits[1] == 'x' || digits[1] == 'X'))
         digits += 2;
 
-    const char *rest = digits ? dls_parse_digits(digits, 16, UINT32_MAX, &bits) : NULL;
+    const char *rest = dls_parse_digits(digits, 16, UINT32_MAX, &number);
+    uint32_t bits = (uint32_t)number;
 
     /* Fewer than eight digits, zero apart, is a line cut short: no real scale is that small. */
     if (!rest || *rest || (bits && rest - digits != 8))
-        return dls_because(
-            reason, "line %zu, \"%.100s\", is not a name, a colon and eight hexadecimal digits",
-            number, line);
-    memcpy(&scale, &(uint32_t){(uint32_t)bits}, sizeof(scale));
+        return SCALE_MALFORMED;
+    memcpy(&scale, &bits, sizeof(scale));
+    if (!(scale >= FLT_MIN && scale <= FLT_MAX))
+        return SCALE_NOT_POSITIVE;
+    *value = scale;
+    return SCALE_SOUND;
+}
+
+/* Among the lines of one cache, the better name wins, and equally good ones must agree. */
+static void
+merge_line(struct scale *scale, const struct scale *line)
+{
+    if (scale->from_option)
+        return;
+    if (scale->cache != line->cache || line->match > scale->match) {
+        *scale = *line;
+        return;
+    }
+
+    bool differs = line->value < scale->value || line->value > scale->value;
+
+    if (line->match == scale->match && !scale->fault && differs) {
+        *scale = *line;
+        scale->value = 0;
+        if (!line->fault)
+            scale->fault = SCALE_CONTRADICTED;
+    }
+}
+
+/* Takes a line that has a colon. Returns whether its value has the form of one. */
+static bool
+add_line(struct scales *scales, const char *path, size_t number, char *text)
+{
+    struct scale line = {.cache = path, .line = number};
+    char *colon = strrchr(text, ':'); /* a name may hold colons too */
+
     *colon = '\0';
+    line.fault = parse_value(dls_trim(colon + 1), &line.value);
 
-    const char *name = dls_trim(line);
-    float *value = value_of(index, name);
+    const char *name = dls_trim(text);
+    int index = dls_find_tensor(name, scales->tensors, scales->count);
 
-    if (value && !(scale >= FLT_MIN && scale <= FLT_MAX))
-        return dls_because(reason,
-                           "line %zu gives \"%s\" the scale %g, which is not a number above zero",
-                           number, name, (double)scale);
-    if (value && *value > 0 && (*value < scale || *value > scale))
-        return dls_because(reason, "line %zu gives \"%s\" the scale %g, but it has %g already",
-                           number, name, (double)scale, (double)*value);
-    if (value)
-        *value = scale;
+    if (index >= 0) {
+        line.match = dls_match_name(name, scales->tensors[index].name);
+        merge_line(&scales->of[index], &line);
+    }
+    return line.fault != SCALE_MALFORMED;
+}
+
+/* Ends the line at `*at` in place, and moves on to the next. */
+static char *
+cut_line(char **at)
+{
+    char *line = *at;
+    char *end = line + strcspn(line, "\r\n");
+
+    *at = end;
+    if (end[0] == '\r' && end[1] == '\n')
+        *at += 2;
+    else if (end[0])
+        *at += 1;
+    *end = '\0';
+    /* Files that were joined together have a mark in the middle too. */
+    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        line += strlen(BYTE_ORDER_MARK);
+    return dls_trim(line);
+}
+
+/* A cache opens with a line such as TRT-8600-EntropyCalibration2, or in old releases a number. */
+static bool
+is_heading(const char *line)
+{
+    size_t digits = strspn(line, "0123456789");
+
+    return strncmp(line, "TRT-", 4) == 0 || (digits <= 2 && !line[digits]);
+}
+
+static bool
+refuse_line(size_t number, char reason[DLS_REASON_MAX])
+{
+    return dls_because(
+        reason, "line %zu is not a name, a colon and eight hexadecimal digits; " GIVE_A_CACHE,
+        number);
+}
+
+static bool
+add_lines(struct scales *scales, const char *path, char *text, size_t size,
+          char reason[DLS_REASON_MAX])
+{
+    size_t first_malformed = 0;
+    bool is_cache = false;
+
+    /* Some programs save the zero that ends their string. */
+    if (size > 0 && text[size - 1] == '\0')
+        size--;
+    if (size == 0 || strlen(text) != size)
+        return dls_because(reason, "it is not a text file; " GIVE_A_CACHE);
+    for (size_t number = 1; *text; number++) {
+        char *line = cut_line(&text);
+
+        if (!*line || *line == '#')
+            continue;
+        if (!strchr(line, ':') && !is_heading(line))
+            return refuse_line(number, reason);
+        if (!strchr(line, ':') || add_line(scales, path, number, line))
+            is_cache = true;
+        else if (!first_malformed)
+            first_malformed = number;
+    }
+    /* With no heading and not one value, this is some other text that happens to have colons. */
+    if (!is_cache && first_malformed)
+        return refuse_line(first_malformed, reason);
     return true;
 }
 
 static bool
-parse_utf8(const struct index *index, char *text, size_t size, char reason[DLS_REASON_MAX])
+add_utf16(struct scales *scales, const char *path, const char *bytes, size_t size,
+          char reason[DLS_REASON_MAX])
 {
-    if (strlen(text) != size)
-        return dls_because(reason, "it is not a text file");
-    for (size_t number = 1; *text; number++) {
-        char *line = text;
+    char *text = from_utf16((const uint8_t *)bytes, size, &size);
 
-        text += strcspn(text, "\r\n");
-        if (*text) {
-            bool pair = text[0] == '\r' && text[1] == '\n';
+    if (!text)
+        return dls_because(reason, "there is no memory to read it; free some");
 
-            *text = '\0';
-            text += 1 + pair;
-        }
-        /* Files that were joined together have a mark, and a tag, in the middle too. */
-        line = dls_trim(line + (strncmp(line, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0));
-
-        bool is_tag = strncmp(line, "TRT-", 4) == 0 && !strchr(line, ':');
-
-        if (*line && *line != '#' && !is_tag && !parse_line(index, line, number, reason))
-            return false;
-    }
-    return true;
-}
-
-bool
-scales_parse(struct scales *scales, char *text, size_t size, char reason[DLS_REASON_MAX])
-{
-    if (size == 0)
-        return dls_because(reason, "it is empty");
-
-    bool wide = size >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0);
-    char *converted = wide ? from_utf16((const uint8_t *)text, size, &size) : NULL;
-    struct index *index = index_of(scales);
-    bool sound = index && (converted || !wide)
-                     ? parse_utf8(index, wide ? converted : text, size, reason)
-                     : dls_because(reason, "there is no memory to read it");
-
-    free(index);
-    free(converted);
-    return sound;
-}
-
-bool
-scales_read(struct scales *scales, const char *path, char reason[DLS_REASON_MAX])
-{
-    char fault[DLS_REASON_MAX];
-    size_t size;
-    char *text = dls_read_file(path, SCALES_MAX_FILE, &size, reason);
-    bool sound = text && (scales_parse(scales, text, size, fault) ||
-                          dls_because(reason, "calibration cache %s: %s", path, fault));
+    bool sound = add_lines(scales, path, text, size, reason);
 
     free(text);
     return sound;
 }
 
-/* One name is not worth an index, and without one there is no memory to run out of. */
 bool
-scales_set(struct scales *scales, const char *option)
+scales_add_text(struct scales *scales, const char *path, char *text, size_t size,
+                char reason[DLS_REASON_MAX])
 {
-    char name[CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN + 1];
-    float scale = 0, *value = NULL;
-    size_t length = dlf_split_scale(option, &scale);
+    /* Reading overwrites the text, so what else it might be is found out first. */
+    char mistake[DLS_REASON_MAX];
+    bool is_known = explain_wrong_file(text, size, FILE_CACHE, GIVE_A_CACHE, mistake);
+    bool is_utf16 = strncmp(text, "\xff\xfe", 2) == 0 || strncmp(text, "\xfe\xff", 2) == 0;
+    bool sound = is_utf16 ? add_utf16(scales, path, text, size, reason)
+                          : add_lines(scales, path, text, size, reason);
 
-    if (!length || !dls_format(name, sizeof(name), "%.*s", (int)length, option))
-        return false;
-    for (size_t i = 0; i < scales->count; i++) {
-        const char *tensor = scales->tensors[i].name;
-
-        if (dls_names_tensor(name, tensor) && (!value || strcmp(name, tensor) == 0))
-            value = &scales->values[i];
-    }
-    if (value)
-        *value = scale;
-    return value != NULL;
+    if (!sound && is_known)
+        dls_because(reason, "%s", mistake);
+    return sound;
 }
 
-size_t
-scales_first_missing(const struct scales *scales)
+bool
+scales_add_cache(struct scales *scales, const char *path, char reason[DLS_REASON_MAX])
 {
-    size_t i = 0;
+    char why[DLS_REASON_MAX];
+    size_t size;
+    char *text = dls_read_file(path, SCALES_MAX_FILE, &size, why);
 
-    while (i < scales->count && (!dls_is_quantised(&scales->tensors[i]) || scales->values[i] > 0))
-        i++;
-    return i;
+    if (!text)
+        return dls_because(reason, "%s; " GIVE_A_CACHE, why);
+
+    bool sound = scales_add_text(scales, path, text, size, why);
+
+    free(text);
+    return sound || dls_because(reason, "calibration cache %s: %s", ABRIDGED_PATH(path), why);
+}
+
+bool
+scales_add_option(struct scales *scales, const char *option)
+{
+    /* One byte more than a descriptor holds is enough to tell a name that it has cut. */
+    char name[CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN + 2];
+    float value = 0;
+    size_t length = dlf_split_scale(option, &value);
+
+    if (length == 0)
+        return false;
+    dls_format(name, sizeof(name), "%.*s", (int)length, option);
+
+    int index = dls_find_tensor(name, scales->tensors, scales->count);
+
+    if (index < 0)
+        return false;
+    scales->of[index] = (struct scale){.value = value, .from_option = true};
+    return true;
+}
+
+bool
+scale_check(const struct scale *scale, const char *tensor, char reason[DLS_REASON_MAX])
+{
+    static const char *const faults[] = {
+        [SCALE_MALFORMED] = "that is not eight hexadecimal digits",
+        [SCALE_NOT_POSITIVE] = "that is not a finite number above zero",
+        [SCALE_CONTRADICTED] = "other than the one that it has already",
+    };
+
+    if (!scale->fault)
+        return true;
+    return dls_because(reason,
+                       "calibration cache %s: line %zu gives \"%s\" a scale %s; correct the line, "
+                       "or override it with --scale TENSOR:NUMBER",
+                       ABRIDGED_PATH(scale->cache), scale->line, tensor, faults[scale->fault]);
 }
 
 size_t

@@ -1,27 +1,55 @@
-/* INT8 scales, from a TensorRT calibration cache and from options. */
+/*
+ * INT8 scales, from TensorRT's calibration caches and from options.
+ *
+ * A loadable stores integers but not the scales that make real values of them. Users give those in
+ * any number of caches and TENSOR:NUMBER options, and both the fake and `dlashim infer` merge them
+ * here: an option wins over every cache, and otherwise a later source wins over an earlier one.
+ *
+ * Caches often hold zeros, infinities and repeats for tensors that nobody asks about. So a bad
+ * value is only remembered, and becomes an error when the caller needs that scale.
+ */
 #pragma once
 
 #include <cudla.h>
 
 #include "base/platform.h"
+#include "layout/match.h"
 
 #define SCALES_MAX_FILE ((size_t)64 << 20)
 
-/* The scale of each of `count` tensors; 0 where it is not known. Both arrays are borrowed. */
+/* What is known of one tensor's scale. All zeros means nothing. */
+struct scale {
+    float value; /* above zero, or 0 if there is none that can be used */
+    enum scale_fault {
+        SCALE_SOUND,
+        SCALE_MALFORMED,
+        SCALE_NOT_POSITIVE,
+        SCALE_CONTRADICTED
+    } fault;
+    bool from_option;
+    /* The line that it came from, if that was in a cache. The path is borrowed. */
+    const char *cache;
+    size_t line;
+    enum dls_name_match match;
+};
+
+/* Both arrays have `count` entries, and are borrowed. */
 struct scales {
     const cudlaModuleTensorDescriptor *tensors;
-    float *values;
+    struct scale *of;
     size_t count;
 };
 
-/* `text` has a zero after its `size` bytes, and is overwritten. Other tensors' lines are skipped.
- */
-bool scales_parse(struct scales *scales, char *text, size_t size, char reason[DLS_REASON_MAX]);
-bool scales_read(struct scales *scales, const char *path, char reason[DLS_REASON_MAX]);
+/* Fails only for a file that is no cache. `path` must live as long as the scales. */
+bool scales_add_cache(struct scales *scales, const char *path, char reason[DLS_REASON_MAX]);
+/* Likewise for its contents, which have a zero after their `size` bytes and are overwritten. */
+bool scales_add_text(struct scales *scales, const char *path, char *text, size_t size,
+                     char reason[DLS_REASON_MAX]);
 /* Takes TENSOR:NUMBER. Returns false if it is not that, or names none of the tensors. */
-bool scales_set(struct scales *scales, const char *option);
-/* The index of the first integer tensor that has no scale, or `count`. */
-size_t scales_first_missing(const struct scales *scales);
+bool scales_add_option(struct scales *scales, const char *option);
+
+/* Returns false, with what is wrong and what to do, if a cache gave `tensor` a bad value. */
+bool scale_check(const struct scale *scale, const char *tensor, char reason[DLS_REASON_MAX]);
 
 /* Splits "TENSOR:NUMBER" at its last colon. Returns the name's length, or 0 if it is not that. */
 size_t dlf_split_scale(const char *text, float *scale);

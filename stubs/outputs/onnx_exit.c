@@ -12,18 +12,18 @@ static atomic_bool closed;
 static _Thread_local unsigned depth; /* this thread's part of `users` */
 
 bool
-dla_enter_onnx(void)
+onnx_use_begin(void)
 {
     depth++;
     users++;
     if (!closed)
         return true;
-    dla_leave_onnx();
+    onnx_use_end();
     return false;
 }
 
 void
-dla_leave_onnx(void)
+onnx_use_end(void)
 {
     users--;
     depth--;
@@ -47,9 +47,18 @@ close_onnx(void)
         dls_sleep(1000000);
 }
 
-void
-dla_guard_onnx_exit(void)
+/* The other threads that were using ONNX Runtime have stayed with the parent. */
+static void
+forget_other_users(void)
 {
+    users = depth;
+}
+
+void
+onnx_finish_tasks_at_exit(void)
+{
+    if (!process)
+        dls_on_fork(NULL, NULL, forget_other_users);
     process = dls_process_id();
     dls_on_exit(close_onnx);
 }

@@ -7,10 +7,9 @@
 
 #include <stdbool.h>
 
-/* Brackets a use of ONNX Runtime. Returns false, and needs no leave, once it has shut down. */
-bool dla_enter_onnx(void);
-void dla_leave_onnx(void);
+/* Brackets a use of ONNX Runtime. Returns false, and needs no end, once it has shut down. */
+bool onnx_use_begin(void);
+void onnx_use_end(void);
 
-/* Lets tasks end before the statics made so far are destroyed. Call it after a model's first run.
- */
-void dla_guard_onnx_exit(void);
+/* Lets tasks end before the statics made so far are destroyed. Call it after a first run. */
+void onnx_finish_tasks_at_exit(void);

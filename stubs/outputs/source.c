@@ -1,14 +1,21 @@
-/* Chooses which of the options' models and folders serves a loadable. docs/results.md has rules. */
+/*
+ * Chooses which of the options' models and folders serves a loadable.
+ *
+ * A program may load several loadables, so the options may name several sources. Each onnx= or
+ * files= starts an entry, and the for=, scales= and scale= after it belong to that entry. Entries
+ * whose for= names this very loadable are tried first, and otherwise those with no for=. Exactly
+ * one of those tried must fit. docs/results.md gives the same rules to users.
+ */
 #include "source_kinds.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <dlashim/layout.h>
 
 #include "base/text.h"
-#include "formats/scales.h"
+#include "formats/abridge.h"
+#include "layout/geometry.h"
 
 /* An entry is an onnx= or a files=, with the settings up to the next. */
 static bool
@@ -80,19 +87,12 @@ read_claim(const struct source_request *request, const struct dlf_setting *entry
             *claim = CLAIMS_OTHERS;
         } else {
             free(bytes);
-            return dls_because(reason, "for=%s must name a loadable, but %s", path, why);
+            return dls_because(reason, "for=%s must name a loadable, but %s", ABRIDGED_PATH(path),
+                               why);
         }
         free(bytes);
     }
     return true;
-}
-
-const char *
-source_shape_text(const cudlaModuleTensorDescriptor *tensor, char *text, size_t size)
-{
-    dls_format(text, size, "%" PRIu64 "x%" PRIu64 "x%" PRIu64 "x%" PRIu64, tensor->n, tensor->c,
-               tensor->h, tensor->w);
-    return text;
 }
 
 void
@@ -112,90 +112,117 @@ source_list_tensor(char list[SOURCE_LIST_MAX], size_t index, size_t input_count,
 static void
 list_loadable(const struct loadable *loadable, char list[SOURCE_LIST_MAX])
 {
-    char shape[96];
+    char shape[DLS_SHAPE_TEXT_MAX];
 
     list[0] = '\0';
     for (size_t i = 0; i < loadable->input_count + loadable->output_count; i++) {
         const cudlaModuleTensorDescriptor *tensor = &loadable->tensors[i];
 
         source_list_tensor(list, i, loadable->input_count, tensor->name,
-                           dlashim_tensor_type_name(tensor),
-                           source_shape_text(tensor, shape, sizeof(shape)));
+                           dlashim_tensor_type_name(tensor), dls_shape_text(tensor, shape));
     }
 }
 
-/* Later caches win over earlier ones, and scale= over them all. */
 static bool
 read_scales(const struct source_request *request, const struct dlf_setting *entry,
             struct scales *scales, char reason[DLS_REASON_MAX])
 {
     struct walk walk = walk_of(request, entry);
-    char why[DLS_REASON_MAX];
 
-    for (const char *path; (path = next_value(&walk, DLF_KEY_SCALES));) {
-        float values[LOADABLE_MAX_TENSORS] = {0};
-
-        if (!scales_read(&(struct scales){scales->tensors, values, scales->count}, path, why))
-            return dls_because(reason, "%s; scales= takes a calibration cache of TensorRT's", why);
-        for (size_t i = 0; i < scales->count; i++)
-            if (values[i] > 0)
-                scales->values[i] = values[i];
-    }
+    for (const char *path; (path = next_value(&walk, DLF_KEY_SCALES));)
+        if (!scales_add_cache(scales, path, reason))
+            return false;
     walk = walk_of(request, entry);
     for (const char *option; (option = next_value(&walk, DLF_KEY_SCALE));)
-        scales_set(scales, option);
+        scales_add_option(scales, option);
     return true;
 }
 
 /* A scale that is for no tensor is taken for a slip, unless other entries share it. */
 static bool
-check_scales(const struct source_request *request, const struct dlf_setting *entry,
-             struct scales *scales, char reason[DLS_REASON_MAX])
+check_scale_names(const struct source_request *request, const struct dlf_setting *entry,
+                  struct scales *scales, char reason[DLS_REASON_MAX])
 {
     struct walk walk = walk_of(request, entry);
-    size_t missing = scales_first_missing(scales);
+    char list[SOURCE_LIST_MAX];
+
+    for (const char *option; (option = next_value(&walk, DLF_KEY_SCALE));) {
+        if (walk.own && !scales_add_option(scales, option)) {
+            list_loadable(request->loadable, list);
+            return dls_because(reason,
+                               "scale=%s names no tensor of the loadable, which is %s; correct it",
+                               ABRIDGED(option, 200), list);
+        }
+    }
+    return true;
+}
+
+static bool
+refuse_missing_scale(const struct source_request *request, const struct dlf_setting *entry,
+                     const cudlaModuleTensorDescriptor *tensor, char reason[DLS_REASON_MAX])
+{
+    struct walk walk = walk_of(request, entry);
     char list[SOURCE_LIST_MAX], given[SOURCE_LIST_MAX] = "";
 
     list_loadable(request->loadable, list);
-    for (const char *option; (option = next_value(&walk, DLF_KEY_SCALE));) {
-        if (walk.own && !scales_set(scales, option))
-            return dls_because(reason,
-                               "scale=%s names no tensor of the loadable, which is %s; correct it",
-                               option, list);
+    for (const char *option; (option = next_value(&walk, DLF_KEY_SCALE));)
         dls_append(given, sizeof(given), "%sscale=%s", given[0] ? ", " : "", option);
-    }
-    if (missing == scales->count)
-        return true;
     walk = walk_of(request, entry);
     for (const char *path; (path = next_value(&walk, DLF_KEY_SCALES));)
-        dls_append(given, sizeof(given), "%sscales=%s", given[0] ? ", " : "", path);
-    return dls_because(
-        reason,
-        "the %s tensor \"%s\" has no scale: the loadable is %s, and the options give "
-        "%s; after onnx=, add scales=FILE with its calibration cache, or "
-        "scale=TENSOR:NUMBER (for `dlashim run`, --scales or --scale)",
-        dlashim_tensor_type_name(&scales->tensors[missing]), scales->tensors[missing].name, list,
-        given[0] ? given : "none");
+        dls_append(given, sizeof(given), "%sscales=%s", given[0] ? ", " : "", ABRIDGED_PATH(path));
+    return dls_because(reason,
+                       "the %s tensor \"%s\" has no scale: the loadable is %s, and the options "
+                       "give %s; after onnx=, add scales=FILE with its calibration cache, or "
+                       "scale=TENSOR:NUMBER (on the command line, --scales or --scale)",
+                       dlashim_tensor_type_name(tensor), tensor->name, list,
+                       given[0] ? given : "none");
+}
+
+static bool
+check_scales(const struct source_request *request, const struct dlf_setting *entry,
+             struct scales *scales, char reason[DLS_REASON_MAX])
+{
+    if (!check_scale_names(request, entry, scales, reason))
+        return false;
+    for (size_t i = 0; i < scales->count; i++) {
+        const cudlaModuleTensorDescriptor *tensor = &scales->tensors[i];
+
+        if (!dls_is_quantised(tensor) || scales->of[i].value > 0)
+            continue;
+        if (!scale_check(&scales->of[i], tensor->name, reason))
+            return false;
+        return refuse_missing_scale(request, entry, tensor, reason);
+    }
+    return true;
+}
+
+/* The scales are checked last, since those of a model that is for another loadable are no fault. */
+static enum source_fit
+open_model_entry(const struct source_request *request, const struct dlf_setting *entry,
+                 struct source **source, char reason[DLS_REASON_MAX])
+{
+    const struct loadable *loadable = request->loadable;
+    size_t count = loadable->input_count + loadable->output_count;
+    struct scales scales = {loadable->tensors, calloc(count, sizeof(struct scale)), count};
+    enum source_fit fit = SOURCE_BROKEN;
+
+    if (!scales.of)
+        dls_because(reason, "there is no memory to open %s", entry->value);
+    else if (read_scales(request, entry, &scales, reason))
+        fit = source_open_onnx(request, entry->value, scales.of, source, reason);
+    if (fit == SOURCE_FITS && !check_scales(request, entry, &scales, reason))
+        fit = SOURCE_BROKEN;
+    free(scales.of);
+    return fit;
 }
 
 static enum source_fit
 open_entry(const struct source_request *request, const struct dlf_setting *entry,
            struct source **source, char reason[DLS_REASON_MAX])
 {
-    const struct loadable *loadable = request->loadable;
-    float values[LOADABLE_MAX_TENSORS] = {0};
-    struct scales scales = {loadable->tensors, values,
-                            loadable->input_count + loadable->output_count};
-
     if (entry->key == DLF_KEY_FILES)
         return source_open_files(request, entry->value, source, reason);
-    if (!read_scales(request, entry, &scales, reason))
-        return SOURCE_BROKEN;
-
-    enum source_fit fit = source_open_onnx(request, entry->value, values, source, reason);
-
-    return fit != SOURCE_FITS || check_scales(request, entry, &scales, reason) ? fit
-                                                                               : SOURCE_BROKEN;
+    return open_model_entry(request, entry, source, reason);
 }
 
 /* Whether a later entry of the same standing names the same file, and so replaces this one. */
@@ -220,7 +247,7 @@ choose(const struct source_request *request, enum claim wanted, struct source **
        char reason[DLS_REASON_MAX])
 {
     const struct dlf_setting *entry = next_entry(request->options->settings), *chosen = NULL;
-    char misfits[DLS_REASON_MAX] = "", list[SOURCE_LIST_MAX];
+    char misfits[4 * DLS_REASON_MAX] = "", list[SOURCE_LIST_MAX];
 
     list_loadable(request->loadable, list);
     for (; entry; entry = next_entry(entry->next)) {
@@ -236,7 +263,7 @@ choose(const struct source_request *request, enum claim wanted, struct source **
 
         if (fit == SOURCE_MISFITS) {
             dls_append(misfits, sizeof(misfits), "%s%s does not fit, as %s",
-                       misfits[0] ? ", and " : "", entry->value, reason);
+                       misfits[0] ? ", and " : "", ABRIDGED(entry->value, 100), reason);
         } else if (fit == SOURCE_FITS && !chosen) {
             chosen = entry;
             *source = candidate;
@@ -247,16 +274,18 @@ choose(const struct source_request *request, enum claim wanted, struct source **
                    dls_because(reason,
                                "both %s and %s fit the loadable, which is %s; put for=LOADABLE "
                                "after each, to say which is whose",
-                               chosen->value, entry->value, list);
+                               ABRIDGED_PATH(chosen->value), ABRIDGED_PATH(entry->value), list);
         }
     }
     if (chosen || !misfits[0])
         return true;
 
     static const char cure[] = "; name the model or files that belong to this loadable";
-    int room = (int)(DLS_REASON_MAX - sizeof(cure) - strlen(list)) - 32;
+    size_t room = DLS_REASON_MAX - sizeof(cure) - strlen(list) - 32;
+    char shorter[DLS_REASON_MAX];
 
-    return dls_because(reason, "the loadable is %s, but %.*s%s", list, room, misfits, cure);
+    return dls_because(reason, "the loadable is %s, but %s%s", list,
+                       abridge(shorter, room, misfits), cure);
 }
 
 const char *

@@ -7,6 +7,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "formats/abridge.h"
+#include "formats/identify.h"
 
 struct files {
     struct source source;
@@ -37,6 +39,20 @@ exists(const struct files *files, uint64_t frame, size_t output)
     return found;
 }
 
+static bool
+refuse_size(FILE *file, const char *path, long size, const cudlaModuleTensorDescriptor *tensor,
+            char reason[DLS_REASON_MAX])
+{
+    char start[64], what[DLS_REASON_MAX];
+    size_t length = fseek(file, 0, SEEK_SET) == 0 ? fread(start, 1, sizeof(start), file) : 0;
+
+    dls_because(reason, "%s has %ld bytes where the output \"%s\" has %" PRIu64, path, size,
+                tensor->name, tensor->size);
+    if (length && explain_wrong_file(start, length, FILE_UNKNOWN, "give the raw buffer", what))
+        dls_append(reason, DLS_REASON_MAX, " (%s)", what);
+    return false;
+}
+
 /* Checks the file's size, and reads it unless `to` is NULL. */
 static bool
 read_output(const struct files *files, uint64_t frame, size_t output,
@@ -47,15 +63,15 @@ read_output(const struct files *files, uint64_t frame, size_t output,
     /* A folder opens, and fails only when it is read. */
     bool readable = file && (getc(file) != EOF || !ferror(file)) && fseek(file, 0, SEEK_END) == 0;
     long size = readable ? ftell(file) : -1;
+    const char *shown = ABRIDGED_PATH(path);
     bool sound = true;
 
     if (size < 0)
-        sound = dls_because(reason, "%s cannot be read: %s", path, strerror(errno));
+        sound = dls_because(reason, "%s cannot be read: %s", shown, strerror(errno));
     else if ((uint64_t)size != tensor->size)
-        sound = dls_because(reason, "%s has %ld bytes where the output \"%s\" has %" PRIu64, path,
-                            size, tensor->name, tensor->size);
+        sound = refuse_size(file, shown, size, tensor, reason);
     else if (to && (fseek(file, 0, SEEK_SET) != 0 || fread(to, tensor->size, 1, file) != 1))
-        sound = dls_because(reason, "%s cannot be read to its end", path);
+        sound = dls_because(reason, "%s cannot be read to its end", shown);
     if (file)
         fclose(file);
     return sound;
@@ -112,7 +128,7 @@ count_frames(struct files *files, const struct loadable *loadable, char reason[D
         reason,
         "there is no readable frame0-output0.bin in %s; files= takes a folder of raw buffers, such "
         "as `dlashim infer` writes",
-        files->folder);
+        ABRIDGED_PATH(files->folder));
     return SOURCE_BROKEN;
 }
 

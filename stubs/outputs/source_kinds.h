@@ -1,6 +1,7 @@
 /* What source.c chooses among. */
 #pragma once
 
+#include "formats/scales.h"
 #include "source.h"
 
 /* Room for a list of tensors. A message holds two of them. */
@@ -12,9 +13,12 @@ enum source_fit {
     SOURCE_BROKEN   /* the reason says what happened and what to do */
 };
 
-/* `scales` has a value for each tensor, which is copied. */
+/*
+ * `scales` has an entry for each tensor, and its values are copied. Where the model itself has
+ * integers, none is needed, and the entry is set to 1.
+ */
 enum source_fit source_open_onnx(const struct source_request *request, const char *path,
-                                 const float *scales, struct source **source,
+                                 struct scale *scales, struct source **source,
                                  char reason[DLS_REASON_MAX]);
 enum source_fit source_open_files(const struct source_request *request, const char *folder,
                                   struct source **source, char reason[DLS_REASON_MAX]);
@@ -22,5 +26,3 @@ enum source_fit source_open_files(const struct source_request *request, const ch
 /* Adds tensor `index` to a list of inputs and then outputs, or "..." once that is full. */
 void source_list_tensor(char list[SOURCE_LIST_MAX], size_t index, size_t input_count,
                         const char *name, const char *type, const char *shape);
-/* Such as "1x3x224x224". Returns `text`. */
-const char *source_shape_text(const cudlaModuleTensorDescriptor *tensor, char *text, size_t size);

@@ -1,4 +1,11 @@
-/* Outputs computed by the ONNX model that a loadable was built from. */
+/*
+ * Outputs computed by the ONNX model that a loadable was built from.
+ *
+ * At load, each tensor of the loadable is paired with the model's tensor of the same name, and the
+ * pair is called a port. For each task, the inputs are unpacked from the DLA's layout into dense
+ * values of the model's type, the model runs, and its outputs are packed the other way. Dense
+ * floats are the common ground between the two types, and hold every 8-bit integer exactly.
+ */
 #include "source_kinds.h"
 
 #include <stdatomic.h>
@@ -8,20 +15,21 @@
 #include <dlashim/layout.h>
 
 #include "base/text.h"
+#include "formats/abridge.h"
 #include "formats/onnx/onnx.h"
 #include "layout/convert.h"
 #include "layout/geometry.h"
 #include "layout/match.h"
 #include "onnx_exit.h"
 
-#define RANK 4 /* of every tensor of a loadable */
-
 struct port {
-    const cudlaModuleTensorDescriptor *tensor;
+    /* The loadable's descriptor, with the channels and the signedness that the model sees. */
+    cudlaModuleTensorDescriptor tensor;
     float scale;
-    size_t count;     /* of elements */
-    float *dense;     /* owned; NULL for an output that the model gives as floats */
-    uint16_t *halves; /* owned; only for an input that the model takes as FP16 */
+    uint8_t model_type; /* as cuDLA numbers types */
+    size_t count;       /* of elements */
+    float *dense;       /* owned; NULL for an output that the model gives as floats */
+    void *narrow;       /* owned; only for an input that the model does not take as floats */
 };
 
 struct network {
@@ -33,88 +41,76 @@ struct network {
     struct port ports[];       /* the loadable's inputs, then its outputs */
 };
 
-/*
- * Pairs the model's dimensions, from `at` on, with the loadable's `dims`, in order. Those left over
- * must be 1, so the elements are in the same order on both sides. Settles symbolic ones.
- */
-static bool
-pair_dims(struct onnx_shape *shape, size_t at, const uint64_t *dims, size_t count)
-{
-    if (!count)
-        return at == shape->rank;
-    if (at < shape->rank &&
-        (shape->dims[at] == ONNX_SYMBOLIC || (uint64_t)shape->dims[at] == dims[0]) &&
-        pair_dims(shape, at + 1, dims + 1, count - 1)) {
-        shape->dims[at] = (int64_t)dims[0];
-        return true;
-    }
-    return dims[0] == 1 && pair_dims(shape, at, dims + 1, count - 1);
-}
-
-static bool
-settle_shape(struct onnx_shape *shape, const cudlaModuleTensorDescriptor *tensor)
-{
-    return pair_dims(shape, 0, (uint64_t[RANK]){tensor->n, tensor->c, tensor->h, tensor->w}, RANK);
-}
-
 static bool
 shapes_differ(const struct onnx_value *value, const cudlaModuleTensorDescriptor *tensor,
               char reason[DLS_REASON_MAX])
 {
-    char its[ONNX_SHAPE_TEXT_MAX], ours[ONNX_SHAPE_TEXT_MAX];
+    char its[ONNX_SHAPE_TEXT_MAX], ours[DLS_SHAPE_TEXT_MAX];
 
-    return dls_because(reason, "its \"%s\" is %s, not %s", value->tensor->name,
-                       onnx_shape_text(&value->shape, its),
-                       source_shape_text(tensor, ours, sizeof(ours)));
+    return dls_because(reason, "its \"%s\" is %s, not %s", ABRIDGED(value->tensor->name, 120),
+                       onnx_shape_text(&value->shape, its), dls_shape_text(tensor, ours));
 }
 
 /* Runs the model on the ports' inputs. Only that shows the shapes that a model really gives. */
 static bool
-run(struct network *network, char reason[DLS_REASON_MAX])
+run_model(struct network *network, char reason[DLS_REASON_MAX])
 {
     if (!onnx_run(network->model, network->values, network->values + network->input_count,
                   network->count - network->input_count, reason))
         return false;
-    for (size_t i = network->input_count; i < network->count; i++)
-        if (!settle_shape(&network->values[i].shape, network->ports[i].tensor))
-            return shapes_differ(&network->values[i], network->ports[i].tensor, reason);
+    for (size_t i = network->input_count; i < network->count; i++) {
+        struct onnx_value *value = &network->values[i];
+        struct port *port = &network->ports[i];
+        cudlaModuleTensorDescriptor matched = port->tensor;
+
+        if (!dls_match_shape(value->shape.dims, value->shape.rank, &matched) ||
+            matched.c != port->tensor.c)
+            return shapes_differ(value, &port->tensor, reason);
+    }
     return true;
+}
+
+/* The load checked the layouts and scales, so neither conversion can fail. */
+static void
+unpack_input(const struct port *port, const void *buffer)
+{
+    dlashim_layout_unpack(&port->tensor, port->scale, buffer, port->tensor.size, port->dense,
+                          port->count);
+    if (port->narrow)
+        dls_encode(port->model_type, 1, port->dense, port->narrow, port->count);
+}
+
+static void
+pack_output(const struct port *port, const void *values, void *buffer)
+{
+    if (port->dense) {
+        dls_decode(port->model_type, 1, values, port->dense, port->count);
+        values = port->dense;
+    }
+    dlashim_layout_pack(&port->tensor, port->scale, values, port->count, buffer, port->tensor.size);
 }
 
 /* Every input is read before any output is written, so they may share a buffer. */
 static bool
-infer(struct network *network, const dlashim_fake_task *task, char reason[DLS_REASON_MAX])
+run_task(struct network *network, const dlashim_fake_task *task, char reason[DLS_REASON_MAX])
 {
-    /* The load checked the layouts and scales, so the conversions cannot fail. */
-    for (size_t i = 0; i < network->input_count; i++) {
-        const struct port *port = &network->ports[i];
+    size_t inputs = network->input_count;
 
-        dlashim_layout_unpack(port->tensor, port->scale, task->inputs[i].bytes, port->tensor->size,
-                              port->dense, port->count);
-        if (port->halves)
-            dls_encode(CUDLA_DATA_TYPE_HALF, 1, port->dense, port->halves, port->count);
-    }
-    if (!run(network, reason)) {
+    for (size_t i = 0; i < inputs; i++)
+        unpack_input(&network->ports[i], task->inputs[i].bytes);
+    if (!run_model(network, reason)) {
         dls_append(reason, DLS_REASON_MAX, "; check the model on this input");
         return false;
     }
-    for (size_t i = network->input_count; i < network->count; i++) {
-        const struct port *port = &network->ports[i];
-        const void *data = network->values[i].data;
-
-        if (port->dense)
-            dls_decode(CUDLA_DATA_TYPE_HALF, 1, data, port->dense, port->count);
-        dlashim_layout_pack(port->tensor, port->scale, port->dense ? port->dense : data,
-                            port->count, task->outputs[i - network->input_count].bytes,
-                            port->tensor->size);
-    }
+    for (size_t i = inputs; i < network->count; i++)
+        pack_output(&network->ports[i], network->values[i].data, task->outputs[i - inputs].bytes);
     return true;
 }
 
 static bool
-enter(char reason[DLS_REASON_MAX])
+begin_or_refuse(char reason[DLS_REASON_MAX])
 {
-    return dla_enter_onnx() ||
+    return onnx_use_begin() ||
            dls_because(reason, "the process is exiting, and ONNX Runtime has shut down; do this "
                                "before main() returns");
 }
@@ -122,12 +118,12 @@ enter(char reason[DLS_REASON_MAX])
 static bool
 compute(struct source *source, const dlashim_fake_task *task, char reason[DLS_REASON_MAX])
 {
-    if (!enter(reason))
+    if (!begin_or_refuse(reason))
         return false;
 
-    bool computed = infer((struct network *)source, task, reason);
+    bool computed = run_task((struct network *)source, task, reason);
 
-    dla_leave_onnx();
+    onnx_use_end();
     return computed;
 }
 
@@ -137,29 +133,18 @@ destroy(struct source *source)
     static _Atomic(struct network *) abandoned; /* kept only so that leak checkers stay quiet */
     struct network *network = (struct network *)source;
 
-    if (!dla_enter_onnx()) {
+    if (!onnx_use_begin()) {
         network->next_abandoned = atomic_exchange(&abandoned, network);
         return;
     }
     onnx_close(network->model);
-    dla_leave_onnx();
+    onnx_use_end();
     for (size_t i = 0; i < network->count; i++) {
         free(network->ports[i].dense);
-        free(network->ports[i].halves);
+        free(network->ports[i].narrow);
     }
     free(network->values);
     free(network);
-}
-
-/* How well the model's `name` answers to the loadable's: 0 for not at all, and more is better. */
-static int
-likeness(const char *name, const char *tensor)
-{
-    const size_t most = CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN;
-
-    if (dls_names_tensor(name, tensor))
-        return strcmp(name, tensor) == 0 ? 3 : 2;
-    return strlen(tensor) == most && strncmp(name, tensor, most) == 0;
 }
 
 static bool
@@ -171,22 +156,36 @@ is_taken(const struct network *network, const struct onnx_tensor *tensor)
     return false;
 }
 
+static bool
+has_shape_of(const struct onnx_tensor *tensor, const cudlaModuleTensorDescriptor *wanted)
+{
+    struct onnx_shape shape = tensor->shape;
+    cudlaModuleTensorDescriptor matched = *wanted;
+
+    return dls_match_shape(shape.dims, shape.rank, &matched);
+}
+
 /* Names that were cut alike are told apart by their shapes, and else taken in order. */
 static const struct onnx_tensor *
-find_tensor(const struct network *network, size_t index)
+find_partner(const struct network *network, size_t index)
 {
-    const cudlaModuleTensorDescriptor *wanted = network->ports[index].tensor;
+    const cudlaModuleTensorDescriptor *wanted = &network->ports[index].tensor;
     const struct onnx_model *model = network->model;
     bool is_input = index < network->input_count;
-    const struct onnx_tensor *tensors = is_input ? model->inputs : model->outputs, *found = NULL;
+    const struct onnx_tensor *tensors = is_input ? model->inputs : model->outputs;
+    size_t count = is_input ? model->input_count : model->output_count;
+    const struct onnx_tensor *found = NULL;
     int best = 0;
 
-    for (size_t i = 0; i < (is_input ? model->input_count : model->output_count); i++) {
-        struct onnx_shape shape = tensors[i].shape;
-        int score = 2 * likeness(tensors[i].name, wanted->name);
+    for (size_t i = 0; i < count; i++) {
+        enum dls_name_match match = dls_match_name(tensors[i].name, wanted->name);
 
-        score += score && settle_shape(&shape, wanted);
-        if (score > best && !is_taken(network, &tensors[i])) {
+        if (match == DLS_NAME_DIFFERS || is_taken(network, &tensors[i]))
+            continue;
+
+        int score = 2 * (int)match + has_shape_of(&tensors[i], wanted);
+
+        if (score > best) {
             best = score;
             found = &tensors[i];
         }
@@ -197,31 +196,27 @@ find_tensor(const struct network *network, size_t index)
 static bool
 match_port(struct network *network, size_t index, char reason[DLS_REASON_MAX])
 {
-    const cudlaModuleTensorDescriptor *wanted = network->ports[index].tensor;
-    const struct onnx_tensor *tensor = find_tensor(network, index);
+    struct port *port = &network->ports[index];
     struct onnx_value *value = &network->values[index];
+    const struct onnx_tensor *partner = find_partner(network, index);
 
-    if (!tensor) {
+    if (!partner) {
         dls_because(reason, "it has no %s for \"%s\"",
-                    index < network->input_count ? "input" : "output", wanted->name);
+                    index < network->input_count ? "input" : "output", port->tensor.name);
         return false;
     }
-    *value = (struct onnx_value){tensor, tensor->shape, NULL};
-    if (tensor->type != ONNX_FLOAT && tensor->type != ONNX_FLOAT16)
-        return dls_because(reason, "its \"%s\" is %s, not float32 or float16", tensor->name,
-                           onnx_type_name(tensor->type));
-    if (settle_shape(&value->shape, wanted))
-        return true;
-    if (tensor->shape.rank)
-        return shapes_differ(value, wanted, reason);
-    /* The model may have left the shape unsaid; a trial will tell. */
-    value->shape =
-        (struct onnx_shape){RANK, {ONNX_SYMBOLIC, ONNX_SYMBOLIC, ONNX_SYMBOLIC, ONNX_SYMBOLIC}};
-    return settle_shape(&value->shape, wanted);
+    *value = (struct onnx_value){partner, partner->shape, NULL};
+    port->model_type = onnx_dla_type(partner->type);
+    if (port->model_type == CUDLA_DATA_TYPE_UNKNOWN)
+        return dls_because(reason, "its \"%s\" is %s, not " ONNX_DLA_TYPES,
+                           ABRIDGED(partner->name, 120), onnx_type_name(partner->type));
+    if (!onnx_match_shape(&value->shape, &port->tensor))
+        return shapes_differ(value, &port->tensor, reason);
+    return true;
 }
 
 static bool
-match(struct network *network, char reason[DLS_REASON_MAX])
+match_ports(struct network *network, char reason[DLS_REASON_MAX])
 {
     const struct onnx_model *model = network->model;
 
@@ -234,28 +229,44 @@ match(struct network *network, char reason[DLS_REASON_MAX])
     return true;
 }
 
+/* A model with integers does its own scaling. Where both sides have bytes, they pass unchanged. */
+static void
+choose_scale(struct port *port, struct scale *scale)
+{
+    if (dls_element_size(port->model_type) == 1) {
+        *scale = (struct scale){.value = 1};
+        if (dls_element_size(port->tensor.dataType) == 1)
+            port->tensor.dataType = port->model_type;
+    }
+    port->scale = scale->value;
+}
+
 static bool
-equip_port(struct network *network, size_t index, char reason[DLS_REASON_MAX])
+allocate_port(struct network *network, size_t index, char reason[DLS_REASON_MAX])
 {
     struct port *port = &network->ports[index];
     struct onnx_value *value = &network->values[index];
-    bool is_input = index < network->input_count, is_half = value->tensor->type == ONNX_FLOAT16;
+    bool is_input = index < network->input_count;
+    bool is_float = port->model_type == CUDLA_DATA_TYPE_FLOAT;
     struct dls_geometry geometry;
 
-    if (!dls_geometry_of(port->tensor, &geometry))
+    if (!dls_geometry_of(&port->tensor, &geometry))
         return dls_because(reason,
                            "the layout of the tensor \"%s\" is unknown, so no model can compute "
                            "it; use files= or a callback",
-                           port->tensor->name);
+                           port->tensor.name);
     port->count = geometry.count;
-    if (!is_input && !is_half)
+    if (!is_input && is_float)
         return true;
     port->dense = calloc(port->count, sizeof(*port->dense));
     value->data = port->dense;
-    if (is_input && is_half)
-        value->data = port->halves = calloc(port->count, sizeof(*port->halves));
-    return (port->dense && value->data) ||
-           dls_because(reason, "there is no memory for the tensor \"%s\"", port->tensor->name);
+    if (is_input && !is_float) {
+        port->narrow = calloc(port->count, dls_element_size(port->model_type));
+        value->data = port->narrow;
+    }
+    if (!port->dense || !value->data)
+        return dls_because(reason, "there is no memory for the tensor \"%s\"", port->tensor.name);
+    return true;
 }
 
 static enum source_fit
@@ -273,27 +284,29 @@ misfit(const struct onnx_model *model, char reason[DLS_REASON_MAX])
 
 static enum source_fit
 set_up(struct network *network, const struct dlf_options *options, const char *path,
-       char reason[DLS_REASON_MAX])
+       struct scale *scales, char reason[DLS_REASON_MAX])
 {
     const char *runtime = dlf_last_setting(options->settings, DLF_KEY_ONNXRUNTIME);
 
     network->model = onnx_open(&(struct onnx_request){path, runtime, options->threads}, reason);
     if (!network->model)
         return SOURCE_BROKEN;
-    if (!match(network, reason))
+    if (!match_ports(network, reason))
         return misfit(network->model, reason);
-    for (size_t i = 0; i < network->count; i++)
-        if (!equip_port(network, i, reason))
+    for (size_t i = 0; i < network->count; i++) {
+        choose_scale(&network->ports[i], &scales[i]);
+        if (!allocate_port(network, i, reason))
             return SOURCE_BROKEN;
+    }
     /* A trial on zeros shows the real shapes, and has ONNX Runtime make the last of its statics. */
-    if (!run(network, reason))
+    if (!run_model(network, reason))
         return misfit(network->model, reason);
-    dla_guard_onnx_exit();
+    onnx_finish_tasks_at_exit();
     return SOURCE_FITS;
 }
 
 enum source_fit
-source_open_onnx(const struct source_request *request, const char *path, const float *scales,
+source_open_onnx(const struct source_request *request, const char *path, struct scale *scales,
                  struct source **source, char reason[DLS_REASON_MAX])
 {
     const struct loadable *loadable = request->loadable;
@@ -309,13 +322,13 @@ source_open_onnx(const struct source_request *request, const char *path, const f
     network->input_count = loadable->input_count;
     network->count = count;
     for (size_t i = 0; i < count; i++)
-        network->ports[i] = (struct port){.tensor = &loadable->tensors[i], .scale = scales[i]};
+        network->ports[i].tensor = loadable->tensors[i];
 
     enum source_fit fit = SOURCE_BROKEN;
 
-    if (enter(reason)) {
-        fit = set_up(network, request->options, path, reason);
-        dla_leave_onnx();
+    if (begin_or_refuse(reason)) {
+        fit = set_up(network, request->options, path, scales, reason);
+        onnx_use_end();
     }
     if (fit == SOURCE_FITS)
         *source = &network->source;

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "statistics.h"
 
+#define SKIPPED 77 /* the exit status that Meson shows as a skip */
+
 static char folder[DLS_PATH_MAX];
 
 static void
@@ -62,16 +64,12 @@ int
 main(void)
 {
     const struct CMUnitTest tests[] = {FAKE_TEST_BOTH(every_file_runs)};
-    const char *shared = dls_getenv("DLASHIM_TEST_SHARED");
+    const char *loadables = dls_getenv("DLASHIM_TEST_LOADABLES");
 
-    dls_format(folder, sizeof(folder), "%s/loadables/orin", shared ? shared : "../shared");
-
-    DIR *files = opendir(folder);
-
-    if (!files) {
-        printf("1..0 # SKIP there is no %s\n", folder);
-        return 0;
+    if (!loadables) {
+        printf("skipped: DLASHIM_TEST_LOADABLES is not set, so no real loadable is run\n");
+        return SKIPPED;
     }
-    closedir(files);
+    dls_format(folder, sizeof(folder), "%s/orin", loadables);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

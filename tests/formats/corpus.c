@@ -6,12 +6,11 @@
 
 /* The caller frees the result. */
 static char *
-read_shared(const char *name, size_t *size)
+read_public(const char *name, size_t *size)
 {
-    const char *folder = dls_getenv("DLASHIM_TEST_SHARED");
     char path[DLS_PATH_MAX], reason[DLS_REASON_MAX];
 
-    dls_format(path, sizeof(path), "%s/loadables/%s", folder ? folder : "../shared", name);
+    dls_format(path, sizeof(path), "%s/%s", dls_getenv("DLASHIM_TEST_LOADABLES"), name);
     return dls_read_file(path, DLS_LOADABLE_MAX, size, reason);
 }
 
@@ -19,12 +18,17 @@ read_shared(const char *name, size_t *size)
 static void
 for_each_file(void (*check)(const char *name, const char *bytes, size_t size, const char *rows))
 {
+    if (!dls_getenv("DLASHIM_TEST_LOADABLES")) {
+        print_message("DLASHIM_TEST_LOADABLES is not set, so no real loadable is read\n");
+        skip();
+        return;
+    }
+
     size_t size, files = 0;
-    char *table = read_shared("expected.tsv", &size);
+    char *table = read_public("expected.tsv", &size);
 
     if (!table) {
-        print_message("there is no ../shared/loadables, so no real loadable is read\n");
-        skip();
+        fail_msg("DLASHIM_TEST_LOADABLES names a folder with no expected.tsv");
         return;
     }
     for (char *rows = table + strcspn(table, "\n") + 1, *end; *rows; rows = end, files++) {
@@ -36,7 +40,7 @@ for_each_file(void (*check)(const char *name, const char *bytes, size_t size, co
         dls_format(name, sizeof(name), "%.*s", (int)length, rows);
         assert_true(dls_format(own, sizeof(own), "%.*s", (int)(end - rows), rows));
 
-        char *bytes = read_shared(name, &size);
+        char *bytes = read_public(name, &size);
 
         assert_non_null(bytes);
         check(name, bytes, size, own);

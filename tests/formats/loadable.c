@@ -89,6 +89,57 @@ TEST(a_name_may_hold_anything)
     assert_string_equal(tensor_of("(layer 1) [é]':fp16:chw16:1x1x1x1").name, "(layer 1) [é]'");
 }
 
+TEST(other_spellings_give_the_same_tensor)
+{
+    static const char *const pairs[][2] = {
+        {"x:FP16:CHW16:1X3X2X5", "x:fp16:chw16:1x3x2x5"},
+        {"x:float16:Dla_Linear:1x3x2x5", "x:fp16:dla_linear:1x3x2x5"},
+        {"x:int8:chw:1x3x2x5", "x:int8:dla_linear:1x3x2x5"},
+        {"x:int8:chw4:1x3x2x5", "x:int8:dla_hwc4:1x3x2x5"},
+        {"x:int8:hwc8+chw16+chw32+chw:1x3x2x5", "x:int8:chw32:1x3x2x5"},
+        {"x:fp16:dla_hwc4+chw16:1x5x2x5", "x:fp16:chw16:1x5x2x5"},
+    };
+
+    for (size_t i = 0; i < DLS_COUNT(pairs); i++) {
+        cudlaModuleTensorDescriptor one = tensor_of(pairs[i][0]), other = tensor_of(pairs[i][1]);
+
+        assert_same_tensors(&one, &other, 1);
+    }
+    /* Unlike dla_hwc4, chw4 pads a single channel too. */
+    assert_int_equal(tensor_of("x:int8:chw4:1x1x2x32").size, 256);
+}
+
+/* The rules are read from TensorRT's developer guide, and were not tried on a board. */
+TEST(what_tensorrt_could_not_build_is_known)
+{
+    static const struct {
+        const char *spec;
+        bool is_output;
+        const char *words; /* NULL if it can be built */
+    } cases[] = {
+        {"x:int8:dla_hwc4:4096x3x2x5", false, NULL},
+        {"x:fp16:chw16:1x8192x1x8192", true, NULL},
+        {"x:fp16:chw:1x3x2x32", true, NULL},
+        {"x:int8:chw4:1x3x2x16", false, NULL},
+        {"x:int8:dla_hwc4:1x3x2x5", true, "for inputs only"},
+        {"x:fp16:chw16:4097x1x1x1", false, "at most 4096"},
+        {"x:fp16:chw16:1x1x8193x1", false, "at most 8192"},
+        {"x:fp16:chw:1x3x2x33", true, "rows of 66 bytes padded to 128"},
+        {"x:int8:chw4:1x3x2x5", false, "use dla_hwc4"},
+        {"x:int8:chw8:1x3x2x5", false, "use chw32"},
+        {"x:uint8:chw32:1x3x2x5", false, "no uint8"},
+        {"x:fp32:chw:1x3x2x16", false, "no fp32"},
+    };
+
+    for (size_t i = 0; i < DLS_COUNT(cases); i++) {
+        tensor_of(cases[i].spec);
+        assert_int_equal(loadable_spec_is_buildable(cases[i].spec, cases[i].is_output, reason),
+                         !cases[i].words);
+        if (cases[i].words)
+            assert_contains(reason, cases[i].words);
+    }
+}
+
 TEST(a_bad_spec_says_which_part_is_wrong)
 {
     static const char *const cases[][2] = {
@@ -156,6 +207,12 @@ TEST(other_files_are_named_for_what_they_are)
     assert_refused("some text of no use", 19, "not a DLA loadable");
     assert_refused("ptrt\0\0\0\0\0\0\0", 12, "a TensorRT engine");
     assert_contains(reason, "--buildDLAStandalone");
+    assert_refused("\2\0\0\0{}ftrt", 10, "a TensorRT engine behind an exporter's header of 6");
+    assert_contains(reason, "--buildDLAStandalone");
+    assert_refused("model 3\nptrt\0\0\0\0\0", 17, "a TensorRT engine behind");
+    assert_refused("\2\0\0\0{}0123NVDA", 14, "tail -c +7");
+    assert_refused("\n\n<!DOCTYPE html>", 17, "download the raw file");
+    assert_refused("TRT-8600-EntropyCalibration2", 28, "a calibration cache");
     /* Refused by its size alone: only its first bytes exist. */
     assert_refused("0123NVDA", DLS_LOADABLE_MAX + 1, "over the limit");
 }
@@ -283,6 +340,8 @@ main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_layout_has_its_figures_and_survives_a_file),
         cmocka_unit_test(a_name_may_hold_anything),
+        cmocka_unit_test(other_spellings_give_the_same_tensor),
+        cmocka_unit_test(what_tensorrt_could_not_build_is_known),
         cmocka_unit_test(a_bad_spec_says_which_part_is_wrong),
         cmocka_unit_test(the_file_grows_in_step_with_its_tensors_up_to_the_limit),
         cmocka_unit_test(other_files_are_named_for_what_they_are),

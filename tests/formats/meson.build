@@ -1,3 +1,4 @@
+# The corpus is the folder in DLASHIM_TEST_LOADABLES, which docs/loadables.md describes.
 foreach name : ['corpus', 'layout', 'loadable', 'npy', 'text']
     test(
         name,

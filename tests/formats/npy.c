@@ -54,7 +54,7 @@ TEST(every_cut_is_refused)
         void *copy = exact_copy(file, cut);
 
         assert_false(npy_parse(copy, cut, &array, reason));
-        assert_contains(reason, cut < 6 ? "not a .npy" : "copy it again");
+        assert_contains(reason, cut < 6 ? "numpy.save()" : "copy it again");
         free(copy);
     }
 }

@@ -1,36 +1,40 @@
 /* Calibration caches as people save them, and text that has to stay text. */
 #include "formats.h"
 
+#include "formats/abridge.h"
 #include "formats/scales.h"
 
 #define PARSE(literal) parse(literal, sizeof(literal) - 1)
 
 static char reason[DLS_REASON_MAX];
 static cudlaModuleTensorDescriptor tensors[3];
-static float values[3];
-static struct scales scales = {tensors, values, 3};
+static struct scale found[3];
+static struct scales scales = {tensors, found, 3};
 
 static bool
-parse(const char *text, size_t size)
+add(const char *path, const char *text, size_t size)
 {
     char *copy = exact_copy(text, size + 1);
-
-    tensors[0] = tensor_of("images':int8:dla_hwc4:1x3x2x2");
-    tensors[1] = tensor_of("/head/é 😀::out:0':int8:chw32:1x1x1x1");
-    tensors[2] = tensor_of("half:fp16:chw16:1x1x1x1");
-    memset(values, 0, sizeof(values));
-
-    bool sound = scales_parse(&scales, copy, size, reason);
+    bool sound = scales_add_text(&scales, path, copy, size, reason);
 
     free(copy);
     return sound;
 }
 
+static bool
+parse(const char *text, size_t size)
+{
+    tensors[0] = tensor_of("images':int8:dla_hwc4:1x3x2x2");
+    tensors[1] = tensor_of("/head/é 😀::out:0':int8:chw32:1x1x1x1");
+    tensors[2] = tensor_of("half:fp16:chw16:1x1x1x1");
+    memset(found, 0, sizeof(found));
+    return add("first", text, size);
+}
+
 static void
 assert_scales(void)
 {
-    assert_true(values[0] == 0x1.01f3e8p-7F && values[1] == 0.5F && values[2] == 0);
-    assert_int_equal(scales_first_missing(&scales), 3);
+    assert_true(found[0].value == 0x1.01f3e8p-7F && found[1].value == 0.5F && found[2].value == 0);
 }
 
 TEST(a_cache_reads_the_same_however_it_was_saved)
@@ -43,6 +47,8 @@ TEST(a_cache_reads_the_same_however_it_was_saved)
         "\xef\xbb\xbfimages: 3c00f9f4\n\n \t\n/head/é 😀::out:0: 3f000000\n\n\n",
         "# by hand\n  images :\t0x3c00f9f4  \n/head/é 😀::out:0':3f000000\n",
         "TRT-1\nimages: 3c00f9f4\n\xef\xbb\xbfTRT-1\nimages: 3c00f9f4\n/head/é 😀::out:0: 3f000000",
+        "1\n(Unnamed ITensor* 5): 3d9452d4\nimages: 3c00f9f4\n/head/é 😀::out:0: 3f000000\n",
+        "half: 0\nodd: 0.5\nimages: 3c00f9f4\n/head/é 😀::out:0: 3f000000\ncut: 3f",
         "dead: 0\nwild: 7f800000\nimages: 3c00f9f4\n/head/é 😀::out:0: 3f000000",
     };
 
@@ -67,58 +73,105 @@ TEST(a_cache_may_be_utf16_of_either_order)
     assert_scales();
 }
 
-TEST(a_bad_cache_names_its_line)
+TEST(a_file_that_is_no_cache_is_refused)
 {
     static const char *const cases[][2] = {
         {"TRT-1\r\n\r\nimages 3c00f9f4", "line 3"},
-        {"images: 3c00f9", "eight hexadecimal digits"},
-        {"images: 0.00787", "eight hexadecimal digits"},
-        {"images: 3c00f9f4a", "eight hexadecimal digits"},
-        {"images:", "eight hexadecimal digits"},
-        {"images: 0", "above zero"},
-        {"images: bf800000", "above zero"},
-        {"images: 7fc00000", "above zero"},
-        {"images: 7f800000", "above zero"},
-        {"images: 3f800000\nimages: 3f000000", "already"},
+        {"\nname: yolo\nclasses: 80", "line 2"},
+        {"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "git lfs pull"},
+        {"\x08\x08\x12\x07pytorch", "an ONNX model"},
+        {"", "it is empty"},
     };
 
     for (size_t i = 0; i < DLS_COUNT(cases); i++) {
         assert_false(parse(cases[i][0], strlen(cases[i][0])));
         assert_contains(reason, cases[i][1]);
     }
-    assert_false(PARSE(""));
-    assert_contains(reason, "it is empty");
-    assert_false(PARSE("images: 3c00f9f4\0"));
+    assert_false(PARSE("images: 3c00f9f4\0\n"));
     assert_contains(reason, "not a text file");
+    assert_true(PARSE("images: 3c00f9f4\n\0"));
 }
 
-TEST(an_option_gives_one_scale)
+TEST(a_bad_value_waits_until_it_is_needed)
+{
+    static const char *const cases[][2] = {
+        {"3c00f9", "eight hexadecimal digits"},
+        {"0.00787", "eight hexadecimal digits"},
+        {"3c00f9f4a", "eight hexadecimal digits"},
+        {"", "eight hexadecimal digits"},
+        {"0", "above zero"},
+        {"bf800000", "above zero"},
+        {"7fc00000", "above zero"},
+        {"7f800000", "above zero"},
+        {"3f800000\nimages: 3f000000", "already"},
+        {"0\nimages: 3f000000", "above zero"},
+    };
+
+    for (size_t i = 0; i < DLS_COUNT(cases); i++) {
+        char text[64];
+
+        dls_format(text, sizeof(text), "TRT-1\nimages: %s", cases[i][0]);
+        assert_true(parse(text, strlen(text)));
+        assert_true(found[0].value == 0);
+        assert_false(scale_check(&found[0], "images", reason));
+        assert_contains(reason, strstr(cases[i][1], "already") ? "first: line 3" : "first: line 2");
+        assert_contains(reason, cases[i][1]);
+        assert_true(add("second", "images: 3f000000", 16));
+        assert_true(scale_check(&found[0], "images", reason) && found[0].value == 0.5F);
+    }
+}
+
+TEST(an_option_gives_one_scale_and_wins_over_a_later_cache)
 {
     static const char *const bad[] = {"images",     "images:",     "images:0", "images:-1",
                                       "images:1,5", "images:1e99", "image:1",  ":1"};
+    static const char later[] = "/head/é 😀::out:0: 7fc00000\nhalf: 0";
 
     assert_true(PARSE("images: 3c00f9f4"));
-    assert_int_equal(scales_first_missing(&scales), 1);
     for (size_t i = 0; i < DLS_COUNT(bad); i++)
-        assert_false(scales_set(&scales, bad[i]));
-    assert_true(scales_set(&scales, "/head/é 😀::out:0:5e-1"));
+        assert_false(scales_add_option(&scales, bad[i]));
+    assert_true(scales_add_option(&scales, "/head/é 😀::out:0:5e-1"));
+    assert_true(add("second", later, strlen(later)));
     assert_scales();
 }
 
 TEST(an_exact_name_wins_in_a_cache_and_in_an_option)
 {
     for (size_t exact = 0; exact < 2; exact++) {
-        char cache[] = "x: 3f000000";
-
         tensors[exact] = tensor_of("x:int8:chw32:1x1x1x1");
         tensors[!exact] = tensor_of("x':int8:chw32:1x1x1x1");
         tensors[2] = tensor_of("xy:int8:chw32:1x1x1x1");
-        memset(values, 0, sizeof(values));
-        assert_true(scales_parse(&scales, cache, strlen(cache), reason));
-        assert_true(values[exact] == 0.5F && values[!exact] == 0 && values[2] == 0);
-        assert_true(scales_set(&scales, "x:2"));
-        assert_true(values[exact] == 2 && values[!exact] == 0 && values[2] == 0);
+        memset(found, 0, sizeof(found));
+        assert_true(add("first", "x: 3f000000", 11));
+        assert_true(found[exact].value == 0.5F && found[!exact].value == 0 && found[2].value == 0);
+        assert_true(scales_add_option(&scales, "x:2"));
+        assert_true(found[exact].value == 2 && found[!exact].value == 0 && found[2].value == 0);
     }
+}
+
+TEST(a_name_that_was_cut_takes_its_scale_unless_that_is_ambiguous)
+{
+    char text[300];
+
+    assert_true(PARSE("TRT-1"));
+    dls_format(tensors[0].name, sizeof(tensors[0].name), "%080d", 0);
+    dls_format(text, sizeof(text), "%080d/a: 3f000000", 0);
+    assert_true(add("second", text, strlen(text)));
+    assert_true(found[0].value == 0.5F);
+    dls_append(text, sizeof(text), "\n%080d/b: 3f800000", 0);
+    assert_true(add("third", text, strlen(text)));
+    assert_false(scale_check(&found[0], tensors[0].name, reason));
+    dls_append(text, sizeof(text), "\n%080d: 40000000", 0);
+    assert_true(add("fourth", text, strlen(text)));
+    assert_true(found[0].value == 2);
+}
+
+TEST(abridging_keeps_both_ends_and_whole_characters)
+{
+    assert_string_equal(ABRIDGED("just fits", 10), "just fits");
+    assert_string_equal(ABRIDGED("just too long", 13), "jus...o long");
+    assert_string_equal(ABRIDGED("éééééééééé", 13), "é...ééé");
+    assert_string_equal(ABRIDGED("😀😀😀😀😀", 13), "...😀");
 }
 
 TEST(escaping_spells_out_what_is_not_text)
@@ -164,8 +217,11 @@ main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cache_reads_the_same_however_it_was_saved),
         cmocka_unit_test(a_cache_may_be_utf16_of_either_order),
-        cmocka_unit_test(a_bad_cache_names_its_line),
-        cmocka_unit_test(an_option_gives_one_scale),
+        cmocka_unit_test(a_file_that_is_no_cache_is_refused),
+        cmocka_unit_test(a_bad_value_waits_until_it_is_needed),
+        cmocka_unit_test(an_option_gives_one_scale_and_wins_over_a_later_cache),
+        cmocka_unit_test(a_name_that_was_cut_takes_its_scale_unless_that_is_ambiguous),
+        cmocka_unit_test(abridging_keeps_both_ends_and_whole_characters),
         cmocka_unit_test(an_exact_name_wins_in_a_cache_and_in_an_option),
         cmocka_unit_test(escaping_spells_out_what_is_not_text),
         cmocka_unit_test(escaping_cuts_between_characters),

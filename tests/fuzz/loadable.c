@@ -117,6 +117,8 @@ loadable_seeds(seed_fn sound, seed_fn unsound)
         free(bytes);
     }
     SEED(unsound, "ftrt");
+    SEED(unsound, "\2\0\0\0{}ptrt\0\0\0\0");
+    SEED(unsound, "\n<!DOCTYPE html>");
     SEED(unsound, "\x08\x07\x12\x01x");
     SEED(unsound, "version https://git-lfs");
 }
@@ -131,6 +133,8 @@ run_spec(const uint8_t *bytes, size_t size)
     struct loadable loadable;
     bool sound = loadable_parse_spec(text, &tensor, reason);
 
+    if (sound)
+        explained(loadable_spec_is_buildable(text, true, reason), reason);
     free(text);
     if (!explained(sound, reason))
         return false;
@@ -154,6 +158,8 @@ spec_seeds(seed_fn sound, seed_fn unsound)
 {
     for (size_t i = 0; i < DLS_COUNT(specs); i++)
         sound(specs[i], strlen(specs[i]));
+    SEED(sound, "x:UINT8:hwc8+chw4:1X2X3X4");
+    SEED(sound, "x:float32:chw:1x2x3x4");
     SEED(sound, "big:int8:dla_linear:1x1x2x1073741824");
     SEED(unsound, "x:int8:chw32:2147483647x2147483647x2147483647x2147483647");
     SEED(unsound, "x:int8:chw16:1x1x1x1");

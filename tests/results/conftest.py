@@ -25,7 +25,7 @@ class Tensor:
     def __init__(self, spec, scale=1.0):
         self.spec, self.scale = spec, np.float32(scale)
         self.name, kind, layout, shape = spec.rsplit(":", 3)
-        self.type = np.dtype({"fp16": np.float16, "int8": np.int8}[kind])
+        self.type = np.dtype({"fp16": np.float16, "int8": np.int8, "uint8": np.uint8}[kind])
         n, channels, h, w = self.shape = tuple(map(int, shape.split("x")))
         lanes = LANES[layout]
         pixel = lanes * self.type.itemsize

@@ -1,6 +1,18 @@
-exiting = executable('exiting', 'exiting.c', dependencies: dlashim_dep)
-results_test = pytest_test + {'depends': pytest_test['depends'] + [onnx_module, exiting]}
-foreach name : ['models', 'sources', 'runtime']
+helpers = [onnx_module, executable('exiting', 'exiting.c', dependencies: dlashim_dep)]
+if not is_windows
+    helpers += executable(
+        'forking',
+        'forking.c',
+        include_directories: '../../examples',
+        dependencies: [cudla_dep, fake_control_dep],
+    )
+endif
+foreach name, example : examples
+    helpers += example
+endforeach
+
+results_test = pytest_test + {'depends': pytest_test['depends'] + helpers}
+foreach name : ['checkers', 'models', 'sources', 'runtime']
     test(
         'results-' + name,
         pytest,

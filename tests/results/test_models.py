@@ -6,12 +6,14 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 TOOL = Path(os.environ["DLASHIM_TEST_BUILD"]) / "tools/dlashim"
-ORIN = Path(os.environ["DLASHIM_TEST_SHARED"]) / "loadables/orin"
+LOADABLES = os.environ.get("DLASHIM_TEST_LOADABLES")
+ENGINES = sorted(Path(LOADABLES).glob("orin/*.engine")) if LOADABLES else []
 MODES = ["hybrid", "standalone"]
 X, Y = "x':fp16:dla_linear:1x2x3x5", "y':fp16:dla_linear:1x2x3x5"
 NEGATE = "(float[1,2,3,5] x) => (float[1,2,3,5] y) { y = Neg(x) }"
@@ -34,10 +36,10 @@ def cache_line(name, scale):
     return f"{name}: {struct.pack('>f', scale).hex()}"
 
 
-@pytest.mark.skipif(not ORIN.is_dir(), reason="there are no real loadables in ../shared")
+@pytest.mark.skipif(not LOADABLES, reason="DLASHIM_TEST_LOADABLES is not set")
 @pytest.mark.usefixtures("model")
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("engine", sorted(ORIN.glob("*.engine")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("engine", ENGINES, ids=[path.stem for path in ENGINES])
 @pytest.mark.parametrize("frame", "ab")
 def test_real_loadables(engine, mode, frame, tmp_path):
     command = [TOOL, "run", "--strict", "--onnx", engine.with_suffix(".onnx"), "--"]
@@ -121,6 +123,51 @@ def test_types_and_shapes(fake, loadable, model, declared, shape):
     assert_array_equal(fake.load(net, "onnx=net.onnx").run(values)[0], -values)
 
 
+@pytest.mark.parametrize("ours", ["int8", "uint8"])
+@pytest.mark.parametrize("its", ["int8", "uint8"])
+@pytest.mark.parametrize("scales", ["", ",scale=x:9,scales=bad.cache"])
+def test_a_model_with_integers_gets_the_bytes_as_they_are(fake, loadable, model, ours, its, scales):
+    model(f"""({its}[1,1,4,64] x) => (float[1,1,4,64] real, {its}[1,1,4,64] y) {{
+        real = Cast<to=1>(x)
+        y = Identity(x)
+    }}""")
+    Path("bad.cache").write_text(cache_line("y", 0))
+    form = "dla_linear:1x1x4x64"
+    net = loadable([f"x:{ours}:{form}"], [f"real:fp16:{form}", f"y:{ours}:{form}"])
+    real, same = fake.load(net, "onnx=net.onnx" + scales).run_raw(bytes(range(256)))
+    assert_array_equal(np.frombuffer(real, np.float16), np.frombuffer(bytes(range(256)), its))
+    assert same == bytes(range(256))
+
+
+def test_fp16_is_rounded_for_a_model_with_integers(fake, loadable, model):
+    model("(uint8[1,4] x) => (uint8[1,4] y) { y = Identity(x) }")
+    net = loadable(["x:fp16:dla_linear:1x1x1x4"], ["y:fp16:dla_linear:1x1x1x4"])
+    (result,) = fake.load(net, "onnx=net.onnx").run(np.array([-3, 1.75, 200, 300]))
+    assert result.ravel().tolist() == [0, 2, 200, 255]
+
+
+def test_outputs_that_the_loadable_lacks_may_have_any_type(fake, loadable, model):
+    model("""(float[1,2,3,5] x) => (int64[1,1,3,5] best, seq(float) all, float[1,2,3,5] y) {
+        best = ArgMax<axis=1>(x)
+        all = SequenceConstruct(x, x)
+        y = Neg(x)
+    }""")
+    net = loadable([X], [Y])
+    values = net.inputs[0].random()
+    assert_array_equal(fake.load(net, "onnx=net.onnx").run(values)[0], -values)
+
+
+def test_an_image_may_count_its_padding_as_a_channel(fake, loadable, model):
+    model(NEGATE.replace("1,2,3", "2,3,3"))
+    net = loadable(["x:fp16:dla_hwc4:2x4x3x5"], ["y:fp16:dla_hwc4:2x4x3x5"])
+    values = net.inputs[0].random()
+    (result,) = fake.load(net, "onnx=net.onnx").run(values)
+    assert_array_equal(result[:, :3], -values[:, :3])
+    assert not result[:, 3].any()
+    planar = loadable(["x:fp16:dla_linear:2x4x3x5"], ["y:fp16:dla_linear:2x3x3x5"])
+    assert '"x" is 2x3x3x5, not 2x4x3x5' in fake.refusal(planar, "")
+
+
 def test_in_place(fake, loadable, model):
     model(NEGATE)
     net = loadable([X], [Y])
@@ -135,6 +182,7 @@ def test_weights_in_a_file_beside_the_model(fake, loadable, model):
     saving = {"save_as_external_data": True, "location": "net.data", "size_threshold": 0}
     model(text, "deep/net.onnx", {"b": bias}, **saving)
     assert Path("deep/net.data").stat().st_size == bias.nbytes
+    Path("net.data").write_bytes(bytes(bias.nbytes))  # which must not be taken for it
     net = loadable([X], [Y])
     values = net.inputs[0].random()
     assert_within_fp16(fake.load(net, "onnx=deep/net.onnx").run(values)[0], values + bias)
@@ -209,13 +257,15 @@ def test_a_misfit_with_many_tensors_still_says_what_to_do(fake, loadable, model)
         (",scales=other.cache", ['"x\'" has no scale', "give scales=other.cache"]),
         (",scale=x:1", ['"y\'" has no scale', "give scale=x:1"]),
         (",scale=x:1,scale=y:1,scale=z:1", ["scale=z:1 names no tensor", '"y\'" int8']),
+        (",scale=y:1,scales=bad.cache", ['bad.cache: line 1 gives "x\'" a scale that is not']),
         (",scales=absent.cache", ["cannot read absent.cache"]),
-        (",scales=net.onnx", ["calibration cache net.onnx"]),
+        (",scales=net.onnx", ["calibration cache net.onnx: it is an ONNX model"]),
     ],
 )
 def test_missing_scales(fake, loadable, model, options, words):
     model(NEGATE)
     Path("other.cache").write_text(cache_line("z", 1))
+    Path("bad.cache").write_text(cache_line("x", -1))
     net = loadable([X.replace("fp16", "int8")], [Y.replace("fp16", "int8")])
     message = fake.refusal(net, "onnx=net.onnx" + options)
     assert [word for word in words if word not in message] == []
@@ -228,6 +278,8 @@ def test_missing_scales(fake, loadable, model, options, words):
         "scale=other:1,scale=x:0.25,onnx=net.onnx",
         "scales=wrong.cache,onnx=net.onnx,scales=right.cache",
         "onnx=net.onnx,scale=x:0.25,scales=wrong.cache",
+        "onnx=net.onnx,scales=bad.cache,scales=right.cache",
+        "onnx=net.onnx,scale=x:0.25,scales=bad.cache",
         "onnx=other.onnx,scale=x:9,onnx=net.onnx,scales=right.cache,onnx=other.onnx,scale=x:9",
         "onnx=net.onnx,scale=x:9,onnx=./net.onnx,scales=right.cache",
     ],
@@ -236,6 +288,7 @@ def test_which_scale_wins(fake, loadable, model, options):
     model(NEGATE)
     model(NEGATE.replace("y", "z"), "other.onnx")
     Path("right.cache").write_text(cache_line("x", 0.25))
+    Path("bad.cache").write_text(cache_line("x", 0) + "\n" + cache_line("y", 0))
     Path("wrong.cache").write_text(cache_line("x", 9))
     net = loadable([(X.replace("fp16", "int8"), 0.25)], [Y])
     values = net.inputs[0].random()
@@ -243,13 +296,39 @@ def test_which_scale_wins(fake, loadable, model, options):
 
 
 @pytest.mark.usefixtures("model")
-@pytest.mark.parametrize("content", [None, b"", b"not a model"])
-def test_files_that_are_no_model(fake, loadable, content, capfd):
+@pytest.mark.parametrize(
+    "content, words",
+    [
+        (None, "cannot read net.onnx"),
+        (b"", "cannot open net.onnx: it is empty"),
+        (b"not a model", "cannot open net.onnx"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer; run `git lfs pull`"),
+        (b"\2\0\0\0{}ftrt", "a TensorRT engine behind an exporter's header"),
+        (b"PK\3\4", "a PyTorch checkpoint"),
+    ],
+)
+def test_files_that_are_no_model(fake, loadable, content, words, capfd):
     if content is not None:
         Path("net.onnx").write_bytes(content)
-    message = fake.refusal(loadable([X], [Y]), "onnx=net.onnx")
-    assert ("cannot read net.onnx" if content is None else "cannot open net.onnx") in message
+    assert words in fake.refusal(loadable([X], [Y]), "onnx=net.onnx")
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    "ir, opset, words", [(30, 17, "IR version: 30, max supported"), (8, 99, "is till opset")]
+)
+def test_a_model_that_is_too_new_is_called_so_under_any_path(
+    fake, loadable, model, ir, opset, words
+):
+    newer = onnx.load(model(NEGATE))
+    newer.ir_version, newer.opset_import[0].version = ir, opset
+    path = Path(*["folder" * 30] * 8, "new.onnx")
+    path.parent.mkdir(parents=True)
+    onnx.save(newer, path)
+    message = fake.refusal(loadable([X], [Y]), f"onnx={path}")
+    assert "new.onnx is too new for ONNX Runtime 1." in message
+    assert words in message
+    assert "--onnxruntime" in message
 
 
 def test_a_shape_that_changes_fails_the_task(fake, loadable, model):

@@ -26,10 +26,13 @@ COMPARISON = """
     _Static_assert(_Generic(((OrtApi *)0)->name, result(*) parameters: 1, default: 0), #name);
 ORT_FUNCTIONS(X)
 _Static_assert(offsetof(OrtApiBase, GetApi) == 0, "");
+_Static_assert(offsetof(OrtApiBase, GetVersionString) == sizeof(void *), "");
 _Static_assert(ORT_FATAL_ONLY == ORT_LOGGING_LEVEL_FATAL, "");
 _Static_assert(ORT_DEVICE_ALLOCATOR == OrtDeviceAllocator, "");
 _Static_assert(ORT_DEFAULT_MEMORY == OrtMemTypeDefault, "");
 _Static_assert(ONNX_FLOAT == (int)ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, "");
+_Static_assert(ONNX_UINT8 == (int)ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8, "");
+_Static_assert(ONNX_INT8 == (int)ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8, "");
 _Static_assert(ONNX_FLOAT16 == (int)ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16, "");
 """
 
@@ -136,3 +139,25 @@ def test_threads(fake, loadable, model):
     threads_started("onnx=net.onnx,threads=1")
     # The thread that runs the task is one of them.
     assert threads_started("threads=5") - threads_started("threads=1") == 4
+
+
+@pytest.mark.parametrize("child, said", [("unload", ""), ("run", "child 0xbc00\n")])
+def test_a_forked_child_has_none_of_its_threads(loadable, model, tmp_path, child, said):
+    command = [BUILD / "tools/dlashim", "run", "--strict", "--", BUILD / "tests/results/forking"]
+    done = subprocess.run(
+        [*command, loadable([X], [Y]).path, child],
+        cwd=tmp_path,
+        env=os.environ | {"DLASHIM_FAKE": f"threads=4,onnx={model(GRAPH).name}"},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stdout) == (0, said + "parent 0xbc00\n"), done.stderr
+
+
+def test_the_wheel_beside_our_own(infer, tmp_path):
+    fakes = tmp_path / "site-packages/dlashim/lib/dlashim/fake"
+    shutil.copytree(tmp_path / "fakes", fakes)
+    theirs = tmp_path / "site-packages/onnxruntime/capi"
+    theirs.mkdir(parents=True)
+    (theirs / "libonnxruntime.so.1.24.2").symlink_to(RUNTIME)
+    assert infer(DLASHIM_BACKEND=fakes / "libnvcudla.so") is None

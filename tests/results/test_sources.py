@@ -61,6 +61,12 @@ def test_wrong_files_fail_the_load(fake, loadable, name, size, words):
     assert words in fake.refusal(loadable([X], [Y, SMALL]), "files=saved")
 
 
+def test_a_frame_that_is_still_in_git_lfs(fake, loadable):
+    write_frames("saved", 1, [128])
+    Path("saved/frame0-output0.bin").write_text("version https://git-lfs.github.com/spec/v1\n")
+    assert "git lfs pull" in fake.refusal(loadable([X], [Y]), "files=saved")
+
+
 @pytest.mark.parametrize("folder", ["absent", ".", "net.dla"])
 def test_a_folder_without_frames(fake, loadable, folder):
     assert "no readable frame0-output0.bin" in fake.refusal(loadable([X], [Y]), "files=" + folder)

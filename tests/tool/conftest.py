@@ -47,11 +47,10 @@ def tool(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def shared():
-    folder = Path(os.environ["DLASHIM_TEST_SHARED"]).resolve() / "loadables"
-    if not folder.is_dir():
-        pytest.skip("there is no ../shared/loadables, so no real loadable is read")
-    return folder
+def loadables():
+    if not os.environ.get("DLASHIM_TEST_LOADABLES"):
+        pytest.skip("DLASHIM_TEST_LOADABLES is not set, so no real loadable is read")
+    return Path(os.environ["DLASHIM_TEST_LOADABLES"])
 
 
 @pytest.fixture

@@ -81,7 +81,8 @@ def test_doctor(tool, backend, fake, verdict, engines):
     text = tool("doctor", **how).stdout
     assert (report["verdict"], report["engines"]) == (verdict, engines)
     assert (report["usable"], report["fake"]) == (engines > 0, backend == "fake")
-    assert report["advice"] in text
+    assert text.startswith("Verdict: ")
+    assert report["advice"] in text.splitlines()[1]
     assert "\x1b" not in text
     if verdict == "no-library":
         assert [(c["path"], c["fate"]) for c in report["cudla"]["candidates"]] == [
@@ -93,6 +94,18 @@ def test_doctor(tool, backend, fake, verdict, engines):
             assert report[key]["path"] in text
 
 
+def test_doctor_folds_the_places_that_had_nothing(tool):
+    def doctor(*flags):
+        return subprocess.run([tool.path, "doctor", *flags], capture_output=True, text=True).stdout
+
+    report = json.loads(doctor("--json"))
+    absent = [c["path"] for c in report["cudla"]["candidates"] if c["fate"] == "absent"]
+    short, long = doctor(), doctor("--all")
+    assert f"absent   from {len(absent)} places" in short
+    assert [path for path in absent if f"absent   {path} " in short] == []
+    assert [path for path in absent if f"absent   {path} " not in long] == []
+
+
 def test_doctor_lists_what_an_old_library_lacks(tool):
     env = {"DLASHIM_BACKEND": str(tool.build / "tests/loader/old.so")}
     missing = json.loads(tool("doctor", "--json", env=env).stdout)["cudla"]["missing"]
@@ -100,12 +113,12 @@ def test_doctor_lists_what_an_old_library_lacks(tool):
     assert "lacks    cudlaSubmitTask\n" in tool("doctor", env=env).stdout
 
 
-def test_inspect_gives_every_column_of_real_files(tool, shared):
-    with open(shared / "expected.tsv") as table:
+def test_inspect_gives_every_column_of_real_files(tool, loadables):
+    with open(loadables / "expected.tsv") as table:
         rows = list(csv.DictReader(table, delimiter="\t"))
     assert rows
     for row in rows:
-        file = tool.inspect(shared / row["file"])
+        file = tool.inspect(loadables / row["file"])
         tensor = file[row["dir"] + "puts"][int(row["index"])]
         strides = {f"stride{i}": stride for i, stride in enumerate(tensor["stride"])}
         found = file | tensor | strides | {"file": row["file"], "dir": row["dir"]}
@@ -113,14 +126,19 @@ def test_inspect_gives_every_column_of_real_files(tool, shared):
 
 
 def test_inspect_as_text_needs_no_backend(tool):
-    tool.synth("a:int8:dla_hwc4:1x4x512x960", "b:int8:dla_linear:1x64x32x60")
+    tool.synth("a:int8:dla_hwc4:1x4x512x960", "b:int8:dla_linear:1x64x32x60 c:fp16:chw16:2x20x2x3")
     lines = tool("inspect", "net.dla", env={"DLASHIM_BACKEND": "/none"}).stdout.splitlines()
     assert "stand-in" in lines[0]
     assert lines[1:] == [
         'input 0 "a": int8 dla_hwc4 1x4x512x960, 1966080 bytes',
-        "  strides 1, 3840, 0, 0, 1966080",
+        "  strides in bytes: element 1, pixel 4, row 3840",
+        "  no padding",
         'output 0 "b": int8 dla_linear 1x64x32x60, 131072 bytes',
-        "  strides 1, 64, 2048, 2048, 131072",
+        "  strides in bytes: element 1, row 64, channel 2048",
+        "  padding: 8192 of the bytes; rows are padded from 60 bytes to 64",
+        'output 1 "c": fp16 chw16 2x20x2x3, 768 bytes',
+        "  strides in bytes: element 2, pixel 32, row 96, group of 16 channels 192, batch item 384",
+        "  padding: 288 of the bytes; channels are padded from 20 to 32",
     ]
 
 
@@ -171,6 +189,14 @@ def test_synth_keeps_links_modes_and_pipes(tool):
     assert Path("real").stat().st_mode & 0o777 == 0o600
     piped = subprocess.check_output([tool.path, "synth", "-o", "/dev/stdout", "--output", SPEC])
     assert piped == Path("real").read_bytes()
+
+
+def test_synth_notes_what_tensorrt_could_not_build_and_writes_it(tool):
+    image = "int8:dla_hwc4:1x3x2x2"
+    said = tool("synth", "-o", "a", "--input", f"x:{image}", "--output", f"y:{image}").stderr
+    assert said.count("[unbuildable]") == 1
+    assert re.search('"y" .* for inputs only; use', said)
+    assert tool.inspect("a")["outputs"][0]["format"] == "dla_hwc4"
 
 
 def save_model(shape, kind=TensorProto.FLOAT):
@@ -230,9 +256,58 @@ def test_open_shapes_come_from_a_spec(tool):
         ([[1, 3, 4, 5]], "--input images:fp16:chw16", '"in:0"'),
         ([[1, 3, 4, 5]], "--input in:0:fp16:chw16:1x3x5x4", "does not fit"),
         ([[1, 3, 4, 5]], "--batch 2", "fixed"),
+        ([[1, 3, 4, 5]], "--output-format chw16,chw16,chw16", "3 entries for 2 outputs"),
+        ([[1, 3, 4, 5]], "--omit in:0", 'outputs: "same", "mean"'),
+        ([[1, 3, 4, 5]], "--omit same,mean", "needs an output"),
+        ([[1, 3, 4, 5]], "--order mean,typo", '"typo"'),
+        ([[1, 3, 4, 5]], "--order mean,same,mean", "twice"),
     ],
 )
 def test_a_model_that_does_not_suit(tool, model, words, cause):
     save_model(*model)
     assert cause in tool("synth", "-o", "a", "--onnx", "net.onnx", *words.split(), status=1).stderr
     assert os.listdir() == ["net.onnx"]
+
+
+def save_mixed_model():
+    text = """<ir_version: 8, opset_import: ["": 17]>
+    net (uint8[1,3,2,2] a, float[1,3,2,2] b) =>
+        (int8[1,3,2,2] x, int64[1,1,2,2] best, float[1,3,2,2] y, float[1,3,2,2] z) {
+        x = Cast<to=3>(a)
+        best = ArgMax<axis=1>(b)
+        y = Neg(b)
+        z = Abs(b)
+    }"""
+    onnx.save(onnx.parser.parse_model(text), "net.onnx")
+
+
+@pytest.mark.usefixtures("onnxruntime")
+@pytest.mark.parametrize(
+    ("words", "tensors"),
+    [
+        ("", "a:uint8:dla_linear b:fp16:dla_linear x:int8:dla_linear y:fp16:dla_linear z:fp16"),
+        ("--order z,b --order y'", "b a z y x"),
+        ("--omit x,best --omit=z", "a b y"),
+        ("--input-format CHW32", "a:uint8:chw32 b:int8:chw32 x y z"),
+        (
+            "--omit x --order z --output-format int8:chw32,FP16:chw16",
+            "a b z:int8:chw32 y:fp16:chw16",
+        ),
+        ("--input b:Float16:chw4:1x4x2x2", "a b:fp16:dla_hwc4:1x4x2x2 x y z"),
+    ],
+)
+def test_types_order_and_omissions(tool, words, tensors):
+    save_mixed_model()
+    written = [spec.replace("'", "") for spec in synth_model(tool, words)]
+    wanted = tensors.split()
+    assert [spec[: len(start)] for spec, start in zip(written, wanted, strict=True)] == wanted
+    tool("infer", "net.dla", "--onnx=net.onnx", "--scale=b:1", *["--scale=z:1"] * ("z" in tensors))
+
+
+@pytest.mark.usefixtures("onnxruntime")
+def test_an_output_of_another_type_is_left_out_aloud(tool):
+    save_mixed_model()
+    words = ["synth", "-o", "a", "--onnx", "net.onnx"]
+    assert '"best" is left out' in tool(*words).stderr
+    assert "left out" not in tool(*words, "--omit", "best").stderr
+    assert "int64" in tool(*words, "--output", "best:fp16:chw16", status=1).stderr

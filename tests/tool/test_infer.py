@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
 VALUES = np.arange(60).reshape(1, 3, 4, 5)
@@ -73,6 +74,53 @@ def test_int8_arrays_are_stored_values(tool):
     assert "--scales CACHE" in tool.infer(net, "--output=out.f32", status=1).stderr
 
 
+def test_a_later_cache_wins(tool):
+    np.save("in.npy", VALUES.astype(np.int8))
+    Path("one").write_text("1\nout: 3f800000\n")
+    Path("two").write_text("TRT-5105-EntropyCalibration2\nout: 40000000\n")
+    words = [mirror(tool, "int8:chw32"), "--input=in.npy", "--output=out.npy"]
+    tool.infer(*words, "--scales=one", "--scales=two")
+    np.testing.assert_array_equal(np.load("out.npy"), 2 * VALUES)
+
+
+def test_a_bad_scale_matters_only_where_it_is_used(tool):
+    np.save("in.npy", VALUES.astype(np.float32))
+    Path("cache").write_text("in: 0\nout: 7fc00000\n")
+    words = [mirror(tool, "int8:chw32"), "--scales=cache"]
+    assert "its scale in the cache is bad" in tool.infer(*words, "--output=out.bin").stdout
+    tool.infer(*words, "--input=in.npy", "--scale=in:1")
+    assert "line 1" in tool.infer(*words, "--input=in.npy", status=1).stderr
+    assert "line 2" in tool.infer(*words, "--output=out.npy", status=1).stderr
+
+
+@pytest.mark.parametrize("file", ["shaped.npy", "flat.npy", "in.f32"])
+def test_a_file_may_leave_out_an_images_padding_channel(tool, file):
+    np.save("shaped.npy", VALUES)
+    np.save("flat.npy", VALUES.ravel())
+    VALUES.astype(np.float32).tofile("in.f32")
+    net = mirror(tool, "fp16:dla_hwc4", "1x4x4x5")
+    assert "1x4x4x5" in tool.infer(net, "--input", file, "--output=out.npy").stdout
+    np.testing.assert_array_equal(np.load("out.npy")[:, :3], VALUES)
+    tool.infer(net, "--input", file, "--reference", file)
+    tool.infer(mirror(tool, "fp16:chw16", "1x4x4x5"), "--input", file, status=1)
+
+
+@pytest.mark.usefixtures("onnxruntime")
+@pytest.mark.parametrize("mode", ["Hybrid", "STANDALONE"])
+def test_a_model_needs_no_run_around_it(tool, mode):
+    text = "net (float[1,3,4,5] x) => (float[1,3,4,5] y) { y = Neg(x) }"
+    model = onnx.parser.parse_model('<ir_version: 8, opset_import: ["": 17]> ' + text)
+    onnx.save(model, 'a, "b".onnx')
+    np.save("in.npy", VALUES / 2)
+    np.save("out.npy", -VALUES / 2)
+    Path("cache").write_text("x: 3f000000\n")
+    net = tool.synth("x:int8:chw32:1x3x4x5", "y:int8:dla_linear:1x3x4x5")
+    words = ["infer", net, "--scales=cache", "--onnx", 'a, "b".onnx', "--scale=y:0.25"]
+    words += ["--mode", mode, "--input=in.npy", "--reference=out.npy"]
+    for around in [], ["run", "--strict", "--", tool.path]:
+        assert "the largest difference is 0\n" in tool(*around, *words).stdout
+
+
 def test_by_name_and_by_order(tool):
     form = "fp16:chw16:1x3x4x5"
     net = tool.synth(f"a':{form} b=c:{form}", f"x:{form} y:{form}")
@@ -96,6 +144,11 @@ def test_by_name_and_by_order(tool):
         ("--input short.f32", 'has 5 bytes, but "in\'" as dense floats has 240'),
         ("--input short.npy", "not a .npy file"),
         ("--input many.npz", ".npz archive"),
+        ("--input lfs.npy", "git lfs pull"),
+        ("--input lfs.f32", "git lfs pull"),
+        ("--reference lfs.bin", "git lfs pull"),
+        ("--scales lfs.bin", "git lfs pull"),
+        ("--input picture.jpg", "a PNG or JPEG picture; give values as .npy"),
         ("--input absent.npy", "No such file"),
         ("--input /dev/zero", "over the limit"),
         ("--input typo=in.npy", 'one of "in\'"'),
@@ -115,6 +168,8 @@ def test_mistakes_are_named(tool, words, cause):
     np.savez("many.npz", VALUES)
     for suffix in ["bin", "f32", "npy"]:
         Path(f"short.{suffix}").write_text("short")
+        Path(f"lfs.{suffix}").write_text("version https://git-lfs.github.com/spec/v1\nsize 9\n")
+    Path("picture.jpg").write_bytes(b"\xff\xd8\xff\xe0")
     assert cause in tool.infer(mirror(tool), *words.split(), status=1).stderr
 
 
@@ -168,16 +223,16 @@ def test_with_no_backend_it_points_to_the_fake(tool):
     assert "dlashim run -- dlashim infer" in result.stderr
 
 
-def test_an_unknown_layout_works_raw(tool, shared):
-    net = shared / "nvdla-sw/PDP_L0_0_fbuf"
+def test_an_unknown_layout_works_raw(tool, loadables):
+    net = loadables / "nvdla-sw/PDP_L0_0_fbuf"
     assert "layout is unknown" in tool.infer(net, "--output=out.bin").stdout
     assert "byte for byte" in tool.infer(net, "--reference=out.bin").stdout
     assert "use a raw buffer" in tool.infer(net, "--output=out.npy", status=1).stderr
 
 
 @pytest.mark.usefixtures("onnxruntime")
-def test_a_real_loadable_meets_its_reference_and_no_other(tool, shared):
-    name = shared / "orin/roi-2025-06"
+def test_a_real_loadable_meets_its_reference_and_no_other(tool, loadables):
+    name = loadables / "orin/roi-2025-06"
     words = ["run", "--strict", f"--onnx={name}.onnx", "--", tool.path, "infer", f"{name}.engine"]
     tool(*words, f"--input={name}.a.in.bin", f"--reference={name}.a.ref.f32")
     tool(*words, f"--input={name}.a.in.bin", f"--reference={name}.b.ref.f32", status=3)

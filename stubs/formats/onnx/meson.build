@@ -1,17 +1,17 @@
 onnx_dep = declare_dependency(
-    link_with: static_library('onnx', 'onnx.c', dependencies: base_dep, kwargs: internal),
-    include_directories: stubs_include,
-    dependencies: base_dep,
+    link_with: static_library('onnx', 'onnx.c', dependencies: loadable_dep, kwargs: internal),
+    dependencies: loadable_dep,
 )
 
 onnx_module = shared_library(
     'dlashim-onnx',
     'module.c',
     'runtime.c',
+    platform / 'host.c',
     name_prefix: is_windows ? '' : 'lib',
     link_args: is_windows ? dll_link_args : [],
     gnu_symbol_visibility: 'hidden',
-    dependencies: base_dep,
+    dependencies: loadable_dep,
     install: true,
     install_dir: fake_dir,
 )
@@ -38,6 +38,5 @@ summary('ONNX Runtime', has_onnxruntime ? 'copied from .cache/' : 'looked for at
 # For programs that call ONNX Runtime themselves.
 onnxruntime_dep = declare_dependency(
     sources: files('runtime.c'),
-    include_directories: stubs_include,
-    dependencies: base_dep,
+    dependencies: loadable_dep,
 )

@@ -1,15 +1,26 @@
-/* The optional module: a model is a session of ONNX Runtime's. */
+/*
+ * The optional module, which is the only code that calls ONNX Runtime.
+ *
+ * A model here is a session of ONNX Runtime's, with a description of its inputs and outputs. A
+ * session owns a pool of threads, and a forked child inherits the session but not the threads. So a
+ * child neither runs nor releases its parent's session: it opens one of its own if it needs to.
+ */
 #include "module.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "config.h"
+#include "formats/abridge.h"
+#include "formats/identify.h"
+#include "layout/geometry.h"
 #include "runtime.h"
 
 #define MAX_MODEL_SIZE ((size_t)INT32_MAX - 1) /* that of Protocol Buffers */
+#define ERROR_MAX 560                          /* leaves room in a reason for a path and a cure */
 
 DLS_EXPORT const struct onnx_module *dlashim_onnx_module(void);
 
@@ -17,10 +28,16 @@ struct model {
     struct onnx_model base;
     struct runtime ort;
     struct OrtEnv *environment;
-    struct OrtSession *session;
+    struct OrtSessionOptions *options;
     struct OrtMemoryInfo *memory;
     struct OrtAllocator *allocator; /* borrowed */
-    char error[DLS_REASON_MAX];     /* why the last call failed */
+    char error[ERROR_MAX];          /* why the last call failed */
+
+    ort_path_char path[DLS_PATH_MAX];
+    struct OrtSession *session;
+    uint64_t process;             /* that made the session */
+    struct OrtSession *inherited; /* from a parent process; never released */
+    struct model *next_kept;
 
     /* Owned, with a place for each input and then each output. */
     struct onnx_tensor *tensors;
@@ -34,7 +51,11 @@ succeeded(struct model *model, struct OrtStatus *status)
 {
     if (!status)
         return true;
-    dls_because(model->error, "%s", model->ort.GetErrorMessage(status));
+
+    /* Its messages open with a source file and a C++ signature, and end with the cause. */
+    const char *message = model->ort.GetErrorMessage(status);
+
+    dls_format(model->error, ERROR_MAX, "%s", ABRIDGED(message, ERROR_MAX));
     model->ort.ReleaseStatus(status);
     for (char *at = model->error; (at = strpbrk(at, "\r\n"));)
         *at = ' ';
@@ -60,16 +81,32 @@ release_values(struct model *model)
 }
 
 static void
+disown_inherited_session(struct model *model)
+{
+    if (model->session && model->process != dls_process_id()) {
+        model->inherited = model->session;
+        model->session = NULL;
+    }
+}
+
+static void
 close_model(struct onnx_model *base)
 {
+    static _Atomic(struct model *) kept; /* only so that leak checkers stay quiet */
     struct model *model = (struct model *)base;
 
     release_values(model);
+    disown_inherited_session(model);
+    model->ort.ReleaseSession(model->session);
+    if (model->inherited) {
+        model->next_kept = atomic_exchange(&kept, model);
+        return;
+    }
     for (size_t i = 0; model->tensors && i < tensor_count(model); i++)
         if (model->tensors[i].name)
             CALL(model, AllocatorFree, model->allocator, (void *)model->tensors[i].name);
     model->ort.ReleaseMemoryInfo(model->memory);
-    model->ort.ReleaseSession(model->session);
+    model->ort.ReleaseSessionOptions(model->options);
     model->ort.ReleaseEnv(model->environment);
     free(model->tensors);
     free(model->names);
@@ -122,8 +159,10 @@ describe_model(struct model *model)
     model->tensors = calloc(count + 1, sizeof(*model->tensors));
     model->names = calloc(count + 1, sizeof(const char *));
     model->values = calloc(count + 1, sizeof(struct OrtValue *));
-    if (!model->tensors || !model->names || !model->values)
-        return dls_because(model->error, "there is no memory");
+    if (!model->tensors || !model->names || !model->values) {
+        dls_format(model->error, ERROR_MAX, "there is no memory");
+        return false;
+    }
     model->base.inputs = model->tensors;
     model->base.outputs = model->tensors + model->base.input_count;
     for (size_t i = 0; i < count; i++)
@@ -132,72 +171,115 @@ describe_model(struct model *model)
     return true;
 }
 
-/* The model goes in as bytes, since the type of a path differs between platforms. */
 static bool
-create_session(struct model *model, const struct onnx_request *request, const void *bytes,
-               size_t size)
+prepare_session(struct model *model, const struct onnx_request *request)
 {
-    struct OrtSessionOptions *options = NULL;
-    char folder[DLS_PATH_MAX];
+    char real[DLS_PATH_MAX], folder[DLS_PATH_MAX], absolute[DLS_PATH_MAX];
+    const char *name = dls_base_name(request->path);
+    /* ThreadSanitizer cannot see how ONNX Runtime's threads keep order, and would report them. */
+    int threads = runtime_is_under_tsan() ? 1 : (int)request->threads;
 
-    dls_format(folder, sizeof(folder), "%.*s.", (int)(dls_base_name(request->path) - request->path),
-               request->path);
+    /*
+     * The program may change its folder before a child opens the model again. A link is left as it
+     * is, since a file of weights lies beside the link.
+     */
+    dls_format(folder, sizeof(folder), "%.*s.", (int)(name - request->path), request->path);
+    if (!dls_real_path(folder, real) ||
+        !dls_format(absolute, sizeof(absolute), "%s%c%s", real, DLS_SEPARATORS[0], name) ||
+        !runtime_path(absolute, model->path)) {
+        dls_format(model->error, ERROR_MAX, "its path cannot be resolved");
+        return false;
+    }
+    return CALL(model, CreateEnv, ORT_FATAL_ONLY, "dlashim", &model->environment) &&
+           CALL(model, DisableTelemetryEvents, model->environment) &&
+           CALL(model, GetAllocatorWithDefaultOptions, &model->allocator) &&
+           CALL(model, CreateCpuMemoryInfo, ORT_DEVICE_ALLOCATOR, ORT_DEFAULT_MEMORY,
+                &model->memory) &&
+           CALL(model, CreateSessionOptions, &model->options) &&
+           CALL(model, SetSessionLogSeverityLevel, model->options, ORT_FATAL_ONLY) &&
+           CALL(model, SetIntraOpNumThreads, model->options, threads) &&
+           /* Or its threads would go on spinning between frames, on the program's processors. */
+           CALL(model, AddSessionConfigEntry, model->options, "session.force_spinning_stop", "1");
+}
 
-    bool created =
-        CALL(model, CreateEnv, ORT_FATAL_ONLY, "dlashim", &model->environment) &&
-        CALL(model, DisableTelemetryEvents, model->environment) &&
-        CALL(model, GetAllocatorWithDefaultOptions, &model->allocator) &&
-        CALL(model, CreateCpuMemoryInfo, ORT_DEVICE_ALLOCATOR, ORT_DEFAULT_MEMORY,
-             &model->memory) &&
-        CALL(model, CreateSessionOptions, &options) &&
-        CALL(model, SetSessionLogSeverityLevel, options, ORT_FATAL_ONLY) &&
-        CALL(model, SetIntraOpNumThreads, options, (int)request->threads) &&
-        /* Or its threads would go on spinning between frames, on the program's processors. */
-        CALL(model, AddSessionConfigEntry, options, "session.force_spinning_stop", "1") &&
-        CALL(model, AddSessionConfigEntry, options,
-             "session.model_external_initializers_file_folder_path", folder) &&
-        CALL(model, CreateSessionFromArray, model->environment, bytes, size, options,
-             &model->session);
+/* Given only bytes, releases before 1.21 would look for weights in the working directory. */
+static bool
+ensure_session(struct model *model)
+{
+    disown_inherited_session(model);
+    if (model->session)
+        return true;
+    model->process = dls_process_id();
+    return CALL(model, CreateSession, model->environment, model->path, model->options,
+                &model->session);
+}
 
-    model->ort.ReleaseSessionOptions(options);
-    return created;
+/* The part of an error that says that the model is newer than ONNX Runtime, or NULL. */
+static const char *
+words_on_age(const char *error)
+{
+    const char *words = strstr(error, "Unsupported model IR version");
+
+    return words ? words : strstr(error, "Current official support for domain");
+}
+
+static void
+explain_failure(const struct model *model, const char *path, char reason[DLS_REASON_MAX])
+{
+    const char *shown = ABRIDGED_PATH(path);
+    const char *too_new = words_on_age(model->error);
+    char why[DLS_REASON_MAX];
+    size_t size;
+
+    if (too_new) {
+        dls_because(reason,
+                    "%s is too new for ONNX Runtime %s (%s); export it with an older opset and IR "
+                    "version, or name a newer ONNX Runtime with --onnxruntime",
+                    shown, model->ort.version, too_new);
+        return;
+    }
+
+    void *bytes = dls_read_file(path, MAX_MODEL_SIZE, &size, why);
+
+    if (!bytes)
+        dls_because(reason, "%s; name an ONNX model", why);
+    else if (explain_wrong_file(bytes, size, FILE_ONNX, "name an ONNX model", why))
+        dls_because(reason, "ONNX Runtime cannot open %s: %s", shown, why);
+    else
+        dls_because(reason,
+                    "ONNX Runtime cannot open %s: %s; name a whole ONNX model, with any file of "
+                    "weights beside it, and run `git lfs pull` if either is kept in Git LFS",
+                    shown, model->error);
+    free(bytes);
 }
 
 static struct onnx_model *
 open_model(const struct onnx_request *request, char reason[DLS_REASON_MAX])
 {
     struct runtime ort;
-    size_t size;
-    void *bytes = dls_read_file(request->path, MAX_MODEL_SIZE, &size, reason);
 
-    if (!bytes || !runtime_load(&ort, request->runtime, reason)) {
-        free(bytes);
+    if (!runtime_load(&ort, request->runtime, reason))
         return NULL;
-    }
 
-    struct model *model = malloc(sizeof(*model));
+    struct model *model = calloc(1, sizeof(*model));
 
     if (!model) {
         dls_because(reason, "there is no memory to open %s", request->path);
-    } else {
-        *model = (struct model){.base.module = dlashim_onnx_module(), .ort = ort};
-        if (!create_session(model, request, bytes, size) || !describe_model(model)) {
-            dls_because(reason,
-                        "ONNX Runtime cannot open %s: %.600s; name a whole ONNX model, with any "
-                        "file of weights beside it",
-                        request->path, model->error);
-            close_model(&model->base);
-            model = NULL;
-        }
+        return NULL;
     }
-    free(bytes);
-    return model ? &model->base : NULL;
+    model->base.module = dlashim_onnx_module();
+    model->ort = ort;
+    if (prepare_session(model, request) && ensure_session(model) && describe_model(model))
+        return &model->base;
+    explain_failure(model, request->path, reason);
+    close_model(&model->base);
+    return NULL;
 }
 
 static bool
 wrap_input(struct model *model, const struct onnx_value *input, struct OrtValue **value)
 {
-    size_t size = input->tensor->type == ONNX_FLOAT16 ? sizeof(uint16_t) : sizeof(float);
+    size_t size = dls_element_size(onnx_dla_type(input->tensor->type));
 
     for (size_t i = 0; i < input->shape.rank; i++)
         size *= (size_t)input->shape.dims[i];
@@ -223,10 +305,13 @@ run_model(struct onnx_model *base, const struct onnx_value *inputs, struct onnx_
 {
     struct model *model = (struct model *)base;
     size_t input_count = base->input_count;
-    bool sound = output_count <= base->output_count ||
-                 dls_because(model->error, "it has only %zu outputs", base->output_count);
 
+    if (output_count > base->output_count)
+        return dls_because(reason, "the model has only %zu outputs", base->output_count);
     release_values(model);
+
+    bool sound = ensure_session(model);
+
     for (size_t i = 0; sound && i < input_count; i++) {
         model->names[i] = inputs[i].tensor->name;
         sound = wrap_input(model, &inputs[i], &model->values[i]);

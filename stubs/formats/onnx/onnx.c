@@ -9,7 +9,7 @@
 #include "module.h"
 
 static dlashim_fate
-judge(struct dls_search *search, void *library, const char **reason)
+accept_module(struct dls_search *search, void *library, const char **reason)
 {
     onnx_module_entry entry = (onnx_module_entry)dls_library_symbol(library, ONNX_MODULE_ENTRY);
 
@@ -33,7 +33,7 @@ load_module(char reason[DLS_REASON_MAX])
     char own[DLS_PATH_MAX], folder[DLS_PATH_MAX], why[DLS_REASON_MAX];
     bool placed = dls_own_folder(own);
 
-    dls_search_init(&search, DLS_ONNX_MODULE_NAME, judge, (void *)&module);
+    dls_search_init(&search, DLS_ONNX_MODULE_NAME, accept_module, (void *)&module);
     for (size_t i = 0; placed && !module && i < DLS_COUNT(folders); i++)
         if (dls_format(folder, sizeof(folder), "%s%s", own, folders[i]))
             dls_search_folder(&search, folder, "dlashim's own folders");
@@ -67,6 +67,17 @@ onnx_run(struct onnx_model *model, const struct onnx_value *inputs, struct onnx_
          size_t output_count, char reason[DLS_REASON_MAX])
 {
     return model->module->run(model, inputs, outputs, output_count, reason);
+}
+
+bool
+onnx_match_shape(struct onnx_shape *shape, cudlaModuleTensorDescriptor *tensor)
+{
+    if (dls_match_shape(shape->dims, shape->rank, tensor))
+        return true;
+    if (shape->rank > 0)
+        return false;
+    *shape = (struct onnx_shape){DLS_RANK, {tensor->n, tensor->c, tensor->h, tensor->w}};
+    return true;
 }
 
 const char *

@@ -5,13 +5,16 @@
 #pragma once
 
 #include "base/platform.h"
+#include "layout/match.h"
 
 #define ONNX_MAX_RANK 8
-#define ONNX_SYMBOLIC (-1)
+#define ONNX_SYMBOLIC DLS_OPEN_DIM
 
 /* ONNX's own numbers, of which there are more. 0 is for what is not a tensor. */
 enum {
     ONNX_FLOAT = 1,
+    ONNX_UINT8 = 2,
+    ONNX_INT8 = 3,
     ONNX_FLOAT16 = 10
 };
 
@@ -39,7 +42,7 @@ struct onnx_request {
     unsigned threads;    /* 0 leaves it to choose */
 };
 
-/* Dense elements of the tensor's own type, which must be ONNX_FLOAT or ONNX_FLOAT16. */
+/* Dense elements of the tensor's own type, which must be one that a DLA has too. */
 struct onnx_value {
     const struct onnx_tensor *tensor; /* one of the model's */
     struct onnx_shape shape;          /* with nothing symbolic */
@@ -63,6 +66,28 @@ bool onnx_run(struct onnx_model *model, const struct onnx_value *inputs, struct 
 
 #define ONNX_SHAPE_TEXT_MAX 176
 
+#define ONNX_DLA_TYPES "float32, float16, int8 or uint8"
+
+/* cuDLA's code for one of those types, and CUDLA_DATA_TYPE_UNKNOWN for any other. */
+static inline uint8_t
+onnx_dla_type(int type)
+{
+    switch (type) {
+    case ONNX_FLOAT:
+        return CUDLA_DATA_TYPE_FLOAT;
+    case ONNX_FLOAT16:
+        return CUDLA_DATA_TYPE_HALF;
+    case ONNX_INT8:
+        return CUDLA_DATA_TYPE_INT8;
+    case ONNX_UINT8:
+        return CUDLA_DATA_TYPE_UINT8;
+    default:
+        return CUDLA_DATA_TYPE_UNKNOWN;
+    }
+}
+
+/* As dls_match_shape(), but a shape that the model leaves unsaid takes the tensor's. */
+bool onnx_match_shape(struct onnx_shape *shape, cudlaModuleTensorDescriptor *tensor);
 /* Such as "float16". */
 const char *onnx_type_name(int type);
 /* Such as "?x3x224x224". Returns `text`. */

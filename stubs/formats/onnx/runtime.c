@@ -3,13 +3,15 @@
 
 #include "base/search.h"
 #include "base/text.h"
+#include "formats/abridge.h"
 
 struct api_base {
     const dls_function *(*GetApi)(uint32_t version);
+    const char *(*GetVersionString)(void);
 };
 
 static dlashim_fate
-judge(struct dls_search *search, void *library, const char **reason)
+accept_runtime(struct dls_search *search, void *library, const char **reason)
 {
     struct runtime *runtime = search->data;
     const struct api_base *(*get_base)(void) =
@@ -20,6 +22,7 @@ judge(struct dls_search *search, void *library, const char **reason)
         *reason = get_base ? "it is older than release 1.11" : "it is not ONNX Runtime";
         return DLASHIM_FATE_UNUSABLE;
     }
+    runtime->version = get_base()->GetVersionString();
 #define X(slot, result, name, parameters) runtime->name = (result(*) parameters)table[slot];
     ORT_FUNCTIONS(X)
 #undef X
@@ -59,13 +62,23 @@ search_environment(struct dls_search *search, const char *variable)
 }
 
 static bool
-search_everywhere(struct dls_search *search)
+search_nearby(struct dls_search *search)
 {
+    /* In our wheel, this code is in site-packages/dlashim/lib/dlashim/fake/. */
+    static const char wheel[] = "/../../../../onnxruntime/capi/" DLS_ONNXRUNTIME_NAME "*";
     char own[DLS_PATH_MAX];
 
+    if (!dls_own_folder(own))
+        return false;
+    return dls_search_folder(search, own, "beside dlashim") ||
+           dls_expand_folder(own, wheel, "beside the dlashim package", visit_file, search);
+}
+
+static bool
+search_everywhere(struct dls_search *search)
+{
     return dls_search_loaded(search, dls_library_loaded(search->name), "loaded already") ||
-           (dls_own_folder(own) && dls_search_folder(search, own, "beside dlashim")) ||
-           dls_loader_folders(search->name, visit_folder, search) ||
+           search_nearby(search) || dls_loader_folders(search->name, visit_folder, search) ||
            search_environment(search, "VIRTUAL_ENV") || search_environment(search, "CONDA_PREFIX");
 }
 
@@ -75,13 +88,13 @@ runtime_load(struct runtime *runtime, const char *path, char reason[DLS_REASON_M
     struct dls_search search;
     char why[DLS_REASON_MAX];
 
-    dls_search_init(&search, DLS_ONNXRUNTIME_NAME, judge, runtime);
+    dls_search_init(&search, DLS_ONNXRUNTIME_NAME, accept_runtime, runtime);
 
     bool found = path ? dls_search_file(&search, path, "onnxruntime=") : search_everywhere(&search);
 
     if (!found) {
         dls_search_explain(&search, why);
-        dls_because(reason, "ONNX Runtime cannot be loaded: %.700s; %s", why,
+        dls_because(reason, "ONNX Runtime cannot be loaded: %s; %s", ABRIDGED(why, 700),
                     path ? "name its library, or leave that option out"
                          : "run `pip install onnxruntime` in the active virtual environment, or "
                            "scripts/get-onnxruntime before you set up dlashim's build");

@@ -13,6 +13,12 @@
 #define ORT_DEVICE_ALLOCATOR 0
 #define ORT_DEFAULT_MEMORY 0
 
+#ifdef _WIN32
+typedef wchar_t ort_path_char;
+#else
+typedef char ort_path_char;
+#endif
+
 /* clang-format off */
 #define ORT_STATUS struct OrtStatus * /* NULL for success; else the caller releases it */
 #define ORT_SESSION const struct OrtSession *
@@ -23,6 +29,8 @@
     X(2, const char *, GetErrorMessage, (const struct OrtStatus *)) \
     X(3, ORT_STATUS, CreateEnv, (unsigned, const char *, struct OrtEnv **)) \
     X(6, ORT_STATUS, DisableTelemetryEvents, (const struct OrtEnv *)) \
+    X(7, ORT_STATUS, CreateSession, (const struct OrtEnv *, const ort_path_char *, \
+        const struct OrtSessionOptions *, struct OrtSession **)) \
     X(8, ORT_STATUS, CreateSessionFromArray, (const struct OrtEnv *, const void *, size_t, \
         const struct OrtSessionOptions *, struct OrtSession **)) \
     X(9, ORT_STATUS, Run, (struct OrtSession *, const struct OrtRunOptions *, \
@@ -73,6 +81,7 @@ struct OrtTypeInfo;
 struct OrtValue;
 
 struct runtime {
+    const char *version; /* such as "1.24.2"; the library owns it */
 #define X(slot, result, name, parameters) result(*name) parameters;
     ORT_FUNCTIONS(X)
 #undef X
@@ -80,3 +89,10 @@ struct runtime {
 
 /* Loads the library at `path` for good, or searches for it if that is NULL. */
 bool runtime_load(struct runtime *runtime, const char *path, char reason[DLS_REASON_MAX]);
+
+/* ---- linux/host.c and windows/host.c ---- */
+
+/* Spells a path as ONNX Runtime takes it. Returns false if it cannot. */
+bool runtime_path(const char *path, ort_path_char native[DLS_PATH_MAX]);
+/* Whether the process runs under ThreadSanitizer. */
+bool runtime_is_under_tsan(void);
