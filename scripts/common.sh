@@ -65,8 +65,8 @@ need_python_packages() {
     cp "$1" "$stamp"
 }
 
-# build FOLDER [OPTIONS OF meson setup]
-build() {
+# configure FOLDER [OPTIONS OF meson setup]
+configure() {
     folder=$1
     shift
     if [ -f "$folder/build.ninja" ]; then
@@ -77,6 +77,11 @@ build() {
         cat "$folder/setup.log"
         return 1
     }
+}
+
+# build FOLDER [OPTIONS OF meson setup]
+build() {
+    configure "$@" || return
     ninja -C "$folder" -k 0 >"$folder/build.log" || {
         grep -v '^\[[0-9]*/[0-9]*\]' "$folder/build.log"
         return 1
