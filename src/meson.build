@@ -20,7 +20,7 @@ if host_machine.cpu_family() not in ['x86_64', 'aarch64']
     error('dlashim is for x86-64 and AArch64')
 endif
 
-# What the fakes and the command share with the shim. It keeps no state.
+# What the fakes and the command share with the shim. Each gets a copy of its own.
 base_sources = files(
     'base/cuda_functions.c',
     'base/file.c',
@@ -40,13 +40,18 @@ base_sources = files(
     platform / 'folders.c',
     platform / 'library.c',
     platform / 'process.c',
+    platform / 'sharing.c',
     platform / 'thread.c',
+    'report/environment.c',
+    'report/ledger.c',
+    'report/policy.c',
+    'report/show.c',
+    'report/trace.c',
 )
 
 shim_sources = files(
     'report/log.c',
     'report/settings.c',
-    'report/trace.c',
     'loader/backend.c',
     'loader/choose.c',
     'loader/companion.c',
@@ -54,17 +59,23 @@ shim_sources = files(
     'loader/doctor.c',
     'loader/fallback.c',
     'loader/nvsci.c',
-    'track/flight.c',
-    'track/job_semaphore.c',
+    'track/handles.c',
+    'track/marker.c',
+    'track/memory.c',
+    'track/pending.c',
     'track/record.c',
+    'track/semaphore.c',
+    'track/twin.c',
+    'layers/call.c',
+    'layers/check_submit.c',
+    'layers/checks.c',
     'layers/dispatch.c',
-    'layers/lifetime.c',
-    'layers/report.c',
-    'layers/submit.c',
+    'layers/traced.c',
     'owned/buffer.c',
     'owned/device.c',
     'owned/job.c',
     'owned/module.c',
+    'owned/submit.c',
     'owned/sync.c',
     'owned/task.c',
 )

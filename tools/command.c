@@ -8,6 +8,8 @@
 
 #include "base/number.h"
 #include "core/options.h"
+#include "report/ledger.h"
+#include "report/show.h"
 #include "system.h"
 
 #define HELP_COLUMN 28
@@ -16,15 +18,18 @@ static void DLS_PRINTF(3, 0)
     report(dlashim_log_level level, enum dls_message id, const char *format, va_list arguments)
 {
     char raw[DLS_MESSAGE_MAX], text[DLS_MESSAGE_MAX];
-    dlashim_log_level most;
 
     vsnprintf(raw, sizeof(raw), format, arguments);
     dls_escape(text, sizeof(text), raw, DLS_FOR_TERMINAL);
-    dls_file_message(dls_getenv("DLASHIM_MESSAGE_FILE"), level, dls_messages[id].id, text);
-    dls_parse_log_level(dls_getenv("DLASHIM_LOG"), &most);
+
+    const struct dls_report message = {.level = level, .id = dls_messages[id].id, .text = text};
+
     fflush(stdout);
-    if (level == DLASHIM_LOG_ERROR || level <= most)
-        dls_print_message(stderr, level, dls_messages[id].id, text);
+    dls_ledger_count(&message);
+    dls_show(&message);
+    /* The command never fails in silence, whatever DLASHIM_LOG says. */
+    if (level == DLASHIM_LOG_ERROR && !dls_shows_level(level))
+        dls_print_report(&message);
 }
 
 bool

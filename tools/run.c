@@ -37,6 +37,8 @@ static const struct option options[] = {
     {"profile", "NAME", "agx-orin (default), orin-nx, orin-nano, rtx-spark or drive-os-6.0.6"},
     {"cuda", "WHICH", "The CUDA driver: fake (default) or real"},
     {"kernels", "WHAT", "A kernel launch on the fake CUDA: fail (default) or skip"},
+    {"errors", "WHICH", "What cudlaGetLastError gives: sticky (default) or last"},
+    {"races", "WHICH", "on (default), streams or off"},
     {"complete", "WHEN", "Tasks end at once (eager, default) or when waited for (lazy)"},
     {"fail", "WHAT@N:STATUS", "Fail the Nth call of a function, or the Nth task (may repeat)"},
     {"latency", "TIME", "How long each task takes, such as 5ms"},

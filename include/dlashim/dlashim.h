@@ -28,6 +28,13 @@ const char *dlashim_status_description(int status);
 bool dlashim_backend_available(void);
 bool dlashim_backend_is_fake(void);
 
+/*
+ * The text of the last warning or error that a call on this thread drew, whether or not it was
+ * shown. Ask straight after a call has failed: a call that succeeds leaves the text as it is.
+ * It is empty if there has been none, and lasts until the thread's next call. Since 1.1.
+ */
+const char *dlashim_last_error(void);
+
 /* ---- Messages. These settings may change at any time. ---- */
 
 typedef enum dlashim_log_level {

@@ -94,6 +94,12 @@ cudlaStatus dlashim_buffer_register(dlashim_device *device, void *memory, size_t
 cudlaStatus dlashim_buffer_import(dlashim_device *device, struct NvSciBufObjRefRec *object,
                                   size_t size, uint32_t flags, dlashim_release_fn release,
                                   void *data, dlashim_buffer **buffer);
+/*
+ * Registers the memory of `buffer` with another device in the same mode. The two buffers may be
+ * dropped in either order: the memory, and its `release`, go with the last. Since 1.1.
+ */
+cudlaStatus dlashim_buffer_share(dlashim_buffer *buffer, dlashim_device *device, uint32_t flags,
+                                 dlashim_buffer **shared);
 dlashim_buffer *dlashim_buffer_ref(dlashim_buffer *buffer);
 void dlashim_buffer_unref(dlashim_buffer *buffer);
 size_t dlashim_buffer_size(const dlashim_buffer *buffer);
@@ -149,6 +155,13 @@ void dlashim_task_clear_signals(dlashim_task *task);
  */
 cudlaStatus dlashim_task_submit(dlashim_task *task, void *stream, uint32_t flags,
                                 dlashim_job **job);
+/*
+ * The same, but the task starts only when the `count` jobs of `after` have ended, well or badly.
+ * The CPU does not wait. They may be on any device in the same mode, and may be dropped at once.
+ * Since 1.1.
+ */
+cudlaStatus dlashim_task_submit_after(dlashim_task *task, void *stream, uint32_t flags,
+                                      dlashim_job *const *after, size_t count, dlashim_job **job);
 
 /* ---- Jobs. One holds all that its task held, until it has both ended and been dropped. ---- */
 

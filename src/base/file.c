@@ -59,7 +59,7 @@ dls_read_file(const char *path, size_t limit, size_t *size, char reason[DLS_REAS
 }
 
 FILE *
-dls_create_for_process(const char *pattern)
+dls_open_for_process(const char *pattern, char mode)
 {
     const char *mark = strstr(pattern, "%p");
     char path[DLS_PATH_MAX];
@@ -67,5 +67,5 @@ dls_create_for_process(const char *pattern)
     if (mark && dls_format(path, sizeof(path), "%.*s%" PRIu64 "%s", (int)(mark - pattern), pattern,
                            dls_process_id(), mark + 2))
         pattern = path;
-    return dls_fopen(pattern, 'w');
+    return dls_fopen(pattern, mode);
 }

@@ -5,8 +5,8 @@
 /* The most that a loadable may hold. Real ones hold megabytes. */
 #define DLS_LOADABLE_MAX ((size_t)1 << 30)
 
-/* Creates a file, with any %p in its name replaced by the process's number. Sets errno. */
-FILE *dls_create_for_process(const char *pattern);
+/* dls_fopen(), with any %p in the name replaced by the process's number. */
+FILE *dls_open_for_process(const char *pattern, char mode);
 
 /*
  * Reads a whole file or pipe of at most `limit` bytes, and adds a zero byte that `*size` does not

@@ -1,5 +1,7 @@
 #include "message.h"
 
+#include <string.h>
+
 #include "text.h"
 
 const struct dls_message_facts dls_messages[DLS_MESSAGE_COUNT] = {
@@ -21,16 +23,19 @@ dls_find_message(const char *id, enum dls_message *message)
     return false;
 }
 
+static const char *const level_names[] = {"off", "error", "warning", "note", "info", "debug"};
+
 bool
 dls_parse_log_level(const char *text, dlashim_log_level *level)
 {
-    static const char *const words[] = {
-        [DLASHIM_LOG_OFF] = "off",   [DLASHIM_LOG_ERROR] = "error", [DLASHIM_LOG_NOTE] = "warn",
-        [DLASHIM_LOG_INFO] = "info", [DLASHIM_LOG_DEBUG] = "debug",
-    };
-    int found = dls_find_word(text ? text : "warn", words, DLS_COUNT(words));
+    *level = DLASHIM_LOG_NOTE;
+    if (!text || dls_same_keyword(text, "warn"))
+        return true;
 
-    *level = found < 0 ? DLASHIM_LOG_NOTE : (dlashim_log_level)found;
+    int found = dls_find_keyword(text, level_names, DLS_COUNT(level_names));
+
+    if (found >= 0)
+        *level = (dlashim_log_level)found;
     return found >= 0;
 }
 
@@ -38,38 +43,57 @@ bool
 dls_parse_check_mode(const char *text, dlashim_check_mode *mode)
 {
     static const char *const words[] = {"off", "warn", "strict", "abort"};
-    int found = dls_find_word(text ? text : "warn", words, DLS_COUNT(words));
 
-    *mode = found < 0 ? DLASHIM_CHECK_WARN : (dlashim_check_mode)found;
+    *mode = DLASHIM_CHECK_WARN;
+    if (!text || dls_same_keyword(text, "warning"))
+        return true;
+
+    int found = dls_find_keyword(text, words, DLS_COUNT(words));
+
+    if (found >= 0)
+        *mode = (dlashim_check_mode)found;
     return found >= 0;
 }
 
 const char *
 dls_level_name(dlashim_log_level level)
 {
-    static const char *const names[] = {"off", "error", "warning", "note", "info", "debug"};
-
-    return names[level];
+    return level_names[level];
 }
 
-void
-dls_print_message(FILE *to, dlashim_log_level level, const char *id, const char *text)
+/* This is one step of the hash FNV-1a. */
+static uint64_t
+hash_byte(uint64_t hash, char byte)
 {
-    char line[DLS_MESSAGE_MAX + 64];
-
-    /* One write, so that lines from several threads do not mix. */
-    dls_format(line, sizeof(line), "dlashim: %s [%s] %s\n", dls_level_name(level), id, text);
-    fputs(line, to);
-    fflush(to);
+    return (hash ^ (unsigned char)byte) * UINT64_C(0x100000001b3);
 }
 
-void
-dls_file_message(const char *path, dlashim_log_level level, const char *id, const char *text)
+static uint64_t
+hash_text(uint64_t hash, const char *text)
 {
-    FILE *file = path && level <= DLASHIM_LOG_NOTE ? dls_fopen(path, 'a') : NULL;
+    while (*text)
+        hash = hash_byte(hash, *text++);
+    return hash;
+}
 
-    if (file) {
-        dls_print_message(file, level, id, text);
-        fclose(file);
+uint64_t
+dls_problem_key(const struct dls_report *report, const char *place)
+{
+    uint64_t hash = hash_byte(UINT64_C(0xcbf29ce484222325), (char)report->level);
+    bool quoted = false;
+    char previous = ' ';
+
+    hash = hash_text(hash, report->id);
+    hash = hash_text(hash, place);
+    for (const char *at = report->text; *at;) {
+        bool starts_number = *at >= '0' && *at <= '9' && strchr(" ([", previous);
+
+        previous = *at;
+        quoted ^= *at == '"';
+        if (starts_number && !quoted)
+            at += strspn(at, "0123456789abcdefABCDEFx");
+        else
+            hash = hash_byte(hash, *at++);
     }
+    return hash | 1;
 }

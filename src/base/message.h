@@ -1,8 +1,6 @@
 /* What a message is, and its written form. messages.def is the table of them all. */
 #pragma once
 
-#include <stdio.h>
-
 #include <dlashim/dlashim.h>
 
 #define DLS_MESSAGE_MAX 2048
@@ -31,6 +29,16 @@ struct dls_message_facts {
 
 extern const struct dls_message_facts dls_messages[DLS_MESSAGE_COUNT];
 
+/* One message on its way to the user. It crosses the hook, so it may only grow at its end. */
+struct dls_report {
+    dlashim_log_level level;
+    const char *id;      /* static */
+    const char *text;    /* one line, escaped already; borrowed */
+    const char *details; /* NULL, or indented lines that each end in a newline; borrowed */
+    bool at_exit;        /* so the embedder's callback may be gone */
+    bool aborts;         /* once it has been shown */
+};
+
 /* Returns false if no message has this ID. */
 bool dls_find_message(const char *id, enum dls_message *message);
 
@@ -38,7 +46,9 @@ bool dls_find_message(const char *id, enum dls_message *message);
 bool dls_parse_check_mode(const char *text, dlashim_check_mode *mode);
 bool dls_parse_log_level(const char *text, dlashim_log_level *level);
 const char *dls_level_name(dlashim_log_level level);
-/* Adds a note or worse to the file at `path`, the value of DLASHIM_MESSAGE_FILE, unless NULL. */
-void dls_file_message(const char *path, dlashim_log_level level, const char *id, const char *text);
-/* Writes one line. `text` is escaped already. */
-void dls_print_message(FILE *to, dlashim_log_level level, const char *id, const char *text);
+
+/*
+ * A number, never 0, that is the same for repeats of one problem. Addresses, counts and the numbers
+ * of tasks do not tell problems apart, but source lines and quoted names do.
+ */
+uint64_t dls_problem_key(const struct dls_report *report, const char *place);

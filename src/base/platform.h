@@ -32,11 +32,23 @@ void dls_mutex_unlock(dls_mutex *mutex);
 void dls_cond_init(dls_cond *cond);
 /* `deadline` is on the clock of dls_now(), or DLS_NEVER. May return early. */
 void dls_cond_wait(dls_cond *cond, dls_mutex *mutex, uint64_t deadline);
+/* The same, but the program may cancel the thread here. `undo` then runs, with the mutex held. */
+void dls_cond_wait_cancellable(dls_cond *cond, dls_mutex *mutex, uint64_t deadline,
+                               void (*undo)(void *data), void *data);
 void dls_cond_signal(dls_cond *cond);
 
-/* Starts a detached thread. */
+/* Says whether the program may cancel this thread, and returns whether it could before. */
+bool dls_allow_cancellation(bool allowed);
+
+/* Starts a thread. One that ends before the process does must be joined or detached. */
 bool dls_thread_start(void (*function)(void));
+dls_thread dls_thread_self(void);
+void dls_thread_join(dls_thread thread);
+void dls_thread_detach(dls_thread thread);
 uint64_t dls_thread_id(void);
+
+/* A buffer that is freed when this thread ends. `size` never varies. NULL if out of memory. */
+char *dls_thread_buffer(size_t size);
 
 /* Monotonic nanoseconds. */
 uint64_t dls_now(void);
@@ -45,6 +57,8 @@ void dls_sleep(uint64_t nanoseconds);
 /* ---- process.c ---- */
 
 uint64_t dls_process_id(void);
+/* The program's name and arguments, for people, cut to fit. */
+void dls_command_line(char *text, size_t size);
 /* Any handler may be NULL. */
 void dls_on_fork(void (*before)(void), void (*parent)(void), void (*child)(void));
 /*
@@ -58,9 +72,24 @@ bool dls_is_privileged(void);
 /* Borrowed; NULL if unset or empty. */
 const char *dls_getenv(const char *name);
 /*
- * Binary, and not inherited by children. `mode` is 'r', 'w' or 'a'. Sets errno. With 'a', others
- * may have to wait until it is closed, and then no write is lost.
+ * Binary, and not inherited by children. `mode` is 'r', 'w' or 'a', or 'u' to read and write a file
+ * that is made if need be. Sets errno. With 'a', others may have to wait until it is closed, and
+ * then no write is lost.
  */
 FILE *dls_fopen(const char *path, char mode);
 /* Makes an existing file's path absolute and resolves its links. */
 bool dls_real_path(const char *path, char real[DLS_PATH_MAX]);
+/* Whether standard error is a terminal that understands colours. */
+bool dls_stderr_takes_colour(void);
+
+/* ---- sharing.c: files that several processes use at once ---- */
+
+/* Maps a whole file for good, and keeps no descriptor. NULL, with errno set, on failure. */
+void *dls_map_shared(const char *path, size_t *size);
+/* Those who share a file write it in turns. */
+void dls_file_take_turn(FILE *file);
+void dls_file_end_turn(FILE *file);
+/* During a turn: counts the caller as a user until it closes the file. True if it is the only one.
+ */
+bool dls_file_join(FILE *file);
+bool dls_file_empty(FILE *file);

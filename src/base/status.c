@@ -4,7 +4,7 @@
 
 #include <dlashim/task.h>
 
-#include "platform.h"
+#include "text.h"
 
 #define STATUS(name, description)                                                                  \
     {                                                                                              \
@@ -72,8 +72,10 @@ dls_status_by_name(const char *name, int *status)
     for (size_t i = 0; i < DLS_COUNT(statuses); i++) {
         const char *full = statuses[i].name;
 
-        if (strcmp(name, full) == 0 || (strncmp(full, prefix, strlen(prefix)) == 0 &&
-                                        strcmp(name, full + strlen(prefix)) == 0)) {
+        bool has_prefix = strncmp(full, prefix, strlen(prefix)) == 0;
+
+        if (dls_same_keyword(name, full) ||
+            (has_prefix && dls_same_keyword(name, full + strlen(prefix)))) {
             *status = statuses[i].value;
             return true;
         }

@@ -1,6 +1,13 @@
-/* The exported cuDLA functions. Each is one load and one jump. */
-#include "check.h"
-#include "loader/backend.h"
+/*
+ * The exported cuDLA functions. Each loads one pointer and jumps through it.
+ *
+ * The pointer starts at a table whose entries load the backend and put the chain of layers
+ * together. A layer that is off is left out of the chain, and so costs nothing.
+ */
+#include "dispatch.h"
+
+#include "checks.h"
+#include "traced.h"
 
 static const struct dls_functions *settle(void);
 
@@ -18,13 +25,22 @@ static const struct dls_functions first_call = {DLS_FUNCTIONS(X)};
 
 static _Atomic(const struct dls_functions *) in_use = &first_call;
 
+const struct dls_functions *
+dls_unchecked_functions(const struct dls_backend *backend)
+{
+    if (backend->kind == DLS_BACKEND_UNSETTLED)
+        return &dls_absent_functions;
+    return backend->tracing ? dls_trace_layer(&backend->direct) : &backend->direct;
+}
+
 static const struct dls_functions *
 settle(void)
 {
     const struct dls_backend *backend = dls_backend();
-    const struct dls_functions *functions =
-        backend->check_mode == DLASHIM_CHECK_OFF ? backend->calls : &dls_checked_functions;
+    const struct dls_functions *functions = dls_unchecked_functions(backend);
 
+    if (backend->check_mode != DLASHIM_CHECK_OFF)
+        functions = dls_check_layer(functions);
     if (backend->kind != DLS_BACKEND_UNSETTLED)
         atomic_store_explicit(&in_use, functions, memory_order_release);
     return functions;

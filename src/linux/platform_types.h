@@ -4,6 +4,7 @@
 
 typedef pthread_mutex_t dls_mutex;
 typedef pthread_cond_t dls_cond;
+typedef pthread_t dls_thread;
 #define DLS_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
 
 /*
@@ -17,6 +18,9 @@ typedef pthread_cond_t dls_cond;
 #endif
 #define DLS_EXPORT __attribute__((visibility("default")))
 #define DLS_PRINTF(string, first) __attribute__((format(printf, string, first)))
+
+/* Whether other threads still run while a library's destructors do. */
+#define DLS_THREADS_LIVE_AT_EXIT true
 
 #define DLS_SEPARATORS "/"
 #define DLS_CUDLA_NAME "libcudla.so.1"

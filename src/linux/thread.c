@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -58,6 +59,26 @@ dls_cond_wait(dls_cond *cond, dls_mutex *mutex, uint64_t deadline)
 }
 
 void
+dls_cond_wait_cancellable(dls_cond *cond, dls_mutex *mutex, uint64_t deadline,
+                          void (*undo)(void *data), void *data)
+{
+    pthread_cleanup_push(undo, data);
+    dls_allow_cancellation(true);
+    dls_cond_wait(cond, mutex, deadline);
+    dls_allow_cancellation(false);
+    pthread_cleanup_pop(0);
+}
+
+bool
+dls_allow_cancellation(bool allowed)
+{
+    int before;
+
+    pthread_setcancelstate(allowed ? PTHREAD_CANCEL_ENABLE : PTHREAD_CANCEL_DISABLE, &before);
+    return before == PTHREAD_CANCEL_ENABLE;
+}
+
+void
 dls_cond_signal(dls_cond *cond)
 {
     pthread_cond_signal(cond);
@@ -84,9 +105,56 @@ dls_thread_start(void (*function)(void))
     pthread_sigmask(SIG_SETMASK, &blocked, &previous);
     bool started = pthread_create(&thread, NULL, thread_main, (void *)(uintptr_t)function) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (started)
-        pthread_detach(thread);
     return started;
+}
+
+dls_thread
+dls_thread_self(void)
+{
+    return pthread_self();
+}
+
+void
+dls_thread_join(dls_thread thread)
+{
+    pthread_join(thread, NULL);
+}
+
+void
+dls_thread_detach(dls_thread thread)
+{
+    pthread_detach(thread);
+}
+
+static pthread_key_t buffer_key;
+static bool has_buffer_key;
+
+static void
+create_buffer_key(void)
+{
+    has_buffer_key = pthread_key_create(&buffer_key, free) == 0;
+}
+
+/* A thread-local array would use up the little static storage that dlopen has to give. */
+char *
+dls_thread_buffer(size_t size)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, create_buffer_key);
+    if (!has_buffer_key)
+        return NULL;
+
+    char *buffer = pthread_getspecific(buffer_key);
+
+    if (buffer)
+        return buffer;
+    buffer = calloc(1, size);
+    if (buffer && pthread_setspecific(buffer_key, buffer) != 0) {
+        free(buffer);
+        return NULL;
+    }
+    return buffer;
 }
 
 uint64_t

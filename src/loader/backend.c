@@ -5,41 +5,86 @@
 #include "backend.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/status.h"
 #include "config.h"
 #include "report/log.h"
 #include "report/settings.h"
+#include "report/show.h"
 #include "report/trace.h"
 
 _Atomic(const struct dls_backend *) dls_loaded_backend;
+_Atomic(void (*)(void)) dls_on_handles_destroyed;
 DLS_THREAD_LOCAL unsigned dls_reentries;
 static DLS_THREAD_LOCAL bool loading;
 
-static const struct dls_backend unsettled = {.kind = DLS_BACKEND_UNSETTLED,
-                                             .calls = &dls_absent_functions};
+static const struct dls_backend unsettled = {.kind = DLS_BACKEND_UNSETTLED};
+
+static void
+report_end_of_trace(int error)
+{
+    dls_log_as(DLASHIM_LOG_WARNING, MSG_FILE_ERROR,
+               "the trace ends here: %s; name another file in DLASHIM_TRACE", strerror(error));
+}
+
+/* Opens the trace if one is asked for, and returns whether it is open. */
+static bool
+start_trace(void)
+{
+    static atomic_flag said = ATOMIC_FLAG_INIT;
+    const char *pattern = dls_trusted_variable("DLASHIM_TRACE", &said);
+
+    if (!pattern)
+        return false;
+
+    int error = dls_trace_open(pattern, report_end_of_trace);
+
+    if (error && !atomic_flag_test_and_set(&said))
+        dls_log_as(DLASHIM_LOG_WARNING, MSG_FILE_ERROR,
+                   "cannot write the trace %s: %s; name another file in DLASHIM_TRACE", pattern,
+                   strerror(error));
+    return !error;
+}
+
+static void
+forget_handles(void)
+{
+    void (*handler)(void) = dls_on_handles_destroyed;
+
+    if (handler)
+        handler();
+}
+
+static void
+attach_to_fake(const struct dls_backend *backend)
+{
+    const struct dls_host host = {
+        .check_mode = backend->check_mode,
+        .ignore_environment = !dls_trusts_environment(),
+        .show = dls_show,
+        .set_last_error = dls_set_last_error,
+        .trace = backend->tracing ? dls_trace_write : NULL,
+        .forget_handles = forget_handles,
+    };
+
+    backend->hook->attach(&host, sizeof(host));
+}
 
 static void
 prepare(struct dls_backend *backend)
 {
     backend->direct = dls_absent_functions;
     dls_choose_backend(backend);
+    dls_log_count_with(backend->hook);
     if (backend->kind == DLS_BACKEND_FOUND)
-        backend->check_mode = dls_choose_check_mode(backend->hook != NULL);
-
-    bool tracing = dls_trace_start();
-
-    backend->calls = tracing ? &dls_traced_functions : &backend->direct;
+        backend->check_mode = dls_choose_check_mode(backend->hook);
+    dls_log_set_check_mode(backend->check_mode);
+    backend->tracing = start_trace();
     /* A host that closes and opens us again must find the same backend, handles and records. */
     dls_pin_self();
     if (backend->hook)
-        backend->hook->attach(&(struct dls_host){
-            .check_mode = backend->check_mode,
-            .ignore_environment = !dls_trusts_environment(),
-            .message = dls_log_deliver,
-            .may_note_leaks = dls_may_note_leaks_at_exit,
-            .task_ended = tracing ? dls_trace_task : NULL,
-        });
+        attach_to_fake(backend);
 }
 
 static void
@@ -53,7 +98,7 @@ announce(const struct dls_backend *backend)
             DLASHIM_LOG_WARNING, MSG_BAD_OPTION,
             "DLASHIM_LOG is \"%s\", so it is taken as warn; use off, error, warn, info or debug",
             wanted);
-    if (!dls_log_shows(DLASHIM_LOG_INFO))
+    if (!dls_shows_level(DLASHIM_LOG_INFO))
         return;
     for (const dlashim_candidate *at = backend->search.result.candidates; at; at = at->next) {
         bool chosen = at->fate == DLASHIM_FATE_CHOSEN;

@@ -16,10 +16,10 @@ enum dls_backend_kind {
 
 struct dls_backend {
     enum dls_backend_kind kind;
-    struct dls_functions direct;       /* the backend's own, with stubs for what it lacks */
-    const struct dls_functions *calls; /* `direct`, or the trace in front of it */
-    const struct dls_hook *hook;       /* NULL unless it is our fake */
+    struct dls_functions direct; /* the backend's own, with stubs for what it lacks */
+    const struct dls_hook *hook; /* NULL unless it is our fake */
     dlashim_check_mode check_mode;
+    bool tracing;
     struct dls_search search;
 };
 
@@ -29,7 +29,10 @@ extern _Atomic(const struct dls_backend *) dls_loaded_backend;
 /* Loads the backend if no call has yet. Never NULL. */
 const struct dls_backend *dls_backend(void);
 
-/* Brackets calls that the shim makes for itself. */
+/* What to call if the fake destroys every handle. Whoever keeps records of handles sets it. */
+extern _Atomic(void (*)(void)) dls_on_handles_destroyed;
+
+/* Hides this thread's calls from the fake, or stops doing so. track/scope.h pairs these up. */
 static inline void
 dls_set_internal(const struct dls_backend *backend, bool internal)
 {

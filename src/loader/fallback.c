@@ -15,6 +15,8 @@ absent(const char *call)
                 "%s: no cuDLA library is usable: %s; run `dlashim doctor`, or set DLASHIM_BACKEND "
                 "to a path, fake or none",
                 call, why);
+    } else {
+        dls_set_last_error("no cuDLA library is usable; run `dlashim doctor`");
     }
     return cudlaErrorDriverNotFound;
 }
@@ -22,9 +24,9 @@ absent(const char *call)
 static cudlaStatus
 lacking(const char *call)
 {
-    return dls_fail(cudlaErrorUnsupportedOperation, MSG_MISSING_FUNCTION,
-                    "%s: the backend %s lacks this function; use a newer one", call,
-                    dls_backend()->search.result.path);
+    return dls_refuse(MSG_MISSING_FUNCTION,
+                      "%s: the backend %s lacks this function; use a newer one", call,
+                      dls_backend()->search.result.path);
 }
 
 #define X(name, parameters, arguments)                                                             \

@@ -1,8 +1,10 @@
+/* Owned devices, and the counting of references to them and their objects. */
 #include "object.h"
 
 #include <stdlib.h>
 
-#include "track/job_semaphore.h"
+#include "layers/dispatch.h"
+#include "track/marker.h"
 
 cudlaStatus
 dls_cudla_result(cudlaStatus status, const char *call, const char *function)
@@ -15,53 +17,72 @@ dls_cudla_result(cudlaStatus status, const char *call, const char *function)
                     dlashim_status_description((int)status));
 }
 
-/* Does as the CUDA runtime would. `*entered` tells whether the context is new to this thread. */
-static cudlaStatus
-ensure_context(bool *entered)
+cudlaStatus
+dls_device_cut_off(const dlashim_device *device, const char *call)
 {
-    struct CUctx_st *context = NULL;
-    int result = dlashim_cuInit(0);
+    if (device->record->cut_off == DLS_CUT_OFF_BY_FAKE)
+        return dls_refuse(MSG_DEAD_HANDLE,
+                          "%s: dlashim_fake_destroy_all has destroyed the device; make a new one",
+                          call);
+    return dls_refuse(
+        MSG_FORKED,
+        "%s: the device was made before this process was forked; fork first, or exec in the child",
+        call);
+}
 
-    if (result == 0)
-        result = dlashim_cuCtxGetCurrent(&context);
-    if (result == 0 && !context) {
-        result = dlashim_cuDevicePrimaryCtxRetain(&context, 0);
-        *entered = result == 0;
-        if (*entered)
-            result = dlashim_cuCtxSetCurrent(context);
-    }
-    if (result == 0)
-        return cudlaSuccess;
-    if (!dlashim_cuda_available())
-        return cudlaErrorCuda;
-    return dls_fail(cudlaErrorCuda, MSG_CALL_FAILED,
-                    "dlashim_device_new: hybrid mode needs a CUDA context, but CUDA gave error %d; "
-                    "check the GPU, or use standalone mode",
-                    result);
+/*
+ * Jobs keep what they use, but the program may also have given an object's handle to a plain task.
+ * Returns whether to release it. The caller holds the record's lock.
+ */
+static bool
+may_release(struct dls_record *record, const char *call, const void *address, cudlaModule module)
+{
+    char text[DLS_REASON_MAX];
+
+    if (!dls_pending_find_use(record, address, module, text))
+        return true;
+    return !dls_misuse_refuses(call, MSG_RELEASE_IN_FLIGHT, text);
+}
+
+static void
+device_close_handle(dlashim_device *device)
+{
+    DLS_IN_BACKEND int scope = dls_enter_backend();
+    struct dls_record *record = device->record;
+
+    dls_mutex_lock(&record->lock);
+    record->semaphore = NULL;
+    record->owned = false;
+    dls_mutex_unlock(&record->lock);
+    if (device->semaphore)
+        dls_semaphore_free(device->handle, device->semaphore);
+    dls_mutex_lock(&record->lock);
+    if (may_release(record, "cudlaDestroyDevice", NULL, NULL))
+        dls_track_destroy(device->calls, record);
+    dls_mutex_unlock(&record->lock);
+    dls_end_explanation();
 }
 
 static cudlaStatus
-open_handle(dlashim_device *device, uint64_t engine, uint32_t flags)
+device_open_handle(dlashim_device *device, uint64_t engine, uint32_t flags)
 {
-    struct dls_semaphore *semaphore = NULL;
-    cudlaStatus status = dls_checked_functions.CreateDevice(engine, &device->handle, flags);
+    DLS_IN_BACKEND int scope = dls_enter_backend();
+    cudlaStatus status = dls_track_create(device->calls, engine, &device->handle, flags);
 
     if (status != cudlaSuccess)
         return dls_cudla_result(status, "dlashim_device_new", "cudlaCreateDevice");
+    device->record = dls_record_find(dls_records, device->handle);
+    if (!device->record)
+        return dls_fail(cudlaErrorCreationFailed, MSG_CALL_FAILED,
+                        "dlashim_device_new: the backend gave no handle; run `dlashim doctor`");
     if (flags & CUDLA_STANDALONE)
-        status = dls_semaphore_new(device->handle, &semaphore);
-    if (status == cudlaSuccess && !(device->record = dls_record_lock(device->handle)))
-        status = dls_fail(
-            cudlaErrorCreationFailed, MSG_CALL_FAILED,
-            "dlashim_device_new: it was called from inside a cuDLA call; call it from outside");
-    if (!device->record) {
-        if (semaphore)
-            dls_semaphore_free(device->handle, semaphore);
-        dls_checked_functions.DestroyDevice(device->handle);
+        status = dls_semaphore_new(device->handle, &device->semaphore);
+    if (status != cudlaSuccess) {
+        device_close_handle(device);
         return status;
     }
-    device->nvsci = semaphore ? semaphore->nvsci : NULL;
-    device->record->semaphore = semaphore;
+    dls_mutex_lock(&device->record->lock);
+    device->record->semaphore = device->semaphore;
     device->record->owned = true;
     dls_mutex_unlock(&device->record->lock);
     return cudlaSuccess;
@@ -70,6 +91,7 @@ open_handle(dlashim_device *device, uint64_t engine, uint32_t flags)
 cudlaStatus
 dlashim_device_new(uint64_t engine, uint32_t flags, dlashim_device **device)
 {
+    cudlaStatus status = cudlaSuccess;
     bool entered = false;
     cudlaDevHandle none;
 
@@ -77,69 +99,83 @@ dlashim_device_new(uint64_t engine, uint32_t flags, dlashim_device **device)
         return dls_missing_argument(__func__);
     if (!dlashim_backend_available())
         return cudlaCreateDevice(engine, &none, flags); /* which says why */
+    if (dls_call_depth)
+        return dls_fail(cudlaErrorCreationFailed, MSG_CALL_FAILED,
+                        "%s: it was called from inside a cuDLA call; call it from outside",
+                        __func__);
 
     dlashim_device *made = calloc(1, sizeof(*made));
 
     if (!made)
         return dls_out_of_memory(__func__);
-
-    cudlaStatus status = flags & CUDLA_STANDALONE ? cudlaSuccess : ensure_context(&entered);
-
+    made->holds = 1;
+    made->calls = dls_unchecked_functions(dls_backend());
+    if (!(flags & CUDLA_STANDALONE))
+        status = dls_context_ensure(__func__, &entered);
     if (status == cudlaSuccess)
-        status = open_handle(made, engine, flags);
-    if (made->record) {
-        made->holds = 1;
+        status = device_open_handle(made, engine, flags);
+    if (status == cudlaSuccess) {
         *device = made;
         return cudlaSuccess;
     }
-    if (entered) {
-        dlashim_cuCtxSetCurrent(NULL);
-        dlashim_cuDevicePrimaryCtxRelease(0);
-    }
+    if (entered)
+        dls_context_leave_primary();
     free(made);
     return status;
 }
 
-static struct dls_flight *
-oldest_dropped(const struct dls_record *record)
+void
+dls_device_unregister(dlashim_device *device, const uint64_t *address)
 {
-    struct dls_flight *flight = record->oldest;
+    DLS_IN_BACKEND int scope = dls_enter_backend();
 
-    while (flight && !flight->dropped)
-        flight = flight->newer;
-    return flight;
+    dls_mutex_lock(&device->record->lock);
+    if (may_release(device->record, "cudlaMemUnregister", address, NULL))
+        dls_track_unregister(device->calls, device->record, address);
+    dls_mutex_unlock(&device->record->lock);
+    dls_end_explanation();
+}
+
+void
+dls_device_unload(dlashim_device *device, cudlaModule module)
+{
+    DLS_IN_BACKEND int scope = dls_enter_backend();
+
+    dls_mutex_lock(&device->record->lock);
+    if (may_release(device->record, "cudlaModuleUnload", NULL, module))
+        dls_track_unload(device->calls, device->record, module, 0);
+    dls_mutex_unlock(&device->record->lock);
+    dls_end_explanation();
 }
 
 /* Waits for the jobs, all of them dropped by now. Returns false if one cannot be waited for. */
 static bool
-drain(dlashim_device *device)
+device_drain(dlashim_device *device)
 {
     struct dls_record *record = device->record;
-    struct dls_flight *flight = NULL;
+    struct dls_pending *pending = NULL;
     bool waited = true;
 
     do {
         dls_mutex_lock(&record->lock);
 
-        bool stuck = flight && !dls_flight_poll(record, flight) && !waited;
+        bool stuck = pending && !dls_pending_has_ended(record, pending) && !waited;
 
-        dls_flights_reap(record);
-        flight = oldest_dropped(record);
+        dls_pending_poll_some(record);
+        pending = dls_pending_any_dropped(record);
         dls_unlock_and_release(device);
         if (stuck)
             return false;
-        /* Unlocked, since calls on other handles search this record. Only we recycle the flight. */
-        waited = !flight || dls_flight_block(record, flight, DLASHIM_FOREVER);
-    } while (flight);
+        /* Unlocked, since calls on other handles search this record. Only we recycle the task. */
+        waited = !pending || dls_marker_wait(record, pending, DLASHIM_FOREVER);
+    } while (pending);
     return true;
 }
 
 static void
-destroy(dlashim_device *device)
+device_destroy(dlashim_device *device)
 {
-    struct dls_record *record = device->record;
-
-    if (!drain(device)) {
+    if (!device_drain(device)) {
         dls_log(MSG_CALL_FAILED,
                 "the wait for a dropped job failed, so its device is kept rather than freed under "
                 "the DLA; signal every fence that a job waits for");
@@ -149,15 +185,7 @@ destroy(dlashim_device *device)
         next = device->spare_jobs->next_spare;
         free(device->spare_jobs);
     }
-    dls_mutex_lock(&record->lock);
-    struct dls_semaphore *semaphore = record->semaphore;
-
-    record->semaphore = NULL;
-    record->owned = false;
-    dls_mutex_unlock(&record->lock);
-    if (semaphore)
-        dls_semaphore_free(device->handle, semaphore);
-    dls_checked_functions.DestroyDevice(device->handle);
+    device_close_handle(device);
     free(device);
 }
 
@@ -165,23 +193,22 @@ void
 dls_device_reap(dlashim_device *device)
 {
     dls_mutex_lock(&device->record->lock);
-    dls_flights_reap(device->record);
+    dls_pending_poll_all(device->record);
     dls_unlock_and_release(device);
 }
 
 void
 dlashim_device_reap(dlashim_device *device)
 {
-    if (!device || device->record->inherited)
+    if (!device || device->record->cut_off)
         return;
     dls_mutex_lock(&device->record->lock);
 
-    const struct dls_flight *flight = oldest_dropped(device->record);
+    const struct dls_pending *oldest = dls_pending_oldest_dropped(device->record);
 
-    /* This is the program's own poll, which a lazy fake must see. */
-    if (flight)
-        dls_flight_block(device->record, flight, 0);
-    dls_flights_reap(device->record);
+    if (oldest)
+        dls_marker_poll_openly(device->record, oldest);
+    dls_pending_poll_all(device->record);
     dls_unlock_and_release(device);
 }
 
@@ -197,16 +224,18 @@ void
 dls_device_drop_hold(dlashim_device *device)
 {
     if (atomic_fetch_sub_explicit(&device->holds, 1, memory_order_acq_rel) == 1)
-        destroy(device);
+        device_destroy(device);
 }
 
-/* In a forked child, nothing of the parent's can be released safely. */
+/* Nothing of a device that has been cut off can be released safely. */
 void
 dlashim_device_unref(dlashim_device *device)
 {
-    if (!device || device->record->inherited)
+    if (!device || device->record->cut_off)
         return;
-    dls_device_reap(device);
+    dls_mutex_lock(&device->record->lock);
+    dls_pending_poll_some(device->record);
+    dls_unlock_and_release(device);
     dls_device_drop_hold(device);
 }
 
@@ -229,7 +258,7 @@ dls_unref(void *object)
 {
     dlashim_device *device = object ? ((struct dls_object *)object)->device : NULL;
 
-    if (!device || device->record->inherited)
+    if (!device || device->record->cut_off)
         return;
     dls_let_go(object);
     dlashim_device_unref(device);

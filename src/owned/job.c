@@ -1,200 +1,92 @@
-#include "object.h"
+/*
+ * Jobs. A job holds all that its task used, until it has both ended and been dropped. The shim has
+ * no thread, so a dropped job is released by whichever later call on its device finds it ended.
+ */
+#include "job.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "track/job_semaphore.h"
+#include "track/marker.h"
 
 /* The module comes first in `held`, and so is let go of last. */
 static void
-let_go_of_all(dlashim_job *job)
+job_let_go_of_all(dlashim_job *job)
 {
     while (job->fence_count)
-        job->object.device->nvsci->FenceClear(&job->fences[--job->fence_count]);
+        dls_fence_clear(job->object.device->semaphore, &job->fences[--job->fence_count]);
     while (job->held_count)
         dls_let_go(job->held[--job->held_count]);
 }
 
 static void
-recycle(dlashim_device *device, dlashim_job *job)
+job_recycle(dlashim_device *device, dlashim_job *job)
 {
-    if (job->flight)
-        dls_flight_recycle(device->record, job->flight);
+    if (job->pending)
+        dls_pending_recycle(device->record, job->pending);
     job->next_spare = device->spare_jobs;
     device->spare_jobs = job;
+}
+
+void
+dls_job_give_back(dlashim_job *job)
+{
+    job_let_go_of_all(job); /* It has only fences so far. */
+    job_recycle(job->object.device, job);
 }
 
 void
 dls_unlock_and_release(dlashim_device *device)
 {
     struct dls_record *record = device->record;
-    struct dls_flight *landed = record->landed;
+    struct dls_pending *unwanted = record->unwanted;
 
-    record->landed = NULL;
+    record->unwanted = NULL;
     dls_mutex_unlock(&record->lock);
-    if (!landed)
+    if (!unwanted)
         return;
     /* Unlocked, because this unregisters, and runs the program's callbacks. */
-    for (struct dls_flight *flight = landed; flight; flight = flight->newer)
-        let_go_of_all(flight->job);
+    for (struct dls_pending *each = unwanted; each; each = each->newer)
+        job_let_go_of_all(each->owner);
     dls_mutex_lock(&record->lock);
-    for (struct dls_flight *next; landed; landed = next) {
-        next = landed->newer;
-        recycle(device, landed->job);
+    for (struct dls_pending *next; unwanted; unwanted = next) {
+        next = unwanted->newer;
+        job_recycle(device, unwanted->owner);
     }
     dls_mutex_unlock(&record->lock);
 }
 
-/* The caller holds the record's lock. */
 static void
-mark_dropped(struct dls_record *record, struct dls_flight *flight)
-{
-    flight->dropped = true;
-    if (flight->ended) {
-        flight->newer = record->landed;
-        record->landed = flight;
-    }
-}
-
-static void
-drop(struct dls_object *object)
+job_drop(struct dls_object *object)
 {
     struct dls_record *record = object->device->record;
 
     dls_mutex_lock(&record->lock);
-    mark_dropped(record, ((dlashim_job *)object)->flight);
-    dls_flights_reap(record);
+    dls_pending_drop(record, ((dlashim_job *)object)->pending);
+    dls_pending_poll_some(record);
     dls_unlock_and_release(object->device);
 }
 
-static dlashim_job *
-take_job(dlashim_device *device, const dlashim_task *task)
+dlashim_job *
+dls_job_take(dlashim_device *device, const dlashim_task *task)
 {
     size_t capacity = 1 + task->module->tensor_count + DLASHIM_MAX_WAITS + DLASHIM_MAX_SIGNALS;
     dlashim_job *job = device->spare_jobs;
 
     if (job)
         device->spare_jobs = job->next_spare;
-    if (job && job->capacity >= capacity)
+    if (job && job->capacity >= capacity) {
+        job->pending = NULL;
         return job;
+    }
     free(job);
     job = calloc(1, sizeof(*job) + capacity * sizeof(void *));
     if (job) {
         job->capacity = capacity;
         job->object.device = device;
-        job->object.destroy = drop;
+        job->object.destroy = job_drop;
     }
     return job;
-}
-
-static void
-hold_all(dlashim_job *job, const dlashim_task *task, size_t tensors)
-{
-    struct dls_object **held = job->held;
-
-    *held++ = dls_hold(task->module);
-    for (size_t i = 0; i < tensors; i++)
-        *held++ = dls_hold(task->buffers[i]);
-    for (size_t i = 0; i < task->wait_count; i++)
-        *held++ = dls_hold(task->waits[i]);
-    for (size_t i = 0; i < task->signal_count; i++)
-        *held++ = dls_hold(task->signals[i]);
-    job->held_count = (size_t)(held - job->held);
-}
-
-/* The caller holds the record's lock, which keeps the semaphore's values in the tasks' order. */
-static cudlaStatus
-launch(dlashim_job *job, const dlashim_task *task, void *stream, uint32_t flags)
-{
-    dlashim_device *device = task->object.device;
-    struct dls_semaphore *semaphore = device->record->semaphore;
-    uint64_t *objects[DLASHIM_MAX_SIGNALS + 1];
-    CudlaFence fences[DLASHIM_MAX_SIGNALS + 1];
-    const cudlaWaitEvents waits = {task->wait_events, task->wait_count};
-    cudlaSignalEvents signals = {objects, fences, task->signal_count + 1};
-    const cudlaTask plain = {
-        .moduleHandle = task->module->facts->handle,
-        .inputTensor =
-            flags & CUDLA_SUBMIT_DIAGNOSTICS_TASK ? NULL : (const uint64_t *const *)task->addresses,
-        .numInputTensors = (uint32_t)task->bound[DLASHIM_INPUT],
-        .outputTensor = task->addresses + task->bound[DLASHIM_INPUT],
-        .numOutputTensors =
-            (uint32_t)(task->bound[DLASHIM_OUTPUT] + task->bound[DLASHIM_STATISTICS]),
-        .waitEvents = task->wait_count ? &waits : NULL,
-        .signalEvents = semaphore ? &signals : NULL,
-    };
-
-    for (uint32_t i = 0; i < task->signal_count; i++) {
-        objects[i] = task->signals[i]->base.address;
-        fences[i] = (CudlaFence){&job->fences[i], task->signal_types[i]};
-    }
-    objects[task->signal_count] = semaphore ? semaphore->address : NULL;
-    fences[task->signal_count] = (CudlaFence){NULL, CUDLA_NVSCISYNC_FENCE};
-    job->flight = dls_flight_prepare(device->record, &plain);
-    if (!job->flight)
-        return dls_fail(cudlaErrorOutOfResources, MSG_OUT_OF_MEMORY,
-                        "dlashim_task_submit: there is no memory or CUDA event to follow the job "
-                        "with; free some, and check earlier CUDA errors");
-    job->fence_count = task->signal_count;
-
-    dls_call_depth++;
-    cudlaStatus status =
-        dls_loaded_backend->calls->SubmitTask(device->handle, &plain, 1, stream, flags);
-    dls_call_depth--;
-    if (status != cudlaSuccess)
-        return dls_cudla_result(status, "dlashim_task_submit", "cudlaSubmitTask");
-    hold_all(job, task, (size_t)plain.numInputTensors + plain.numOutputTensors);
-    job->flight->job = job;
-    job->flight->semaphore_value = semaphore ? ++semaphore->promised : 0;
-    dls_flight_launch(device->record, job->flight, stream, 0);
-    return cudlaSuccess;
-}
-
-static cudlaStatus
-check_bound(const dlashim_task *task)
-{
-    const struct dls_module *facts = task->module->facts;
-    char role[DLS_ROLE_MAX];
-    size_t at = 0;
-
-    if (task->bound[DLASHIM_INPUT] == facts->count[DLASHIM_INPUT] &&
-        task->bound[DLASHIM_OUTPUT] == facts->count[DLASHIM_OUTPUT] &&
-        (!task->bound[DLASHIM_STATISTICS] ||
-         task->bound[DLASHIM_STATISTICS] == facts->count[DLASHIM_STATISTICS]))
-        return cudlaSuccess;
-    while (task->buffers[at])
-        at++;
-    return dls_fail(cudlaErrorInvalidParam, MSG_WRONG_COUNT,
-                    "dlashim_task_submit: %s has no buffer; bind one",
-                    dls_tensor_role(role, facts, at));
-}
-
-cudlaStatus
-dlashim_task_submit(dlashim_task *task, void *stream, uint32_t flags, dlashim_job **job)
-{
-    dlashim_device *device = task ? task->object.device : NULL;
-    cudlaStatus status = dls_device_usable(device, __func__);
-
-    if (!device || status != cudlaSuccess || (status = check_bound(task)) != cudlaSuccess)
-        return status;
-    dls_mutex_lock(&device->record->lock);
-    dls_flights_reap(device->record);
-
-    dlashim_job *made = take_job(device, task);
-
-    status = made ? launch(made, task, stream, flags) : dls_out_of_memory(__func__);
-    if (made && status != cudlaSuccess) {
-        let_go_of_all(made); /* only fences */
-        recycle(device, made);
-    } else if (made && job) {
-        dls_object_init(&made->object, device, drop);
-        *job = made;
-    } else if (made) {
-        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): its flight points to it */
-        mark_dropped(device->record, made->flight);
-    }
-    dls_unlock_and_release(device);
-    return status;
 }
 
 dlashim_job *
@@ -208,14 +100,32 @@ dlashim_job_unref(dlashim_job *job)
 {
     dlashim_device *device = job ? job->object.device : NULL;
 
-    if (!device || device->record->inherited)
+    if (!device || device->record->cut_off)
         return;
     dls_let_go(job);
     dls_device_drop_hold(device);
 }
 
+/* A job's failure is the answer to a wait, and not a mistake in it, so it draws no message. */
+static void
+job_hand_over_failure(const char *call, const dlashim_job *job, cudlaStatus status)
+{
+    const dlashim_device *device = job->object.device;
+    char text[DLS_REASON_MAX];
+
+    /* The shim's own question is hidden from the fake, which must learn that the program knows. */
+    if (dls_loaded_backend->hook)
+        dls_loaded_backend->direct.GetLastError(device->handle);
+    dls_format(text, sizeof(text),
+               "%s: task %" PRIu64 ", or another on its device, failed with %s (%d): %s; drop the "
+               "device, and make a new one",
+               call, job->pending->number, dlashim_status_name((int)status), (int)status,
+               dlashim_status_description((int)status));
+    dls_set_last_error(text);
+}
+
 static cudlaStatus
-wait_for(const char *call, dlashim_job *job, int64_t timeout_us)
+job_wait(const char *call, dlashim_job *job, int64_t timeout_us)
 {
     dlashim_device *device = job ? job->object.device : NULL;
     cudlaStatus status = dls_device_usable(device, call);
@@ -224,35 +134,35 @@ wait_for(const char *call, dlashim_job *job, int64_t timeout_us)
         return status;
 
     struct dls_record *record = device->record;
-    bool waited = dls_flight_block(record, job->flight, timeout_us);
+    bool waited = dls_marker_wait(record, job->pending, timeout_us);
 
     dls_mutex_lock(&record->lock);
-    bool ended = dls_flight_poll(record, job->flight);
+    dls_pending_poll_some(record);
 
-    dls_flights_reap(record);
-    ended |= job->flight->ended;
-    status = ended ? job->flight->status : DLASHIM_PENDING;
+    bool ended = dls_pending_has_ended(record, job->pending);
+
+    status = ended ? job->pending->status : DLASHIM_PENDING;
     dls_unlock_and_release(device);
-    /* The shim's own question is hidden from the fake, which must learn that the program knows. */
-    if (ended && status != cudlaSuccess && dls_loaded_backend->hook)
-        dls_loaded_backend->direct.GetLastError(device->handle);
+    if (ended && status != cudlaSuccess)
+        job_hand_over_failure(call, job, status);
     if (ended || waited)
         return status;
-    return dls_fail(device->nvsci ? cudlaErrorNvSci : cudlaErrorCuda, MSG_CALL_FAILED,
+    return dls_fail(device->semaphore ? cudlaErrorNvSci : cudlaErrorCuda, MSG_CALL_FAILED,
                     "%s: the wait for task %" PRIu64
                     " failed, and the job is still pending; see the messages before this",
-                    call, job->flight->number);
+                    call, job->pending->number);
 }
 
 cudlaStatus
 dlashim_job_poll(dlashim_job *job)
 {
-    return wait_for(__func__, job, 0);
+    return job_wait(__func__, job, 0);
 }
+
 cudlaStatus
 dlashim_job_wait(dlashim_job *job, int64_t timeout_us)
 {
-    return wait_for(__func__, job, timeout_us);
+    return job_wait(__func__, job, timeout_us);
 }
 
 cudlaStatus
@@ -261,15 +171,9 @@ dlashim_job_get_fence(dlashim_job *job, uint32_t index, struct NvSciSyncFence *f
     if (!job || !fence)
         return dls_missing_argument(__func__);
     if (index >= job->fence_count)
-        return dls_fail(cudlaErrorInvalidParam, MSG_WRONG_COUNT,
-                        "%s: the index is %" PRIu32 ", but the task had %" PRIu32
-                        " signals; count from 0",
-                        __func__, index, job->fence_count);
-
-    int error = job->object.device->nvsci->FenceDup(&job->fences[index], fence);
-
-    return error ? dls_fail(cudlaErrorNvSci, MSG_CALL_FAILED,
-                            "%s: NvSciSync gave error %#x; start from a fence of zeros", __func__,
-                            (unsigned)error)
-                 : cudlaSuccess;
+        return dls_refuse(MSG_WRONG_COUNT,
+                          "%s: the index is %" PRIu32 ", but the task had %" PRIu32
+                          " signals; count from 0",
+                          __func__, index, job->fence_count);
+    return dls_fence_duplicate(__func__, job->object.device->semaphore, &job->fences[index], fence);
 }

@@ -5,11 +5,11 @@
 #include "base/file.h"
 
 static void
-destroy(struct dls_object *object)
+module_destroy(struct dls_object *object)
 {
     dlashim_module *module = (dlashim_module *)object;
 
-    dls_checked_functions.ModuleUnload(module->facts->handle, 0);
+    dls_device_unload(object->device, module->facts->handle);
     free(module->facts);
     free(module);
 }
@@ -28,8 +28,10 @@ dlashim_module_load(dlashim_device *device, const void *bytes, size_t size, uint
 
     if (!made)
         return dls_out_of_memory(__func__);
-    status =
-        dls_checked_functions.ModuleLoadFromMemory(device->handle, bytes, size, &handle, flags);
+
+    DLS_IN_BACKEND int scope = dls_enter_backend();
+
+    status = dls_track_load(device->calls, device->handle, bytes, size, &handle, flags);
     if (status != cudlaSuccess) {
         free(made);
         return dls_cudla_result(status, __func__, "cudlaModuleLoadFromMemory");
@@ -43,14 +45,14 @@ dlashim_module_load(dlashim_device *device, const void *bytes, size_t size, uint
                       "%s: the backend does not describe the module's tensors; use the plain API",
                       __func__)
                 : dls_out_of_memory(__func__);
-        dls_checked_functions.ModuleUnload(handle, 0);
+        dls_device_unload(device, handle);
         free(made->facts);
         free(made);
         return status;
     }
     for (size_t kind = 0; kind < DLS_KINDS; kind++)
         made->tensor_count += made->facts->count[kind];
-    dls_object_init(&made->object, device, destroy);
+    dls_object_init(&made->object, device, module_destroy);
     *module = made;
     return cudlaSuccess;
 }

@@ -7,8 +7,11 @@
  */
 #pragma once
 
-#include "layers/check.h"
-#include "loader/nvsci.h"
+#include "report/log.h"
+#include "track/handles.h"
+#include "track/memory.h"
+#include "track/pending.h"
+#include "track/semaphore.h"
 
 struct dls_object {
     atomic_uint refs;
@@ -20,7 +23,8 @@ struct dlashim_device {
     atomic_uint holds;
     cudlaDevHandle handle;
     struct dls_record *record;         /* borrowed; its lock guards `spare_jobs` too */
-    const struct dls_nvscisync *nvsci; /* NULL in hybrid mode */
+    const struct dls_functions *calls; /* the trace or the backend, but never the checks */
+    struct dls_semaphore *semaphore;   /* owned; NULL in hybrid mode */
     dlashim_job *spare_jobs;
 };
 
@@ -30,24 +34,28 @@ struct dlashim_module {
     size_t tensor_count;
 };
 
-/* A buffer or a sync object: something that is registered with the handle. */
-struct dls_registration {
-    struct dls_object object;
-    uint64_t *address;
-    void *source; /* CUDA memory, or our own reference to an NvSci object */
+/* Memory that buffers on several devices may share. It is released with the last of them. */
+struct dls_shared_memory {
+    atomic_uint refs;
+    struct dls_memory memory;
     dlashim_release_fn release;
     void *data; /* the program's */
 };
 
 struct dlashim_buffer {
-    struct dls_registration base;
+    struct dls_object object;
+    uint64_t *address;
+    struct dls_shared_memory *shared; /* held */
     size_t size;
     uint32_t flags;
-    bool owns_memory; /* of CUDA's */
 };
 
 struct dlashim_sync {
-    struct dls_registration base;
+    struct dls_object object;
+    uint64_t *address;
+    void *source; /* our own reference to the NvSci object */
+    dlashim_release_fn release;
+    void *data; /* the program's */
 };
 
 /* Its arrays are kept in the form that cuDLA takes, so that a submission has little to do. */
@@ -70,7 +78,7 @@ struct dlashim_task {
 struct dlashim_job {
     struct dls_object object;
     dlashim_job *next_spare;
-    struct dls_flight *flight; /* recycled with the job */
+    struct dls_pending *pending; /* recycled with the job */
     uint32_t fence_count;
     struct NvSciSyncFence fences[DLASHIM_MAX_SIGNALS];
     size_t held_count, capacity;
@@ -112,6 +120,12 @@ void dls_unref(void *object);
 void dls_device_reap(dlashim_device *device);
 /* dlashim_device_unref() without the reaping. */
 void dls_device_drop_hold(dlashim_device *device);
+/* Releases the jobs that have ended unwatched, and unlocks the device's record. */
+void dls_unlock_and_release(dlashim_device *device);
+
+/* These release something of the device's, unless a plain task uses it and the policy refuses. */
+void dls_device_unregister(dlashim_device *device, const uint64_t *address);
+void dls_device_unload(dlashim_device *device, cudlaModule module);
 
 static inline cudlaStatus
 dls_missing_argument(const char *call)
@@ -120,23 +134,34 @@ dls_missing_argument(const char *call)
     return cudlaErrorInvalidParam;
 }
 
-/* Fails, with a message, if the device is NULL or a fork has cut it off. */
+/* Explains why nothing can be done with a device that has been cut off. */
+cudlaStatus dls_device_cut_off(const dlashim_device *device, const char *call);
+
+/* Fails, with a message, if the device is NULL or has been cut off. */
 static inline cudlaStatus
 dls_device_usable(const dlashim_device *device, const char *call)
 {
     if (!device)
         return dls_missing_argument(call);
-    if (!device->record->inherited)
-        return cudlaSuccess;
-    dls_log(
-        MSG_FORKED,
-        "%s: the device was made before this process was forked; fork first, or exec in the child",
-        call);
-    return cudlaErrorOs;
+    return device->record->cut_off ? dls_device_cut_off(device, call) : cudlaSuccess;
 }
 
 /* Passes a cuDLA status through, with a message unless the fake has given one. */
 cudlaStatus dls_cudla_result(cudlaStatus status, const char *call, const char *function);
 
-/* Releases the jobs that have ended unwatched, and unlocks the device's record. */
-void dls_unlock_and_release(dlashim_device *device);
+/* Marks a call into the backend, so that the checks pass on whatever that calls in turn. */
+static inline int
+dls_enter_backend(void)
+{
+    dls_call_depth++;
+    return 0;
+}
+
+static inline void
+dls_leave_backend(const int *scope)
+{
+    (void)scope;
+    dls_call_depth--;
+}
+
+#define DLS_IN_BACKEND __attribute__((cleanup(dls_leave_backend), unused))

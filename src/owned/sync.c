@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 static void
-destroy(struct dls_object *object)
+sync_destroy(struct dls_object *object)
 {
-    struct dls_registration *sync = (struct dls_registration *)object;
+    dlashim_sync *sync = (dlashim_sync *)object;
 
-    dls_checked_functions.MemUnregister(object->device->handle, sync->address);
-    object->device->nvsci->ObjFree(sync->source);
+    dls_device_unregister(object->device, sync->address);
+    dls_sync_free(object->device->semaphore, sync->source);
     if (sync->release)
         sync->release(sync->data);
     free(sync);
@@ -22,36 +22,34 @@ dlashim_sync_import(dlashim_device *device, struct NvSciSyncObjRec *object,
 
     if (status != cudlaSuccess)
         return status;
-    if (!device->nvsci)
-        return dls_fail(cudlaErrorUnsupportedOperation, MSG_WRONG_MODE,
-                        "%s: the device is in hybrid mode; order its tasks with streams and events",
-                        __func__);
+    if (!device->semaphore)
+        return dls_refuse(
+            MSG_WRONG_MODE,
+            "%s: the device is in hybrid mode; order its tasks with streams and events", __func__);
 
     dlashim_sync *made = calloc(1, sizeof(*made));
 
     if (!made)
         return dls_out_of_memory(__func__);
-
-    int error = device->nvsci->ObjDup(object, &made->base.source);
-
-    if (error) {
+    status = dls_sync_duplicate(__func__, device->semaphore, object, &made->source);
+    if (status != cudlaSuccess) {
         free(made);
-        return dls_fail(cudlaErrorNvSci, MSG_CALL_FAILED,
-                        "%s: NvSciSync gave error %#x; check the object", __func__,
-                        (unsigned)error);
+        return status;
     }
     dls_device_reap(device); /* a job that has ended may still have this very object imported */
-    status = dls_checked_functions.ImportExternalSemaphore(
-        device->handle, &(cudlaExternalSemaphoreHandleDesc){made->base.source}, &made->base.address,
-        0);
+
+    DLS_IN_BACKEND int scope = dls_enter_backend();
+    const cudlaExternalSemaphoreHandleDesc desc = {made->source};
+
+    status = dls_track_import_semaphore(device->calls, device->handle, &desc, &made->address, 0);
     if (status != cudlaSuccess) {
-        device->nvsci->ObjFree(made->base.source);
+        dls_sync_free(device->semaphore, made->source);
         free(made);
         return dls_cudla_result(status, __func__, "cudlaImportExternalSemaphore");
     }
-    made->base.release = release;
-    made->base.data = data;
-    dls_object_init(&made->base.object, device, destroy);
+    made->release = release;
+    made->data = data;
+    dls_object_init(&made->object, device, sync_destroy);
     *sync = made;
     return cudlaSuccess;
 }
@@ -69,10 +67,10 @@ dlashim_sync_unref(dlashim_sync *sync)
 uint64_t *
 dlashim_sync_handle(const dlashim_sync *sync)
 {
-    return sync ? sync->base.address : NULL;
+    return sync ? sync->address : NULL;
 }
 struct NvSciSyncObjRec *
 dlashim_sync_object(const dlashim_sync *sync)
 {
-    return sync ? sync->base.source : NULL;
+    return sync ? sync->source : NULL;
 }

@@ -7,7 +7,7 @@
 #include "layout/match.h"
 
 static void
-destroy(struct dls_object *object)
+task_destroy(struct dls_object *object)
 {
     dlashim_task *task = (dlashim_task *)object;
 
@@ -31,7 +31,7 @@ dlashim_task_new(dlashim_module *module, dlashim_task **task)
         return dls_out_of_memory(__func__);
     made->addresses = (uint64_t **)(made->buffers + module->tensor_count);
     made->module = dls_hold(module);
-    dls_object_init(&made->object, module->object.device, destroy);
+    dls_object_init(&made->object, module->object.device, task_destroy);
     *task = made;
     return cudlaSuccess;
 }
@@ -54,21 +54,23 @@ check_fit(const char *call, const dlashim_task *task, dlashim_tensor_kind kind, 
     const struct dls_module *facts = task->module->facts;
     char role[DLS_ROLE_MAX];
 
-    if (buffer->base.object.device != task->object.device)
-        return dls_fail(cudlaErrorInvalidAddress, MSG_FOREIGN_POINTER,
-                        "%s: the buffer for %s belongs to another device; register the memory with "
-                        "each device that uses it",
-                        call, dls_tensor_role(role, facts, at));
+    if (buffer->object.device != task->object.device)
+        return dls_refuse(
+            MSG_FOREIGN_POINTER,
+            "%s: the buffer for %s belongs to another device; register the memory with "
+            "each device that uses it",
+            call, dls_tensor_role(role, facts, at));
     if (buffer->size < facts->tensors[at].size)
-        return dls_fail(
-            cudlaErrorInvalidParam, MSG_BUFFER_TOO_SMALL,
+        return dls_refuse(
+            MSG_BUFFER_TOO_SMALL,
             "%s: %s needs %" PRIu64
             " bytes, but the buffer has %zu; use the descriptor's size, which includes padding",
             call, dls_tensor_role(role, facts, at), facts->tensors[at].size, buffer->size);
     if (kind != DLASHIM_INPUT && buffer->flags & CUDLA_READ_ONLY_PERM)
-        return dls_fail(cudlaErrorInvalidParam, MSG_READ_ONLY_OUTPUT,
-                        "%s: the buffer for %s is read-only; import it with CUDLA_READ_WRITE_PERM",
-                        call, dls_tensor_role(role, facts, at));
+        return dls_refuse(
+            MSG_READ_ONLY_OUTPUT,
+            "%s: the buffer for %s is read-only; import it with CUDLA_READ_WRITE_PERM", call,
+            dls_tensor_role(role, facts, at));
     return cudlaSuccess;
 }
 
@@ -84,10 +86,10 @@ set_tensor(const char *call, dlashim_task *task, dlashim_tensor_kind kind, uint3
     const cudlaModuleTensorDescriptor *tensor = dlashim_module_tensor(task->module, kind, index);
 
     if (!tensor)
-        return dls_fail(cudlaErrorInvalidParam, MSG_WRONG_COUNT,
-                        "%s: the index is %" PRIu32 ", but the module has %" PRIu32
-                        " of these; count from 0",
-                        call, index, dlashim_module_count(task->module, kind));
+        return dls_refuse(MSG_WRONG_COUNT,
+                          "%s: the index is %" PRIu32 ", but the module has %" PRIu32
+                          " of these; count from 0",
+                          call, index, dlashim_module_count(task->module, kind));
 
     size_t at = (size_t)(tensor - task->module->facts->tensors);
     dlashim_buffer *replaced = task->buffers[at];
@@ -139,8 +141,8 @@ dlashim_task_bind(dlashim_task *task, const char *name, dlashim_buffer *buffer)
     for (size_t i = 0; i < task->module->tensor_count; i++)
         dls_append(names, sizeof(names), "%s\"%s\"", i ? ", " : "",
                    task->module->facts->tensors[i].name);
-    return dls_fail(cudlaErrorInvalidParam, MSG_BAD_ARGUMENT,
-                    "%s: the module has no tensor \"%s\"; use one of %s", __func__, name, names);
+    return dls_refuse(MSG_BAD_ARGUMENT, "%s: the module has no tensor \"%s\"; use one of %s",
+                      __func__, name, names);
 }
 
 static cudlaStatus
@@ -150,11 +152,12 @@ check_event(const char *call, const dlashim_task *task, const dlashim_sync *sync
 
     if (status != cudlaSuccess)
         return status;
-    if (sync->base.object.device != task->object.device)
-        return dls_fail(cudlaErrorInvalidAddress, MSG_FOREIGN_POINTER,
-                        "%s: the sync object belongs to another device; import it into each device "
-                        "that uses it",
-                        call);
+    if (sync->object.device != task->object.device)
+        return dls_refuse(
+            MSG_FOREIGN_POINTER,
+            "%s: the sync object belongs to another device; import it into each device "
+            "that uses it",
+            call);
     if (before_start && task->wait_count + task->start_count == DLASHIM_MAX_WAITS)
         return dls_fail(cudlaErrorUnsupportedOperation, MSG_LIMIT,
                         "%s: the task has %d waits and start-of-frame signals already; clear those "
@@ -175,11 +178,10 @@ dlashim_task_add_wait(dlashim_task *task, dlashim_sync *sync, const struct NvSci
         return status;
 
     struct NvSciSyncFence *copy = &task->wait_fences[task->wait_count];
-    int error = task->object.device->nvsci->FenceDup(fence, copy);
 
-    if (error)
-        return dls_fail(cudlaErrorNvSci, MSG_CALL_FAILED,
-                        "%s: NvSciSync gave error %#x; check the fence", __func__, (unsigned)error);
+    status = dls_fence_duplicate(__func__, task->object.device->semaphore, fence, copy);
+    if (status != cudlaSuccess)
+        return status;
     task->wait_events[task->wait_count] = (CudlaFence){copy, CUDLA_NVSCISYNC_FENCE};
     task->waits[task->wait_count++] = dls_hold(sync);
     return cudlaSuccess;
@@ -193,8 +195,8 @@ dlashim_task_add_signal(dlashim_task *task, dlashim_sync *sync, cudlaFenceType t
     if (!task || !sync)
         return dls_missing_argument(__func__);
     if (!at_start && type != CUDLA_NVSCISYNC_FENCE)
-        return dls_fail(cudlaErrorInvalidParam, MSG_BAD_ARGUMENT,
-                        "%s: the fence type is %d; pass a cudlaFenceType", __func__, (int)type);
+        return dls_refuse(MSG_BAD_ARGUMENT, "%s: the fence type is %d; pass a cudlaFenceType",
+                          __func__, (int)type);
     if (task->signal_count == DLASHIM_MAX_SIGNALS)
         return dls_fail(cudlaErrorUnsupportedOperation, MSG_LIMIT,
                         "%s: the task has %d signals already; clear those of earlier frames",
@@ -213,8 +215,8 @@ dlashim_task_add_signal(dlashim_task *task, dlashim_sync *sync, cudlaFenceType t
 void
 dlashim_task_clear_waits(dlashim_task *task)
 {
-    while (task && task->wait_count && !task->object.device->record->inherited) {
-        task->object.device->nvsci->FenceClear(&task->wait_fences[--task->wait_count]);
+    while (task && task->wait_count && !task->object.device->record->cut_off) {
+        dls_fence_clear(task->object.device->semaphore, &task->wait_fences[--task->wait_count]);
         dls_let_go(task->waits[task->wait_count]);
     }
 }
@@ -222,7 +224,7 @@ dlashim_task_clear_waits(dlashim_task *task)
 void
 dlashim_task_clear_signals(dlashim_task *task)
 {
-    while (task && task->signal_count && !task->object.device->record->inherited) {
+    while (task && task->signal_count && !task->object.device->record->cut_off) {
         task->start_count = 0;
         dls_let_go(task->signals[--task->signal_count]);
     }

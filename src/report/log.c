@@ -1,91 +1,118 @@
 #include "log.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
-#include "loader/backend.h"
-#include "settings.h"
-#include "trace.h"
+#include "ledger.h"
+#include "show.h"
 
-/* Never freed: another thread may be delivering to one that has just been replaced. */
-struct listener {
-    struct listener *replaced;
-    dlashim_log_fn callback;
-    void *data; /* the embedder's */
-};
+static _Atomic(dlashim_check_mode) log_check_mode;
+static _Atomic(const struct dls_hook *) log_hook;
 
-static _Atomic(struct listener *) listener;
-static atomic_int chosen_level = -1;
-
-cudlaStatus
-dlashim_set_log_callback(dlashim_log_fn callback, void *data)
+void
+dls_log_set_check_mode(dlashim_check_mode mode)
 {
-    struct listener *next = malloc(sizeof(*next));
-
-    if (!next)
-        return cudlaErrorOutOfResources;
-    *next = (struct listener){.callback = callback, .data = data};
-    next->replaced = atomic_exchange(&listener, next);
-    return cudlaSuccess;
-}
-
-cudlaStatus
-dlashim_set_log_level(dlashim_log_level level)
-{
-    if ((unsigned)level > DLASHIM_LOG_DEBUG)
-        return cudlaErrorInvalidParam;
-    chosen_level = (int)level;
-    return cudlaSuccess;
-}
-
-bool
-dls_may_note_leaks_at_exit(void)
-{
-    const struct dls_backend *backend = dls_loaded_backend;
-    const struct listener *current = listener;
-
-    return backend && backend->check_mode != DLASHIM_CHECK_OFF && !(current && current->callback);
-}
-
-bool
-dls_log_shows(dlashim_log_level level)
-{
-    int chosen = chosen_level;
-    dlashim_log_level most = (dlashim_log_level)chosen;
-
-    if (chosen < 0)
-        dls_parse_log_level(dls_variable("DLASHIM_LOG"), &most);
-    return level <= most;
+    log_check_mode = mode;
 }
 
 void
-dls_log_deliver(dlashim_log_level level, const char *id, const char *text)
+dls_log_count_with(const struct dls_hook *hook)
 {
-    const struct listener *current = listener;
-
-    if (level <= DLASHIM_LOG_NOTE)
-        dls_trace_message(level, id, text);
-    dls_file_message(dls_trusts_environment() ? dls_variable("DLASHIM_MESSAGE_FILE") : NULL, level,
-                     id, text);
-    if (!dls_log_shows(level))
-        return;
-    if (current && current->callback)
-        current->callback(current->data, level, id, text);
-    else
-        dls_print_message(stderr, level, id, text);
+    log_hook = hook;
 }
 
-static void DLS_PRINTF(3, 0)
-    log_list(dlashim_log_level level, enum dls_message id, const char *format, va_list arguments)
+void
+dls_set_last_error(const char *text)
 {
-    const struct dls_backend *backend = dls_loaded_backend;
-    char raw[DLS_MESSAGE_MAX], text[DLS_MESSAGE_MAX];
+    char *buffer = dls_thread_buffer(DLS_MESSAGE_MAX);
 
-    if (backend && backend->hook)
-        backend->hook->count_message(level, dls_messages[id].id);
+    if (buffer)
+        dls_format(buffer, DLS_MESSAGE_MAX, "%s", text);
+}
+
+const char *
+dls_last_error(void)
+{
+    const char *buffer = dls_thread_buffer(DLS_MESSAGE_MAX);
+
+    return buffer ? buffer : "";
+}
+
+/* What is known of a message before the policy has ruled on it. */
+struct draft {
+    enum dls_message id;
+    dlashim_log_level level;
+    bool at_exit;
+};
+
+static struct dls_ruling DLS_PRINTF(2, 0)
+    send_message(struct draft draft, const char *format, va_list arguments)
+{
+    struct dls_finding finding = {.id = draft.id, .level = draft.level};
+    struct dls_ruling ruling = dls_apply_check_mode(log_check_mode, finding);
+    const struct dls_hook *hook = log_hook;
+    char raw[DLS_MESSAGE_MAX], caller[DLS_REASON_MAX], text[DLS_MESSAGE_MAX];
+
+    if (ruling.level == DLASHIM_LOG_OFF)
+        return ruling;
+
+    /* The caller may hold a lock, which a thread that was cancelled here would keep. */
+    bool cancellable = dls_allow_cancellation(false);
+    bool is_problem = ruling.level <= DLASHIM_LOG_WARNING;
+
     vsnprintf(raw, sizeof(raw), format, arguments);
-    dls_log_deliver(level, dls_messages[id].id,
-                    dls_escape(text, sizeof(text), raw, DLS_FOR_TERMINAL));
+    if (hook && hook->describe_caller && is_problem &&
+        dls_messages[draft.id].group == DLS_GROUP_MISUSE &&
+        hook->describe_caller(caller, sizeof(caller)))
+        dls_append(raw, sizeof(raw), " (called at %s)", caller);
+
+    struct dls_report report = {
+        .level = ruling.level,
+        .id = dls_messages[draft.id].id,
+        .text = dls_escape(text, sizeof(text), raw, DLS_FOR_TERMINAL),
+        .at_exit = draft.at_exit,
+    };
+    bool allowed = hook ? hook->count(&report) : dls_ledger_count(&report);
+
+    if (is_problem)
+        dls_set_last_error(text);
+    report.aborts = ruling.aborts && !allowed;
+    dls_show(&report);
+    dls_allow_cancellation(cancellable);
+    return ruling;
+}
+
+static struct dls_ruling DLS_PRINTF(2, 3)
+    send_formatted(struct draft draft, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+
+    struct dls_ruling ruling = send_message(draft, format, arguments);
+
+    va_end(arguments);
+    return ruling;
+}
+
+bool
+dls_misuse_refuses(const char *call, enum dls_message id, const char *text)
+{
+    const struct dls_hook *hook = log_hook;
+    struct draft draft = {.id = id, .level = DLASHIM_LOG_WARNING};
+    struct dls_ruling ruling = send_formatted(draft, "%s: %s", call, text);
+
+    if (hook && ruling.level != DLASHIM_LOG_OFF)
+        hook->set_explained(true);
+    return ruling.refuses;
+}
+
+void
+dls_end_explanation(void)
+{
+    const struct dls_hook *hook = log_hook;
+
+    if (hook)
+        hook->set_explained(false);
 }
 
 void
@@ -94,7 +121,7 @@ dls_log(enum dls_message id, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    log_list(dls_messages[id].level, id, format, arguments);
+    send_message((struct draft){.id = id, .level = dls_messages[id].level}, format, arguments);
     va_end(arguments);
 }
 
@@ -104,8 +131,30 @@ dls_log_as(dlashim_log_level level, enum dls_message id, const char *format, ...
     va_list arguments;
 
     va_start(arguments, format);
-    log_list(level, id, format, arguments);
+    send_message((struct draft){.id = id, .level = level}, format, arguments);
     va_end(arguments);
+}
+
+void
+dls_log_at_exit(enum dls_message id, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    send_message((struct draft){.id = id, .level = dls_messages[id].level, .at_exit = true}, format,
+                 arguments);
+    va_end(arguments);
+}
+
+cudlaStatus
+dls_refuse(enum dls_message id, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    send_message((struct draft){.id = id, .level = DLASHIM_LOG_ERROR}, format, arguments);
+    va_end(arguments);
+    return dls_messages[id].status;
 }
 
 cudlaStatus
@@ -114,7 +163,7 @@ dls_fail(cudlaStatus status, enum dls_message id, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    log_list(DLASHIM_LOG_ERROR, id, format, arguments);
+    send_message((struct draft){.id = id, .level = DLASHIM_LOG_ERROR}, format, arguments);
     va_end(arguments);
     return status;
 }
@@ -122,6 +171,5 @@ dls_fail(cudlaStatus status, enum dls_message id, const char *format, ...)
 cudlaStatus
 dls_out_of_memory(const char *call)
 {
-    return dls_fail(cudlaErrorOutOfResources, MSG_OUT_OF_MEMORY,
-                    "%s: out of memory; free some and try again", call);
+    return dls_refuse(MSG_OUT_OF_MEMORY, "%s: out of memory; free some and try again", call);
 }

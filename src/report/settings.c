@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "log.h"
+#include "show.h"
 
 static struct dls_settings settings;
 static atomic_bool frozen;
@@ -82,21 +83,32 @@ dlashim_ignore_environment(void)
 {
     cudlaStatus status = may_change(__func__, true);
 
-    if (status == cudlaSuccess)
+    if (status == cudlaSuccess) {
         settings.ignore_environment = true;
+        dls_ignore_environment();
+    }
     return status;
 }
 
-const char *
-dls_variable(const char *name)
+cudlaStatus
+dlashim_set_log_callback(dlashim_log_fn callback, void *data)
 {
-    return settings.ignore_environment ? NULL : dls_getenv(name);
+    return dls_show_through(callback, data) ? cudlaSuccess : cudlaErrorOutOfResources;
 }
 
-bool
-dls_trusts_environment(void)
+cudlaStatus
+dlashim_set_log_level(dlashim_log_level level)
 {
-    return !settings.ignore_environment && !dls_is_privileged();
+    if ((unsigned)level > DLASHIM_LOG_DEBUG)
+        return cudlaErrorInvalidParam;
+    dls_show_up_to(level);
+    return cudlaSuccess;
+}
+
+const char *
+dlashim_last_error(void)
+{
+    return dls_last_error();
 }
 
 const char *
@@ -113,12 +125,14 @@ dls_trusted_variable(const char *name, atomic_flag *said)
 }
 
 dlashim_check_mode
-dls_choose_check_mode(bool over_fake)
+dls_choose_check_mode(const struct dls_hook *fake)
 {
     static atomic_flag said = ATOMIC_FLAG_INIT;
     const char *text = dls_variable("DLASHIM_CHECK");
     dlashim_check_mode mode;
 
+    if (fake && !settings.ignore_environment)
+        text = fake->check_variable();
     if (settings.has_check_mode)
         return settings.check_mode;
     if (!dls_parse_check_mode(text, &mode) && !atomic_flag_test_and_set(&said))
@@ -126,5 +140,5 @@ dls_choose_check_mode(bool over_fake)
             DLASHIM_LOG_WARNING, MSG_BAD_OPTION,
             "DLASHIM_CHECK is \"%s\", so it is taken as warn; use off, warn, strict or abort",
             text);
-    return text || over_fake ? mode : DLASHIM_CHECK_OFF;
+    return text || fake ? mode : DLASHIM_CHECK_OFF;
 }

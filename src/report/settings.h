@@ -3,7 +3,8 @@
 
 #include <stdatomic.h>
 
-#include <dlashim/dlashim.h>
+#include "base/hook.h"
+#include "environment.h"
 
 struct dls_settings {
     char *backend_path; /* owned; NULL if not set */
@@ -18,11 +19,8 @@ struct dls_settings {
 /* After this, the settings refuse to change. */
 const struct dls_settings *dls_freeze_settings(void);
 
-/* A variable's value, borrowed; NULL if it is unset, empty or to be ignored. */
-const char *dls_variable(const char *name);
-/* Whether variables may name files or select a fake. */
-bool dls_trusts_environment(void);
-/* dls_variable() for those that do. Racing threads say once, by `said`, that it was ignored. */
+/* dls_file_variable(), with a note if it is ignored. Racing threads say that once, by `said`. */
 const char *dls_trusted_variable(const char *name, atomic_flag *said);
 
-dlashim_check_mode dls_choose_check_mode(bool over_fake);
+/* `fake` is NULL on any other backend. */
+dlashim_check_mode dls_choose_check_mode(const struct dls_hook *fake);

@@ -1,178 +1,193 @@
 /*
- * Each event overwrites the closing bracket and ends with a new one, in one write. So
- * the file is strict JSON at every moment, and needs no help at exit or after a crash.
+ * Each event overwrites the closing bracket and ends with a new one, in one write. So the file is
+ * strict JSON at every moment, and needs no help at exit or after a crash.
+ *
+ * Processes may share the file, and then write in turns. A process starts it afresh only if no
+ * other has it open and it is not from this `dlashim run`. The first line tells which run it is
+ * from.
  */
 #include "trace.h"
 
 #include <errno.h>
-#include <inttypes.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/file.h"
-#include "base/status.h"
-#include "loader/backend.h"
-#include "log.h"
-#include "settings.h"
+#include "base/text.h"
+#include "environment.h"
+#include "ledger.h"
 
-#define TAIL "\n]\n"
-#define ENGINE_TRACK 1000000000U /* above any thread's number */
+#define TRACE_TAIL "\n]\n"
+#define TRACE_BUFFER_SIZE (8 * DLS_MESSAGE_MAX)
 
-static dls_mutex lock = DLS_MUTEX_INIT;
-static _Atomic uint64_t owner; /* the process that opened the file; a forked child keeps off it */
-static FILE *file;             /* NULL again after a failed write */
-static uint64_t origin;
+static dls_mutex trace_lock = DLS_MUTEX_INIT;
+static struct {
+    atomic_bool started;
+    FILE *file;       /* NULL again after a failed write */
+    uint64_t process; /* that opened `file`; a forked child opens its own */
+    dls_trace_failure_fn on_failure;
+    char pattern[DLS_PATH_MAX];
+    char run[DLS_PATH_MAX]; /* empty outside `dlashim run` */
+    char buffer[TRACE_BUFFER_SIZE];
+} trace;
 
-/* `members` continues the event's object. Times are split by hand: %f would obey the locale. */
-static void DLS_PRINTF(4, 5)
-    emit(char phase, uint64_t track, uint64_t time, const char *members, ...)
+struct dls_json
+dls_trace_begin(char phase, uint64_t track, uint64_t time, const char *name)
 {
-    char rest[2 * DLS_MESSAGE_MAX + 256], event[sizeof(rest) + 256];
-    uint64_t process = owner;
-    va_list arguments;
+    struct dls_json event = {0};
 
-    if (!process || process != dls_process_id())
-        return;
-    va_start(arguments, members);
-    vsnprintf(rest, sizeof(rest), members, arguments);
-    va_end(arguments);
-    time = time > origin ? time - origin : 0;
-    dls_format(event, sizeof(event),
-               ",\n{\"ph\":\"%c\",\"pid\":%" PRIu64 ",\"tid\":%" PRIu64 ",\"ts\":%" PRIu64
-               ".%03u,%s}" TAIL,
-               phase, process, track, time / 1000, (unsigned)(time % 1000), rest);
+    dls_json_open(&event, NULL, '{');
+    dls_json_string(&event, "ph", (char[]){phase, '\0'});
+    dls_json_unsigned(&event, "pid", dls_process_id());
+    dls_json_unsigned(&event, "tid", track);
+    dls_json_thousandths(&event, "ts", time);
+    if (name)
+        dls_json_string(&event, "name", name);
+    return event;
+}
 
-    dls_mutex_lock(&lock);
-    bool failed = file && (fseek(file, -(long)strlen(TAIL), SEEK_END) != 0 ||
-                           fputs(event, file) < 0 || fflush(file) != 0);
-    int error = errno;
-
-    if (failed) {
-        fclose(file);
-        file = NULL;
-    }
-    dls_mutex_unlock(&lock);
-    if (failed)
-        dls_log_as(DLASHIM_LOG_WARNING, MSG_FILE_ERROR,
-                   "the trace ends here: %s; name another file in DLASHIM_TRACE", strerror(error));
+void
+dls_trace_end(struct dls_json *event, void (*write)(const char *event))
+{
+    dls_json_close(event, '}');
+    if (!event->failed)
+        write(event->text);
+    dls_json_free(event);
 }
 
 static bool
-open_file(const char *pattern)
+append_event(const char *event)
 {
-    static char buffer[4 * DLS_MESSAGE_MAX];
-
-    file = dls_create_for_process(pattern);
-    if (!file)
-        return false;
-    setvbuf(file, buffer, _IOFBF, sizeof(buffer));
-    fprintf(file,
-            "[{\"ph\":\"M\",\"pid\":%" PRIu64
-            ",\"name\":\"process_name\",\"args\":{\"name\":\"dlashim\"}}" TAIL,
-            dls_process_id());
-    fflush(file);
-    origin = dls_now();
-    owner = dls_process_id();
-    return true;
+    return fseek(trace.file, -(long)strlen(TRACE_TAIL), SEEK_END) == 0 &&
+           fprintf(trace.file, ",\n%s" TRACE_TAIL, event) > 0 && fflush(trace.file) == 0;
 }
 
-bool
-dls_trace_start(void)
+/* Whether the file holds a trace that this process should add to. */
+static bool
+continues_trace(bool alone)
 {
-    static atomic_flag said = ATOMIC_FLAG_INIT;
-    const char *pattern = dls_trusted_variable("DLASHIM_TRACE", &said);
+    char first_line[2 * DLS_PATH_MAX] = "";
+    size_t size = fread(first_line, 1, sizeof(first_line) - 1, trace.file);
 
-    if (!pattern || owner)
-        return pattern != NULL;
-    dls_mutex_lock(&lock);
-    bool opened = owner || open_file(pattern);
-    int error = errno;
-    dls_mutex_unlock(&lock);
-    if (!opened && !atomic_flag_test_and_set(&said))
-        dls_log_as(DLASHIM_LOG_WARNING, MSG_FILE_ERROR,
-                   "cannot write the trace %s: %s; name another file in DLASHIM_TRACE", pattern,
-                   strerror(error));
-    return opened;
+    first_line[strcspn(first_line, "\n")] = '\0';
+    return size > 0 && (!alone || (trace.run[0] && strstr(first_line, trace.run)));
 }
 
-void
-dls_trace_message(dlashim_log_level level, const char *id, const char *text)
+static bool
+write_first_event(const char *event)
 {
-    char escaped[2 * DLS_MESSAGE_MAX];
-
-    if (owner)
-        emit('i', dls_thread_id(), dls_now(),
-             "\"cat\":\"message\",\"name\":\"%s\",\"s\":\"t\",\"args\":{\"level\":\"%s\",\"text\":"
-             "\"%s\"}",
-             id, dls_level_name(level), dls_escape(escaped, sizeof(escaped), text, DLS_FOR_JSON));
+    if (continues_trace(dls_file_join(trace.file)))
+        return append_event(event);
+    return dls_file_empty(trace.file) && fseek(trace.file, 0, SEEK_SET) == 0 &&
+           fprintf(trace.file, "[%s" TRACE_TAIL, event) > 0 && fflush(trace.file) == 0;
 }
 
-void
-dls_trace_task(const struct dls_task_span *span)
+/* Writes one event during a turn. Returns 0, or an errno value once the file has been closed. */
+static int
+write_in_turn(bool (*write)(const char *event), const char *event)
 {
-    static atomic_uint named; /* a bit for each engine */
-    char output[DLS_ESCAPED(CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN)];
-    uint64_t length = span->end - span->start;
+    dls_file_take_turn(trace.file);
 
-    if (!(atomic_fetch_or(&named, 1U << span->engine) & 1U << span->engine))
-        emit('M', ENGINE_TRACK + span->engine, 0,
-             "\"name\":\"thread_name\",\"args\":{\"name\":\"DLA %u (fake)\"}", span->engine);
-    emit('X', ENGINE_TRACK + span->engine, span->start,
-         "\"dur\":%" PRIu64 ".%03u,\"cat\":\"task\",\"name\":\"task %" PRIu64
-         "\",\"args\":{\"output\":\"%s\",\"status\":%d,\"meaning\":\"%s\"}",
-         length / 1000, (unsigned)(length % 1000), span->number,
-         dls_escape(output, sizeof(output), span->output, DLS_FOR_JSON), (int)span->status,
-         dls_status_name((int)span->status));
-}
+    int error = write(event) ? 0 : errno;
 
-/* Entry and exit are separate events, so that a call that never returned is in the file. */
-static const struct dls_functions *
-enter(const char *call)
-{
-    emit('B', dls_thread_id(), dls_now(), "\"cat\":\"call\",\"name\":\"%s\"", call);
-    return &dls_backend()->direct;
-}
-
-static cudlaStatus
-leave(cudlaStatus status)
-{
-    emit('E', dls_thread_id(), dls_now(), "\"args\":{\"status\":%d,\"meaning\":\"%s\"}",
-         (int)status, dls_status_name((int)status));
-    return status;
-}
-
-void
-dls_trace_refusal(const char *call, cudlaStatus status)
-{
-    enter(call);
-    leave(status);
-}
-
-#define X(name, parameters, arguments)                                                             \
-    static cudlaStatus traced_##name parameters                                                    \
-    {                                                                                              \
-        return leave(enter("cudla" #name)->name arguments);                                        \
+    dls_file_end_turn(trace.file);
+    if (error) {
+        fclose(trace.file);
+        trace.file = NULL;
     }
-DLS_FUNCTIONS(X)
-#undef X
-
-/* On hardware only a task's submission can be seen. */
-static cudlaStatus
-traced_submission(cudlaDevHandle device, const cudlaTask *tasks, uint32_t count, void *stream,
-                  uint32_t flags)
-{
-    cudlaStatus status = traced_SubmitTask(device, tasks, count, stream, flags);
-
-    for (uint32_t i = 0; status == cudlaSuccess && tasks && i < count; i++)
-        emit('i', dls_thread_id(), dls_now(),
-             "\"cat\":\"submit\",\"name\":\"%s\",\"s\":\"t\",\"args\":{\"device\":\"%p\","
-             "\"stream\":\"%p\",\"inputs\":%" PRIu32 ",\"outputs\":%" PRIu32 ",\"flags\":%" PRIu32
-             "}",
-             tasks[i].outputTensor ? "task submitted" : "events stored", (void *)device, stream,
-             tasks[i].numInputTensors, tasks[i].numOutputTensors, flags);
-    return status;
+    return error;
 }
 
-#define traced_SubmitTask traced_submission
-#define X(name, parameters, arguments) traced_##name,
-const struct dls_functions dls_traced_functions = {DLS_FUNCTIONS(X)};
-#undef X
+static int
+open_for_this_process(void)
+{
+    char program[DLS_PROGRAM_MAX];
+
+    if (trace.file)
+        fclose(trace.file);
+    trace.process = dls_process_id();
+    trace.file = dls_open_for_process(trace.pattern, 'u');
+    if (!trace.file)
+        return errno;
+    setvbuf(trace.file, trace.buffer, _IOFBF, sizeof(trace.buffer));
+    dls_command_line(program, sizeof(program));
+
+    struct dls_json event = dls_trace_begin('M', 0, 0, "process_name");
+
+    dls_json_open(&event, "args", '{');
+    dls_json_string(&event, "name", program);
+    dls_json_string(&event, "run", trace.run);
+    dls_json_close(&event, '}');
+    dls_json_close(&event, '}');
+
+    int error = event.failed ? ENOMEM : write_in_turn(write_first_event, event.text);
+
+    dls_json_free(&event);
+    return error;
+}
+
+/* Another thread of the parent's may have held the lock. */
+static void
+reset_trace_lock(void)
+{
+    dls_mutex_init(&trace_lock);
+}
+
+int
+dls_trace_open(const char *pattern, dls_trace_failure_fn on_failure)
+{
+    const char *run = dls_file_variable(DLS_LEDGER_VARIABLE);
+    bool cancellable = dls_allow_cancellation(false);
+    int error = 0;
+
+    dls_mutex_lock(&trace_lock);
+    if (!trace.started) {
+        dls_format(trace.pattern, sizeof(trace.pattern), "%s", pattern);
+        dls_format(trace.run, sizeof(trace.run), "%s", run ? dls_base_name(run) : "");
+        trace.on_failure = on_failure;
+        error = open_for_this_process();
+        trace.started = !error;
+        if (!error)
+            dls_on_fork(NULL, NULL, reset_trace_lock);
+    }
+    dls_mutex_unlock(&trace_lock);
+    dls_allow_cancellation(cancellable);
+    return error;
+}
+
+void
+dls_trace_write(const char *event)
+{
+    if (!trace.started)
+        return;
+
+    bool cancellable = dls_allow_cancellation(false);
+    int error = 0;
+
+    dls_mutex_lock(&trace_lock);
+    if (trace.file && trace.process != dls_process_id())
+        error = open_for_this_process();
+    if (trace.file && !error)
+        error = write_in_turn(append_event, event);
+    dls_mutex_unlock(&trace_lock);
+    if (error)
+        trace.on_failure(error);
+    dls_allow_cancellation(cancellable);
+}
+
+void
+dls_trace_message(const struct dls_report *report)
+{
+    if (!trace.started)
+        return;
+
+    struct dls_json event = dls_trace_begin('i', dls_thread_id(), dls_now(), report->id);
+
+    dls_json_string(&event, "cat", "message");
+    dls_json_string(&event, "s", "t");
+    dls_json_open(&event, "args", '{');
+    dls_json_string(&event, "level", dls_level_name(report->level));
+    dls_json_string(&event, "text", report->text);
+    dls_json_close(&event, '}');
+    dls_trace_end(&event, dls_trace_write);
+}

@@ -1,16 +1,20 @@
-/* DLASHIM_TRACE: a timeline in Trace Event JSON. */
+/* The writer of DLASHIM_TRACE, which is a timeline in Trace Event JSON. */
 #pragma once
 
-#include "base/functions.h"
-#include "base/hook.h"
+#include "base/json.h"
+#include "base/message.h"
 
-/* Opens the file if one is asked for. Returns whether to trace. */
-bool dls_trace_start(void);
+/* Takes an errno value when the file cannot be written any more. No lock is held. */
+typedef void (*dls_trace_failure_fn)(int error);
 
-/* These record each call and pass it on to the loaded backend. */
-extern const struct dls_functions dls_traced_functions;
+/* Opens the file, unless that has been done. Returns 0 or an errno value. */
+int dls_trace_open(const char *pattern, dls_trace_failure_fn on_failure);
 
-/* These do nothing unless tracing. */
-void dls_trace_message(dlashim_log_level level, const char *id, const char *text);
-void dls_trace_refusal(const char *call, cudlaStatus status);
-void dls_trace_task(const struct dls_task_span *span);
+/* Starts an event's object, for the caller to add to. `time` is on the clock of dls_now(). */
+struct dls_json dls_trace_begin(char phase, uint64_t track, uint64_t time, const char *name);
+/* Closes the object, gives it to `write`, and frees it. */
+void dls_trace_end(struct dls_json *event, void (*write)(const char *event));
+
+/* These do nothing unless the file is open. */
+void dls_trace_write(const char *event);
+void dls_trace_message(const struct dls_report *report);

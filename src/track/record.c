@@ -2,16 +2,37 @@
 
 #include <stdlib.h>
 
-#include "flight.h"
+#include "base/text.h"
+#include "pending.h"
+#include "twin.h"
 
 _Atomic(struct dls_record *) dls_records;
 
 static void
-mark_inherited(void)
+cut_off_after_fork(void)
 {
     for (struct dls_record *record = dls_records; record; record = record->next) {
-        record->inherited = true;
+        if (!record->cut_off)
+            record->cut_off = DLS_CUT_OFF_BY_FORK;
         record->taken = true;
+    }
+}
+
+/* The program may still hold objects that point to an owned record, so that one is never reused. */
+static void
+forget_every_record(void)
+{
+    for (struct dls_record *record = dls_records; record; record = record->next) {
+        if (record->cut_off)
+            continue;
+        dls_mutex_lock(&record->lock);
+        if (record->handle && record->owned) {
+            record->handle = NULL;
+            record->cut_off = DLS_CUT_OFF_BY_FAKE;
+        } else if (record->handle) {
+            dls_record_retire(record);
+        }
+        dls_mutex_unlock(&record->lock);
     }
 }
 
@@ -31,15 +52,17 @@ dls_record_take(void)
     record->next = dls_records;
     while (!atomic_compare_exchange_weak(&dls_records, &record->next, record))
         continue;
-    if (!record->next)
-        dls_on_fork(NULL, NULL, mark_inherited);
+    if (!record->next) {
+        dls_on_fork(NULL, NULL, cut_off_after_fork);
+        dls_on_handles_destroyed = forget_every_record;
+    }
     return record;
 }
 
 void
 dls_record_retire(struct dls_record *record)
 {
-    dls_flights_discard(record);
+    dls_pending_discard_all(record);
     for (struct dls_module *next; record->modules; record->modules = next) {
         next = record->modules->next;
         free(record->modules);
@@ -48,31 +71,41 @@ dls_record_retire(struct dls_record *record)
         free(record->mappings.slots[i].value);
     dls_map_clear(&record->mappings);
     record->retired_count = 0;
+    record->first_error = cudlaSuccess;
     record->handle = NULL;
     record->taken = false;
+}
+
+static struct dls_record *
+lock_among(struct dls_record *records, cudlaDevHandle handle)
+{
+    for (;;) {
+        struct dls_record *record = dls_record_find(records, handle);
+
+        if (!record || record->cut_off || dls_record_lock_if(record, handle))
+            return record;
+    }
 }
 
 struct dls_record *
 dls_record_lock(cudlaDevHandle handle)
 {
-    struct dls_record *record;
+    struct dls_record *record = lock_among(dls_records, handle);
 
-    while ((record = dls_record_find(handle)) && !record->inherited &&
-           !dls_record_lock_if(record, handle))
-        continue;
-    return record;
+    return record ? record : lock_among(dls_twin_records(), handle);
 }
 
-struct dls_record *
-dls_record_lock_module(cudlaModule handle)
+static struct dls_record *
+lock_module_among(struct dls_record *records, cudlaModule handle)
 {
     struct dls_record *inherited = NULL;
 
-    for (struct dls_record *record = dls_records; record; record = record->next) {
-        if (record->inherited) {
-            inherited = record; /* it cannot be searched, and might hold the module */
+    for (struct dls_record *record = records; record; record = record->next) {
+        /* It cannot be searched, and might hold the module. */
+        if (record->cut_off == DLS_CUT_OFF_BY_FORK)
+            inherited = record;
+        if (record->cut_off)
             continue;
-        }
         dls_mutex_lock(&record->lock);
         if (dls_module_find(record, handle))
             return record;
@@ -81,63 +114,51 @@ dls_record_lock_module(cudlaModule handle)
     return inherited;
 }
 
-struct dls_module *
-dls_module_describe(cudlaModule handle)
+struct dls_record *
+dls_record_lock_module(cudlaModule handle)
 {
-    static const cudlaModuleAttributeType queries[DLS_KINDS][2] = {
-        {CUDLA_NUM_INPUT_TENSORS, CUDLA_INPUT_TENSOR_DESCRIPTORS},
-        {CUDLA_NUM_OUTPUT_TENSORS, CUDLA_OUTPUT_TENSOR_DESCRIPTORS},
-        {CUDLA_NUM_OUTPUT_TASK_STATISTICS, CUDLA_OUTPUT_TASK_STATISTICS_DESCRIPTORS},
-    };
-    const struct dls_backend *backend = dls_backend();
-    struct dls_module head = {.handle = handle};
-    size_t total = 0;
+    struct dls_record *record = lock_module_among(dls_records, handle);
 
-    dls_set_internal(backend, true);
-    head.described =
-        backend->direct.ModuleGetAttributes != dls_lacking_functions.ModuleGetAttributes;
-    for (size_t kind = 0; kind < DLS_KINDS && head.described; kind++) {
-        cudlaModuleAttribute answer = {0};
-
-        if (backend->direct.ModuleGetAttributes(handle, queries[kind][0], &answer) == cudlaSuccess)
-            total += head.count[kind] = answer.numOutputTensors;
-        else
-            head.described = kind == DLASHIM_STATISTICS; /* older releases have none */
-    }
-
-    struct dls_module *module = calloc(1, sizeof(*module) + total * sizeof(module->tensors[0]));
-
-    for (size_t kind = 0, at = 0; module && kind < DLS_KINDS; at += head.count[kind++]) {
-        cudlaModuleAttribute room = {.outputTensorDesc = module->tensors + at};
-
-        if (head.described && head.count[kind])
-            head.described = backend->direct.ModuleGetAttributes(handle, queries[kind][1], &room) ==
-                             cudlaSuccess;
-    }
-    dls_set_internal(backend, false);
-    if (!module)
-        return NULL;
-    for (size_t i = 0; i < total; i++)
-        module->tensors[i].name[CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN] = '\0';
-    *module = head.described ? head : (struct dls_module){.handle = handle};
-    return module;
+    return record ? record : lock_module_among(dls_twin_records(), handle);
 }
 
-bool
-dls_context_push(const struct dls_record *record)
+static cudlaDevHandle
+owner_among(struct dls_record *records, const void *address)
 {
-    dls_set_internal(dls_backend(), true);
-    bool pushed = record->context && dlashim_cuCtxPushCurrent(record->context) == 0;
-    dls_set_internal(dls_backend(), false);
-    return pushed;
+    cudlaDevHandle owner = NULL;
+
+    for (struct dls_record *record = records; record && !owner; record = record->next) {
+        if (record->cut_off)
+            continue;
+        dls_mutex_lock(&record->lock);
+        if (dls_map_get(&record->mappings, (uintptr_t)address))
+            owner = record->handle;
+        dls_mutex_unlock(&record->lock);
+    }
+    return owner;
 }
 
-void
-dls_context_pop(void)
+cudlaDevHandle
+dls_record_owner_of(const void *address)
 {
-    struct CUctx_st *popped;
+    cudlaDevHandle owner = owner_among(dls_records, address);
 
-    dls_set_internal(dls_backend(), true);
-    dlashim_cuCtxPopCurrent(&popped);
-    dls_set_internal(dls_backend(), false);
+    return owner ? owner : owner_among(dls_twin_records(), address);
+}
+
+const char *
+dls_tensor_role(char role[DLS_ROLE_MAX], const struct dls_module *module, size_t index)
+{
+    static const char *const kinds[DLS_KINDS] = {"input", "output", "statistics buffer"};
+    size_t at = index;
+
+    for (size_t kind = 0; module && kind < DLS_KINDS; at -= module->count[kind++]) {
+        if (at < module->count[kind]) {
+            dls_format(role, DLS_ROLE_MAX, "%s %zu \"%s\"", kinds[kind], at,
+                       module->tensors[index].name);
+            return role;
+        }
+    }
+    dls_format(role, DLS_ROLE_MAX, "tensor %zu", index);
+    return role;
 }

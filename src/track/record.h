@@ -1,4 +1,10 @@
-/* What the shim remembers about a device handle. The checks and the owned API share it. */
+/*
+ * What the shim remembers about each device handle: its modules, its registrations and its pending
+ * tasks. The checks and the owned API share these records.
+ *
+ * Records are reused but never freed, so a call finds its own without a lock, and threads on
+ * different handles share none.
+ */
 #pragma once
 
 #include <dlashim/cuda.h>
@@ -9,6 +15,7 @@
 
 #define DLS_KINDS 3     /* of dlashim_tensor_kind */
 #define DLS_RETIRED 256 /* how many unregistered addresses a handle remembers */
+#define DLS_ROLE_MAX 128
 
 struct dls_mapping {
     const void *source; /* the CUDA pointer or NvSci object; only ever compared */
@@ -25,12 +32,18 @@ struct dls_module {
     cudlaModuleTensorDescriptor tensors[]; /* inputs, outputs, then statistics */
 };
 
-/* Records are reused but never freed, so they can be searched without a lock. */
+/* Why a record may no longer be locked or changed. */
+enum dls_cut_off {
+    DLS_NOT_CUT_OFF,
+    DLS_CUT_OFF_BY_FORK, /* A thread of the parent's may have held its lock. */
+    DLS_CUT_OFF_BY_FAKE  /* dlashim_fake_destroy_all() took the handle from a dlashim_device. */
+};
+
 struct dls_record {
     struct dls_record *next;
     atomic_bool taken;
     _Atomic(cudlaDevHandle) handle; /* NULL unless live; changes only under `lock` */
-    bool inherited;                 /* from before a fork: `lock` may be held for ever */
+    enum dls_cut_off cut_off;
 
     /* Who is inside cudlaSubmitTask, for the skip-lock check. */
     atomic_uint submitters;
@@ -46,14 +59,19 @@ struct dls_record {
     uint64_t retired[DLS_RETIRED];
     size_t retired_count;
 
-    struct dls_flight *oldest, *newest; /* in flight */
-    struct dls_flight *landed;          /* ended, with dropped jobs that are yet to be released */
-    struct dls_flight *spare;
-    bool streams_differ;
+    /* pending.c keeps these. */
+    struct dls_lane *lane;         /* the one used last, in a ring with the others; owned */
+    struct dls_map lanes;          /* stream + 1 -> its lane */
+    struct dls_lane *next_to_poll; /* borrowed; NULL to start after `lane` */
+    struct dls_lane *spare_lanes;
+    struct dls_pending *spare_tasks;
+    struct dls_pending *unwanted; /* ended, and dropped by owners who have yet to collect them */
+    cudlaStatus first_error;      /* of a task; it is kept, since the backend may forget it */
     unsigned submissions;
     struct dls_semaphore *semaphore; /* the dlashim_device's; NULL on the plain API */
 };
 
+/* The records of this copy of the shim. */
 extern _Atomic(struct dls_record *) dls_records;
 
 /* A blank record, which the caller publishes by setting `handle`. NULL if out of memory. */
@@ -61,14 +79,16 @@ struct dls_record *dls_record_take(void);
 /* Frees what the record holds and offers it for reuse. The caller holds `lock`, if published. */
 void dls_record_retire(struct dls_record *record);
 
-/* These return a locked record, or NULL. An inherited one is returned unlocked. */
+/* These return a locked record, or NULL. One that a fork has cut off is returned unlocked. */
 struct dls_record *dls_record_lock(cudlaDevHandle handle);
 struct dls_record *dls_record_lock_module(cudlaModule handle);
+/* The handle that has this registration, or NULL. The caller holds no record's lock. */
+cudlaDevHandle dls_record_owner_of(const void *address);
 
 static inline struct dls_record *
-dls_record_find(cudlaDevHandle handle)
+dls_record_find(struct dls_record *records, cudlaDevHandle handle)
 {
-    struct dls_record *record = handle ? dls_records : NULL;
+    struct dls_record *record = handle ? records : NULL;
 
     while (record && record->handle != handle)
         record = record->next;
@@ -86,9 +106,6 @@ dls_record_lock_if(struct dls_record *record, cudlaDevHandle handle)
     return false;
 }
 
-/* Asks the backend for a module's tensors. The caller frees the result; NULL if out of memory. */
-struct dls_module *dls_module_describe(cudlaModule handle);
-
 static inline struct dls_module *
 dls_module_find(const struct dls_record *record, cudlaModule handle)
 {
@@ -99,6 +116,5 @@ dls_module_find(const struct dls_record *record, cudlaModule handle)
     return module;
 }
 
-/* Makes the record's CUDA context current for a while. Pop only if the push returned true. */
-bool dls_context_push(const struct dls_record *record);
-void dls_context_pop(void);
+/* Names entry `index` of a task's tensors, inputs first. `module` may be NULL. Returns `role`. */
+const char *dls_tensor_role(char role[DLS_ROLE_MAX], const struct dls_module *module, size_t index);

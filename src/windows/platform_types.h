@@ -6,6 +6,7 @@
 typedef struct {
     void *state;
 } dls_mutex, dls_cond;
+typedef unsigned long dls_thread;
 /* clang-format off */
 #define DLS_MUTEX_INIT {0}
 /* clang-format on */
@@ -13,6 +14,8 @@ typedef struct {
 #define DLS_THREAD_LOCAL _Thread_local
 #define DLS_EXPORT __attribute__((dllexport))
 #define DLS_PRINTF(string, first) __attribute__((format(__MINGW_PRINTF_FORMAT, string, first)))
+
+#define DLS_THREADS_LIVE_AT_EXIT false
 
 #define DLS_SEPARATORS "\\/" /* the usual one first */
 #define DLS_CUDLA_NAME "cudla.dll"

@@ -1,9 +1,11 @@
 #include "wide.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <io.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* A variable's value in UTF-8. Callers borrow these, so they are kept, once each. */
 struct value {
@@ -18,6 +20,14 @@ uint64_t
 dls_process_id(void)
 {
     return GetCurrentProcessId();
+}
+
+void
+dls_command_line(char *text, size_t size)
+{
+    char whole[DLS_PATH_MAX];
+
+    snprintf(text, size, "%s", dls_narrow(GetCommandLineW(), whole) ? whole : GetCommandLineA());
 }
 
 void
@@ -95,16 +105,16 @@ dls_getenv(const char *name)
     return text;
 }
 
-/*
- * The C runtime appends by a seek and a write, so two writers can overwrite each other. The lock
- * lasts until the file is closed, and is on a byte far past the end, where it stops no reader.
- */
-static void
-take_turn_to_append(FILE *file)
+static FILE *
+open_for_update(const wchar_t *path)
 {
-    OVERLAPPED byte = {.OffsetHigh = 1U << 30};
+    int descriptor =
+        _wopen(path, _O_RDWR | _O_CREAT | _O_BINARY | _O_NOINHERIT, _S_IREAD | _S_IWRITE);
+    FILE *file = descriptor < 0 ? NULL : _fdopen(descriptor, "r+b");
 
-    LockFileEx((HANDLE)_get_osfhandle(_fileno(file)), LOCKFILE_EXCLUSIVE_LOCK, 0, 1, 0, &byte);
+    if (descriptor >= 0 && !file)
+        _close(descriptor);
+    return file;
 }
 
 FILE *
@@ -117,10 +127,14 @@ dls_fopen(const char *path, char mode)
         return NULL;
     }
 
+    if (mode == 'u')
+        return open_for_update(wide);
+
     FILE *file = _wfopen(wide, (wchar_t[]){(wchar_t)mode, L'b', L'N', L'\0'});
 
+    /* The C runtime appends by a seek and a write, so two writers could overwrite each other. */
     if (file && mode == 'a')
-        take_turn_to_append(file);
+        dls_file_take_turn(file);
     return file;
 }
 
@@ -131,4 +145,13 @@ dls_real_path(const char *path, char real[DLS_PATH_MAX])
 
     return dls_widen(path, wide) && dls_fits(GetFullPathNameW(wide, DLS_PATH_MAX, full, NULL)) &&
            GetFileAttributesW(full) != INVALID_FILE_ATTRIBUTES && dls_narrow(full, real);
+}
+
+bool
+dls_stderr_takes_colour(void)
+{
+    DWORD mode;
+
+    return GetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), &mode) &&
+           mode & ENABLE_VIRTUAL_TERMINAL_PROCESSING;
 }

@@ -50,6 +50,22 @@ dls_cond_wait(dls_cond *cond, dls_mutex *mutex, uint64_t deadline)
     SleepConditionVariableSRW((CONDITION_VARIABLE *)cond, (SRWLOCK *)mutex, timeout, 0);
 }
 
+/* Windows cancels no threads. */
+void
+dls_cond_wait_cancellable(dls_cond *cond, dls_mutex *mutex, uint64_t deadline,
+                          void (*undo)(void *data), void *data)
+{
+    (void)undo, (void)data;
+    dls_cond_wait(cond, mutex, deadline);
+}
+
+bool
+dls_allow_cancellation(bool allowed)
+{
+    (void)allowed;
+    return false;
+}
+
 void
 dls_cond_signal(dls_cond *cond)
 {
@@ -69,6 +85,37 @@ dls_thread_start(void (*function)(void))
     HANDLE thread = CreateThread(NULL, 0, thread_main, (void *)(uintptr_t)function, 0, NULL);
 
     return thread && CloseHandle(thread);
+}
+
+dls_thread
+dls_thread_self(void)
+{
+    return GetCurrentThreadId();
+}
+
+void
+dls_thread_join(dls_thread thread)
+{
+    HANDLE handle = OpenThread(SYNCHRONIZE, FALSE, thread);
+
+    if (handle) {
+        WaitForSingleObject(handle, INFINITE);
+        CloseHandle(handle);
+    }
+}
+
+void
+dls_thread_detach(dls_thread thread)
+{
+    (void)thread; /* Its handle was closed when it started. */
+}
+
+char *
+dls_thread_buffer(size_t size)
+{
+    static _Thread_local char buffer[DLS_PATH_MAX];
+
+    return size <= sizeof(buffer) ? buffer : NULL;
 }
 
 uint64_t

@@ -1,6 +1,15 @@
+/*
+ * Entering and leaving the fakes.
+ *
+ * Every exported function starts with dlf_begin(), which takes the one lock and decides whether the
+ * call must fail at once. Calls nest, so that the runtime can call the driver. Whatever must not
+ * happen under the lock, such as showing a message, waits until the outermost call gives it up.
+ */
 #include "internal.h"
 
 #include <string.h>
+
+#include "run.h"
 
 /* Clang cannot export from a DLL what it has already seen called. */
 DLS_EXPORT struct dlf_pause dlf_pause(void);
@@ -53,11 +62,39 @@ dlf_sleep(dls_cond *cond, uint64_t deadline)
         dls_cond_wait(cond, &lock, deadline);
 }
 
+struct cancelled_sleep {
+    void (*undo)(void *data);
+    void *data;
+};
+
+static void
+leave_after_cancellation(void *data)
+{
+    const struct cancelled_sleep *sleep = data;
+
+    sleep->undo(sleep->data);
+    dlf_thread()->depth = 0;
+    unlock();
+}
+
+DLS_EXPORT void
+dlf_sleep_cancellable(dls_cond *cond, uint64_t deadline, void (*undo)(void *data), void *data)
+{
+    const struct dlf_thread *thread = dlf_thread();
+    struct cancelled_sleep sleep = {undo, data};
+
+    /* During a call of its own, the shim may hold a lock that it could not give up. */
+    if (!thread->cancellable || thread->internal || wake_count || dlf_has_messages())
+        dlf_sleep(cond, deadline);
+    else
+        dls_cond_wait_cancellable(cond, &lock, deadline, leave_after_cancellation, &sleep);
+}
+
 DLS_EXPORT struct dlf_pause
 dlf_pause(void)
 {
     struct dlf_thread *thread = dlf_thread();
-    struct dlf_pause pause = {thread->depth, thread->call};
+    struct dlf_pause pause = {thread->depth, thread->call, thread->cancellable};
 
     thread->depth = 0;
     unlock();
@@ -70,6 +107,7 @@ dlf_resume(struct dlf_pause pause)
     dls_mutex_lock(&lock);
     dlf_thread()->depth = pause.depth;
     dlf_thread()->call = pause.call;
+    dlf_thread()->cancellable = pause.cancellable;
 }
 
 static void
@@ -87,6 +125,8 @@ static void
 in_child(void)
 {
     forked_while_busy |= dlf_sched_after_fork();
+    dlf_objects_after_fork();
+    dlf_state()->used = false;
     dls_mutex_unlock(&lock);
 }
 
@@ -97,6 +137,16 @@ prepare(void)
     dls_on_fork(before_fork, in_parent, in_child);
 }
 
+static void
+note_use(void)
+{
+    static bool noted;
+
+    if (!noted && dlf_run())
+        dlf_run()->reached = true;
+    noted = true;
+}
+
 static int
 admit(const char *call, enum dlf_api api)
 {
@@ -105,6 +155,8 @@ admit(const char *call, enum dlf_api api)
     static unsigned complained;
     const struct dlf_thread *thread = dlf_thread();
 
+    if (!thread->internal)
+        note_use();
     if (forked_while_busy)
         return dlf_refuse(after_fork[api], MSG_FORKED,
                           "this process was forked while work was pending, and that work stayed "
@@ -133,8 +185,10 @@ dlf_begin(const char *call, enum dlf_api api)
 
     if (thread->depth++)
         return 0;
+    thread->cancellable = dls_allow_cancellation(false);
     dls_mutex_lock(&lock);
     thread->call = call;
+    dlf_state()->used = true;
     if (!started) {
         started = true;
         dlf_load_options();
@@ -150,14 +204,21 @@ dlf_try_begin(void)
             return false;
         dls_sleep(1000000);
     }
-    dlf_thread()->depth++;
+    if (dlf_thread()->depth++ == 0)
+        dlf_thread()->cancellable = dls_allow_cancellation(false);
     return true;
 }
 
 DLS_EXPORT void
 dlf_end(const int *scope)
 {
+    struct dlf_thread *thread = dlf_thread();
+    bool cancellable = thread->cancellable;
+
     (void)scope;
-    if (--dlf_thread()->depth == 0)
-        unlock();
+    /* In a build with -fexceptions, a thread that has left after a cancellation comes here too. */
+    if (thread->depth == 0 || --thread->depth > 0)
+        return;
+    unlock();
+    dls_allow_cancellation(cancellable);
 }

@@ -9,6 +9,7 @@
 #include <dlashim/fake.h>
 
 #include "base/hook.h"
+#include "base/json.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "object.h"
@@ -37,12 +38,18 @@ void dlf_end(const int *scope);
 struct dlf_pause {
     unsigned depth;
     const char *call;
+    bool cancellable;
 };
 struct dlf_pause dlf_pause(void);
 void dlf_resume(struct dlf_pause pause);
 
 /* Sleeps without the lock. May return early. */
 void dlf_sleep(dls_cond *cond, uint64_t deadline);
+/*
+ * The same, for a wait of the program's, which it may cancel. `undo` then runs under the lock, and
+ * the thread leaves the fakes without returning through its callers.
+ */
+void dlf_sleep_cancellable(dls_cond *cond, uint64_t deadline, void (*undo)(void *data), void *data);
 /* Signals `cond`, which is never freed, once the lock is free: the sleeper will want it at once. */
 void dlf_wake(dls_cond *cond);
 
@@ -51,14 +58,17 @@ struct dlf_thread {
     const char *call; /* the outermost one */
     unsigned depth;
     unsigned internal; /* see dls_hook */
+    bool observing;    /* likewise */
     bool explained;
+    bool cancellable; /* outside the fakes; inside, only the wait of dlf_sleep_cancellable() is */
     bool in_host_function;
     uint64_t last_submitted;
 };
 struct dlf_thread *dlf_thread(void);
 
-/* ---- say.c: messages, which are delivered once the lock is free ---- */
+/* ---- say.c: messages, which are counted at once and shown when the lock is free ---- */
 
+/* Says something at its usual level. DLASHIM_CHECK applies if it is a misuse. */
 void dlf_say(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
 /* For a message that has another level here than its usual one. */
 void dlf_say_as(dlashim_log_level level, enum dls_message id, const char *format, ...)
@@ -66,51 +76,56 @@ void dlf_say_as(dlashim_log_level level, enum dls_message id, const char *format
 /* Explains a refusal of the current call, and returns `status`. */
 int dlf_refuse(int status, enum dls_message id, const char *format, ...) DLS_PRINTF(3, 4);
 int dlf_no_memory(int status);
-/* Reports what only a fake can see, as DLASHIM_CHECK says. Returns whether to refuse the call. */
+/* Reports a misuse in the current call, which could go ahead. Returns whether to refuse it. */
 bool dlf_misuse(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
-void dlf_count_message(dlashim_log_level level, const char *id);
+/* dlf_say(), with indented lines to show after it. Each of those is escaped, and ends a line. */
+void dlf_say_with_details(enum dls_message id, const char *details, const char *format, ...)
+    DLS_PRINTF(3, 4);
 
-/* ---- state.c: options in force, faults and counts ---- */
+/* ---- tally.c: counting messages, the shims' too. These need no lock. ---- */
 
-#define DLF_ENGINES 2
+/* Returns whether the test has allowed the message. */
+bool dlf_count_message(const struct dls_report *report);
+uint64_t dlf_message_count(enum dls_message id);
+/* The warnings and errors among them. */
+uint64_t dlf_problem_count(void);
+void dlf_allow_message(enum dls_message id);
+/* Forgets the counts, and what was allowed. */
+void dlf_reset_tally(void);
+/* From now on, `handler` runs after each message has been counted, with or without the lock. */
+void dlf_after_each_message(void (*handler)(void));
 
-struct dlf_engine {
-    const void *task; /* the one that occupies it */
-    bool held;
-    uint64_t allowance; /* how many may pass the hold */
-    uint64_t submitted, ended, failed;
-};
+/* ---- hosts.c: the shims that have chosen this fake ---- */
 
-/* The inputs of a task, as it read them. One allocation. */
-struct dlf_snapshot {
-    uint32_t count;
-    dlashim_fake_tensor inputs[];
-};
+/* `embedded` says that the shim is inside a plug-in, and so does not speak for the process. */
+void dlf_attach(const struct dls_host *host, size_t size, bool embedded);
+/* The shim that shows the fakes' messages and writes their trace, or NULL. It is never freed. */
+const struct dls_host *dlf_host(void);
+dlashim_check_mode dlf_check_mode(void);
+/* Whether the shim that speaks for the process has asked to ignore the environment. */
+bool dlf_ignores_environment(void);
+/* Tells every shim that its handles are about to go. The caller does not hold the lock. */
+void dlf_hosts_forget_handles(void);
 
-struct dlf_tally {
-    char id[32];
-    uint64_t count;
-};
+/* Whether there is a timeline to add to. */
+bool dlf_is_tracing(void);
+/* Ends an event that dls_trace_begin() started, writes it and frees it. */
+void dlf_trace(struct dls_json *event);
+
+/* ---- state.c: the options in force, and faults ---- */
 
 struct dlf_state {
     struct dlf_options options;
     char complaint[DLS_REASON_MAX]; /* about DLASHIM_FAKE; empty if that is sound */
-    struct dls_host host;           /* `message` is NULL until a shim attaches */
-    bool from_environment;          /* whether `options` has any of its values */
-    bool announced;
-    uint64_t epoch; /* counts resets */
-
-    dlashim_fake_output_fn callback;
-    void *callback_data; /* the program's */
-    struct dlf_engine engines[DLF_ENGINES];
-    unsigned unasked_errors; /* standalone handles with an error that the program has not seen */
-    struct dlf_snapshot *snapshot; /* owned */
-
-    struct dlf_tally tallies[64];
-    uint64_t problems; /* warnings and errors */
+    uint64_t epoch;                 /* counts resets */
+    bool used;                      /* by this process, and not only by the one that forked it */
+    bool exiting;
 };
 
 struct dlf_state *dlf_state(void);
-void dlf_attach(const struct dls_host *host);
+/* Reads DLASHIM_FAKE, forgetting all other options. */
+void dlf_load_options(void);
+/* Puts options in force, or says what is wrong with them. `value` may be NULL: see options.h. */
+bool dlf_apply_options(const char *text, const char *value, char reason[DLS_REASON_MAX]);
 /* Counts a call of `what`, and returns the status that it is to fail with, or 0. */
 int dlf_next_fault(const char *what);

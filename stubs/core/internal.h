@@ -10,12 +10,10 @@ struct dlf_message *dlf_take_messages(void);
 void dlf_deliver_messages(struct dlf_message *messages);
 bool dlf_has_messages(void);
 
-/* Reads DLASHIM_FAKE, forgetting all other options. */
-void dlf_load_options(void);
-/* Puts options in force, or says what is wrong with them. `value` may be NULL: see options.h. */
-bool dlf_apply_options(const char *text, const char *value, char reason[DLS_REASON_MAX]);
-
-void dlf_refresh_summary(void);
+/* Gives every shim this thread's last error. Needs no lock. */
+void dlf_hosts_set_last_error(const char *text);
+/* From now on, what is live counts as the parent's. */
+void dlf_objects_after_fork(void);
 
 /* The queues that have work, linked by `next_busy`. */
 struct dlf_queue *dlf_busy_queues(void);

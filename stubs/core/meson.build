@@ -2,12 +2,13 @@
 core_sources = files(
     'block.c',
     'call.c',
-    'control.c',
     'dependency.c',
+    'hosts.c',
     'object.c',
     'registry.c',
+    'run.c',
     'say.c',
     'scheduler.c',
     'state.c',
-    'summary.c',
+    'tally.c',
 )

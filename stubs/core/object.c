@@ -1,6 +1,8 @@
 #include "internal.h"
 
+#include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/map.h"
 
@@ -41,7 +43,10 @@ static const struct {
 };
 
 static struct dls_map handles; /* handle -> object, with a reference */
-static uint64_t made[DLF_KINDS], live[DLF_KINDS];
+static uint64_t made[DLF_KINDS], live[DLF_KINDS], inherited[DLF_KINDS];
+static unsigned forks;
+static void (*cleanups[8])(void);
+static size_t cleanup_count;
 static uint64_t next_address = ADDRESS_BASE;
 
 static uint64_t
@@ -62,6 +67,7 @@ create(enum dlf_kind kind, size_t size, void (*destroy)(void *), uint64_t handle
         .number = ++made[kind],
         .refs = 1,
         .kind = kind,
+        .forks = forks,
         .counted = kinds[kind].noun && !dlf_thread()->internal,
         .destroy = destroy,
     };
@@ -135,6 +141,8 @@ dlf_exempt(void *pointer)
     struct dlf_object *object = pointer;
 
     live[object->kind] -= object->counted;
+    if (object->forks != forks)
+        inherited[object->kind] -= object->counted;
     object->counted = false;
 }
 
@@ -171,13 +179,85 @@ dlf_unref(void *pointer)
     free(object);
 }
 
-DLS_EXPORT uint64_t
-dlf_live(dlashim_fake_object group)
+static uint64_t
+sum_of_group(const uint64_t counts[DLF_KINDS], dlashim_fake_object group)
 {
-    uint64_t count = 0;
+    uint64_t sum = 0;
 
     for (size_t kind = 0; kind < DLF_KINDS; kind++)
         if (group == DLASHIM_FAKE_ANY_OBJECT || kinds[kind].group == group)
-            count += live[kind];
-    return count;
+            sum += counts[kind];
+    return sum;
+}
+
+DLS_EXPORT uint64_t
+dlf_live(dlashim_fake_object group)
+{
+    return sum_of_group(live, group);
+}
+
+uint64_t
+dlf_live_here(dlashim_fake_object group)
+{
+    return sum_of_group(live, group) - sum_of_group(inherited, group);
+}
+
+void
+dlf_objects_after_fork(void)
+{
+    forks++;
+    memcpy(inherited, live, sizeof(inherited));
+}
+
+DLS_EXPORT void
+dlf_each_object(enum dlf_kind kind, void (*visit)(void *object))
+{
+    /* Closing an object moves others in the table, so the handles are listed first. */
+    void **listed = calloc(handles.count + 1, sizeof(*listed));
+    size_t count = 0;
+
+    if (!listed) {
+        dlf_no_memory(0);
+        return;
+    }
+    for (size_t i = 0; i < handles.capacity; i++) {
+        const struct dlf_object *object = handles.slots[i].value;
+
+        if (object && object->kind == kind)
+            listed[count++] = object->handle;
+    }
+    for (size_t i = 0; i < count; i++) {
+        void *object = dlf_lookup(listed[i], kind);
+
+        if (object)
+            visit(object);
+    }
+    free((void *)listed);
+}
+
+DLS_EXPORT void
+dlf_add_cleanup(void (*cleanup)(void))
+{
+    for (size_t i = 0; i < cleanup_count; i++)
+        if (cleanups[i] == cleanup)
+            return;
+    assert(cleanup_count < DLS_COUNT(cleanups));
+    cleanups[cleanup_count++] = cleanup;
+}
+
+static void
+close_if_counted(void *object)
+{
+    if (((struct dlf_object *)object)->counted)
+        dlf_close(object);
+}
+
+void
+dlf_destroy_all(void)
+{
+    for (size_t i = cleanup_count; i-- > 0;)
+        cleanups[i]();
+    /* The kinds are listed with owners before what they own, which should go first. */
+    for (enum dlf_kind kind = DLF_KINDS - 1; kind > DLF_PRIVATE; kind--)
+        dlf_each_object(kind, close_if_counted);
 }

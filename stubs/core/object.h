@@ -40,6 +40,7 @@ struct dlf_object {
     unsigned refs;
     unsigned uses; /* by tasks that have not ended */
     enum dlf_kind kind;
+    unsigned forks;                /* that lay behind the process which made it */
     bool counted;                  /* as live: the program made it, and has not closed it */
     void (*destroy)(void *object); /* releases what it holds; may be NULL */
 };
@@ -65,3 +66,15 @@ void dlf_unref(void *object);
  */
 void *dlf_require(const void *handle, enum dlf_kind kind, int refusal, int *status);
 uint64_t dlf_live(dlashim_fake_object group);
+/* Those that this process made, and did not inherit through a fork. */
+uint64_t dlf_live_here(dlashim_fake_object group);
+
+/* Calls `visit` for each object of this kind that has a handle. It may close any of them. */
+void dlf_each_object(enum dlf_kind kind, void (*visit)(void *object));
+/*
+ * A fake whose objects need more than dlf_close() registers a function that releases them all.
+ * Those run newest first, under the lock and with every queue empty. Adding one twice does nothing.
+ */
+void dlf_add_cleanup(void (*cleanup)(void));
+/* Runs the cleanups, and then closes whatever the program has still left live. */
+void dlf_destroy_all(void);

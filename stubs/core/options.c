@@ -1,3 +1,4 @@
+/* The table of options, and what reads each value. */
 #include "options.h"
 
 #include <stdlib.h>
@@ -10,13 +11,23 @@
 
 #define SECOND UINT64_C(1000000000)
 
-static const struct dlf_profile profiles[] = {
-    {"agx-orin", 2, false, false},      {"orin-nx", 1, false, false},
-    {"orin-nano", 0, false, false},     {"rtx-spark", 1, true, false},
-    {"drive-os-6.0.6", 2, false, true},
-};
+/* X(name, engines, hybrid_only, old_semaphores) */
+#define PROFILES(X)                                                                                \
+    X("agx-orin", 2, false, false)                                                                 \
+    X("orin-nx", 1, false, false)                                                                  \
+    X("orin-nano", 0, false, false)                                                                \
+    X("rtx-spark", 1, true, false)                                                                 \
+    X("drive-os-6.0.6", 2, false, true)
 
-struct parse {
+#define X(name, ...) {name, __VA_ARGS__},
+static const struct dlf_profile profiles[] = {PROFILES(X)};
+#undef X
+
+#define X(name, ...) name,
+static const char *const profile_names[] = {PROFILES(X) NULL};
+#undef X
+
+struct dlf_parse {
     struct dlf_options options; /* with only the new settings */
     struct dlf_setting **end;
     const char *key;
@@ -57,73 +68,46 @@ dlf_copy_options(struct dlf_options *copy, const struct dlf_options *options)
 }
 
 static bool
-bad_value(const struct parse *parse, const char *value, const char *valid)
+bad_value(const struct dlf_parse *parse, const char *value, const char *valid)
 {
     return dls_because(parse->reason, "%s cannot be \"%.200s\"; use %s", parse->key, value, valid);
 }
 
 static void
-list_words(char list[DLS_REASON_MAX], const char *const *words, size_t count)
+add_to_list(char list[DLS_REASON_MAX], const char *word, bool is_last)
 {
-    list[0] = '\0';
-    for (size_t i = 0; i < count; i++)
-        dls_append(list, DLS_REASON_MAX, "%s%s",
-                   i == 0          ? ""
-                   : i + 1 < count ? ", "
-                                   : " or ",
-                   words[i]);
+    if (list[0])
+        dls_append(list, DLS_REASON_MAX, "%s", is_last ? " or " : ", ");
+    dls_append(list, DLS_REASON_MAX, "%s", word);
 }
 
-/* The index of `value`, or -1 with the reason. */
-static int
-choose(const struct parse *parse, const char *value, const char *const *words, size_t count)
+static bool
+parse_choice(struct dlf_parse *parse, const struct dlf_option *option, const char *value)
 {
-    int found = dls_find_word(value, words, count);
-    char list[DLS_REASON_MAX];
+    char list[DLS_REASON_MAX] = "";
 
-    if (found < 0) {
-        list_words(list, words, count);
-        bad_value(parse, value, list);
+    for (int i = 0; option->choices[i]; i++) {
+        if (dls_same_keyword(value, option->choices[i])) {
+            option->choose(&parse->options, i);
+            return true;
+        }
+        add_to_list(list, option->choices[i], !option->choices[i + 1]);
     }
-    return found;
-}
-
-static bool
-parse_switch(const struct parse *parse, const char *value, const char *off, const char *on,
-             bool *result)
-{
-    int found = choose(parse, value, (const char *[]){off, on}, 2);
-
-    *result = found == 1;
-    return found >= 0;
-}
-
-static bool
-parse_profile(struct parse *parse, const char *value)
-{
-    const char *names[DLS_COUNT(profiles)];
-
-    for (size_t i = 0; i < DLS_COUNT(profiles); i++)
-        names[i] = profiles[i].name;
-
-    int found = choose(parse, value, names, DLS_COUNT(names));
-
-    parse->options.profile = &profiles[found < 0 ? 0 : found];
-    return found >= 0;
+    return bad_value(parse, value, list);
 }
 
 /* A bare number is refused, since seconds and milliseconds would both be good guesses. */
 static bool
-parse_duration(const struct parse *parse, const char *value, uint64_t *nanoseconds)
+parse_duration(const struct dlf_parse *parse, const char *value, uint64_t *nanoseconds)
 {
     static const char *const units[] = {"s", "ms", "us"};
     static const double sizes[] = {1e9, 1e6, 1e3};
     double number = 0;
     const char *rest = dls_parse_decimal(value, &number);
-    int unit = rest ? dls_find_word(rest, units, DLS_COUNT(units)) : -1;
+    int unit = rest ? dls_find_keyword(rest, units, DLS_COUNT(units)) : -1;
 
     *nanoseconds = 0;
-    if (strcmp(value, "off") == 0 || strcmp(value, "0") == 0)
+    if (dls_same_keyword(value, "off") || strcmp(value, "0") == 0)
         return true;
     if (unit < 0 || number * sizes[unit] > 86400e9)
         return bad_value(parse, value,
@@ -133,7 +117,7 @@ parse_duration(const struct parse *parse, const char *value, uint64_t *nanosecon
 }
 
 static struct dlf_setting *
-add_setting(struct parse *parse, enum dlf_key key, const char *value, size_t length)
+add_setting(struct dlf_parse *parse, enum dlf_key key, const char *value, size_t length)
 {
     struct dlf_setting *setting = length ? calloc(1, sizeof(*setting) + length + 1) : NULL;
 
@@ -150,7 +134,7 @@ add_setting(struct parse *parse, enum dlf_key key, const char *value, size_t len
 }
 
 static bool
-parse_fault(struct parse *parse, const char *value)
+parse_fault(struct dlf_parse *parse, const char *value)
 {
     const char *at = strchr(value, '@');
     uint64_t nth = 0;
@@ -166,6 +150,8 @@ parse_fault(struct parse *parse, const char *value)
         return false;
     fault->countdown = nth;
     fault->value[dlf_unversioned_length(fault->value)] = '\0';
+    if (dls_same_keyword(fault->value, "task"))
+        memcpy(fault->value, "task", strlen("task"));
     if (!dlf_can_fail(fault->value))
         return bad_value(parse, value,
                          "task, or a cuDLA, NvSci or CUDA function that the fakes have and that "
@@ -178,7 +164,7 @@ parse_fault(struct parse *parse, const char *value)
 }
 
 static bool
-parse_scale(struct parse *parse, const char *value)
+parse_scale(struct dlf_parse *parse, const char *value)
 {
     float scale;
 
@@ -188,72 +174,222 @@ parse_scale(struct parse *parse, const char *value)
     return add_setting(parse, DLF_KEY_SCALE, value, strlen(value));
 }
 
-static bool
-parse_one(struct parse *parse, const char *key, const char *value)
+static void
+choose_outputs(struct dlf_options *options, int choice)
 {
-    enum {
-        OUTPUTS = DLF_KEY_SUMMARY + 1,
-        CUDA,
-        PROFILE,
-        COMPLETE,
-        KERNELS,
-        LATENCY,
-        PATIENCE,
-        HOLD,
-        INPUTS,
-        THREADS
-    };
-    static const char *const keys[] = {
-        "fail",        "onnx",    "files",    "for",  "scales",  "scale",
-        "onnxruntime", "summary", "outputs",  "cuda", "profile", "complete",
-        "kernels",     "latency", "patience", "hold", "inputs",  "threads",
-    };
-    struct dlf_options *options = &parse->options;
-    int which = dls_find_word(key, keys, DLS_COUNT(keys)), found;
-    char list[DLS_REASON_MAX];
-    const char *rest;
-    uint64_t number = 0;
+    options->echo = choice == 1;
+}
 
-    parse->key = key;
-    switch (which) {
-    case -1:
-        list_words(list, keys, DLS_COUNT(keys));
-        return dls_because(parse->reason, "there is no option \"%.200s\"; use %s", key, list);
-    case DLF_KEY_FAIL:
-        return parse_fault(parse, value);
-    case DLF_KEY_SCALE:
-        return parse_scale(parse, value);
-    case OUTPUTS:
-        return parse_switch(parse, value, "zeros", "echo", &options->echo);
-    case CUDA:
-        return parse_switch(parse, value, "fake", "real", &options->real_cuda);
-    case COMPLETE:
-        return parse_switch(parse, value, "eager", "lazy", &options->lazy);
-    case KERNELS:
-        found = choose(parse, value, (const char *[]){"run", "fail", "skip"}, 3);
-        options->kernels = (enum dlf_kernels)found;
-        return found >= 0;
-    case PROFILE:
-        return parse_profile(parse, value);
-    case LATENCY:
-        return parse_duration(parse, value, &options->latency);
-    case PATIENCE:
-        return parse_duration(parse, value, &options->patience);
-    case HOLD:
-        found = choose(parse, value, (const char *[]){"0", "1", "all"}, 3);
-        options->hold |= (unsigned)(found + 1);
-        return found >= 0;
-    case INPUTS:
-        found = choose(parse, value, (const char *[]){"keep", "drop"}, 2);
-        options->inputs = found ? DLF_INPUTS_DROP : DLF_INPUTS_KEEP;
-        return found >= 0;
-    case THREADS:
-        rest = dls_parse_whole(value, 1024, &number);
-        options->threads = (unsigned)number;
-        return (rest && !*rest) || bad_value(parse, value, "a number from 0 to 1024");
-    default:
-        return add_setting(parse, (enum dlf_key)which, value, strlen(value));
+static void
+choose_profile(struct dlf_options *options, int choice)
+{
+    options->profile = &profiles[choice];
+}
+
+static void
+choose_cuda(struct dlf_options *options, int choice)
+{
+    options->real_cuda = choice == 1;
+}
+
+static void
+choose_kernels(struct dlf_options *options, int choice)
+{
+    options->kernels = (enum dlf_kernels)choice;
+}
+
+static void
+choose_errors(struct dlf_options *options, int choice)
+{
+    options->last_error_only = choice == 1;
+}
+
+static void
+choose_races(struct dlf_options *options, int choice)
+{
+    options->races = (enum dlf_races)choice;
+}
+
+static void
+choose_complete(struct dlf_options *options, int choice)
+{
+    options->lazy = choice == 1;
+}
+
+static void
+choose_hold(struct dlf_options *options, int choice)
+{
+    static const unsigned engines[] = {1, 2, 1 | 2};
+
+    options->hold |= engines[choice];
+}
+
+static void
+choose_inputs(struct dlf_options *options, int choice)
+{
+    options->inputs = choice == 0 ? DLF_INPUTS_KEEP : DLF_INPUTS_DROP;
+}
+
+static bool
+parse_latency(struct dlf_parse *parse, const char *value)
+{
+    return parse_duration(parse, value, &parse->options.latency);
+}
+
+static bool
+parse_patience(struct dlf_parse *parse, const char *value)
+{
+    return parse_duration(parse, value, &parse->options.patience);
+}
+
+static bool
+parse_threads(struct dlf_parse *parse, const char *value)
+{
+    uint64_t number = 0;
+    const char *rest = dls_parse_whole(value, 1024, &number);
+
+    parse->options.threads = (unsigned)number;
+    return (rest && !*rest) || bad_value(parse, value, "a number from 0 to 1024");
+}
+
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+const struct dlf_option dlf_option_table[] = {
+    {.key = "outputs",
+     .heading = "Outputs",
+     .value = "KIND",
+     .choices = CHOICES("zeros", "echo"),
+     .usual = "zeros",
+     .meaning = "Outputs are zeros, or repeat the bytes of input 0",
+     .choose = choose_outputs},
+    {.key = "onnx",
+     .value = "FILE",
+     .meaning = "Compute outputs with this model",
+     .repeats = true,
+     .setting = DLF_KEY_ONNX},
+    {.key = "files",
+     .value = "DIR",
+     .meaning = "Read outputs from DIR/frame<N>-output<I>.bin",
+     .repeats = true,
+     .setting = DLF_KEY_FILES},
+    {.key = "for",
+     .value = "LOADABLE",
+     .meaning = "Tie the model or files before it to one loadable",
+     .repeats = true,
+     .setting = DLF_KEY_FOR},
+    {.key = "scales",
+     .value = "FILE",
+     .meaning = "INT8 scales, from a TensorRT calibration cache",
+     .repeats = true,
+     .setting = DLF_KEY_SCALES},
+    {.key = "scale",
+     .value = "TENSOR:NUMBER",
+     .meaning = "One INT8 scale",
+     .repeats = true,
+     .parse = parse_scale},
+    {.key = "onnxruntime",
+     .value = "FILE",
+     .meaning = "The ONNX Runtime library to use",
+     .setting = DLF_KEY_ONNXRUNTIME},
+    {.key = "threads",
+     .value = "N",
+     .usual = "0",
+     .meaning = "Threads for ONNX Runtime; with 0 it chooses",
+     .parse = parse_threads},
+    {.key = "profile",
+     .heading = "The board",
+     .value = "NAME",
+     .choices = profile_names,
+     .usual = "agx-orin",
+     .meaning = "The board",
+     .choose = choose_profile},
+    {.key = "cuda",
+     .value = "WHICH",
+     .choices = CHOICES("fake", "real"),
+     .usual = "fake",
+     .meaning = "The CUDA driver of hybrid mode",
+     .choose = choose_cuda},
+    {.key = "kernels",
+     .value = "WHAT",
+     .choices = CHOICES("run", "fail", "skip"),
+     .usual = "run",
+     .meaning = "What the fake CUDA does with a kernel",
+     .choose = choose_kernels},
+    {.key = "errors",
+     .value = "WHICH",
+     .choices = CHOICES("sticky", "last"),
+     .usual = "sticky",
+     .meaning = "What cudlaGetLastError gives: the first error, or the last status",
+     .choose = choose_errors},
+    {.key = "races",
+     .heading = "Timing and faults",
+     .value = "WHICH",
+     .choices = CHOICES("on", "streams", "off"),
+     .usual = "on",
+     .meaning = "Look for races everywhere, among queued work alone, or nowhere",
+     .choose = choose_races},
+    {.key = "complete",
+     .value = "WHEN",
+     .choices = CHOICES("eager", "lazy"),
+     .usual = "eager",
+     .meaning = "Tasks end at once, or only when the program waits for them",
+     .choose = choose_complete},
+    {.key = "latency",
+     .value = "TIME",
+     .usual = "off",
+     .meaning = "The least that a task takes",
+     .parse = parse_latency},
+    {.key = "hold",
+     .value = "ENGINE",
+     .choices = CHOICES("0", "1", "all"),
+     .meaning = "Tasks on this engine start, but do not end until released",
+     .repeats = true,
+     .choose = choose_hold},
+    {.key = "patience",
+     .value = "TIME",
+     .usual = "10s",
+     .meaning = "How long a wait may be stuck before it is a deadlock",
+     .parse = parse_patience},
+    {.key = "fail",
+     .value = "WHAT@N:STATUS",
+     .meaning = "Fail the Nth call of a function, or the Nth task",
+     .repeats = true,
+     .parse = parse_fault},
+    {.key = "inputs",
+     .heading = "Records",
+     .value = "WHAT",
+     .choices = CHOICES("keep", "drop"),
+     .meaning = "Whether to copy the last task's inputs; keep, unless CUDA is real",
+     .choose = choose_inputs},
+    {.key = "summary",
+     .value = "FILE",
+     .meaning = "Write a JSON summary at the end",
+     .setting = DLF_KEY_SUMMARY},
+    {0},
+};
+
+static bool
+parse_value(struct dlf_parse *parse, const struct dlf_option *option, const char *value)
+{
+    parse->key = option->key;
+    if (option->choose)
+        return parse_choice(parse, option, value);
+    if (option->parse)
+        return option->parse(parse, value);
+    return add_setting(parse, option->setting, value, strlen(value));
+}
+
+static bool
+parse_one(struct dlf_parse *parse, const char *key, const char *value)
+{
+    char list[DLS_REASON_MAX] = "";
+
+    for (const struct dlf_option *option = dlf_option_table; option->key; option++) {
+        if (dls_same_keyword(key, option->key))
+            return parse_value(parse, option, value);
+        add_to_list(list, option->key, !option[1].key);
     }
+    return dls_because(parse->reason, "there is no option \"%.200s\"; use %s", key, list);
 }
 
 /* Ends the value at `*at` in place, and moves on to the next option. NULL if it is badly quoted. */
@@ -282,7 +418,7 @@ cut_value(char **at)
 }
 
 static bool
-parse_list(struct parse *parse, char *at)
+parse_list(struct dlf_parse *parse, char *at)
 {
     while (*(at += strspn(at, ", \t\r\n"))) {
         char *key = at;
@@ -318,7 +454,7 @@ has_cuda_fault(const struct dlf_setting *setting)
 }
 
 static bool
-is_consistent(const struct parse *parse, const struct dlf_setting *earlier)
+is_consistent(const struct dlf_parse *parse, const struct dlf_setting *earlier)
 {
     const struct dlf_options *options = &parse->options;
 
@@ -336,7 +472,7 @@ bool
 dlf_parse_options(struct dlf_options *options, const char *text, const char *value,
                   char reason[DLS_REASON_MAX])
 {
-    struct parse parse = {.options = *options, .reason = reason};
+    struct dlf_parse parse = {.options = *options, .reason = reason};
     struct dlf_setting **end = &options->settings;
 
     if (strlen(text) + (value ? strlen(value) : 0) > DLF_OPTIONS_MAX)
@@ -348,7 +484,6 @@ dlf_parse_options(struct dlf_options *options, const char *text, const char *val
     if (!copy)
         return dls_because(reason, "there is no memory for the options");
     parse.options.settings = NULL;
-    parse.options.hold = 0;
     parse.end = &parse.options.settings;
 
     bool sound = (value ? parse_one(&parse, copy, value) : parse_list(&parse, copy)) &&

@@ -1,4 +1,4 @@
-/* The parser for DLASHIM_FAKE. It touches no state. docs/fake.md lists the options. */
+/* The options of DLASHIM_FAKE, and their parser, which touches no state. */
 #pragma once
 
 #include "base/platform.h"
@@ -49,11 +49,32 @@ struct dlf_options {
         DLF_INPUTS_KEEP,
         DLF_INPUTS_DROP
     } inputs;
-    unsigned hold;                /* a bit for each engine that this text asks to hold */
+    unsigned hold;                /* a bit for each engine that is held */
     unsigned threads;             /* for ONNX Runtime; 0 leaves it to choose */
     uint64_t latency, patience;   /* nanoseconds */
     struct dlf_setting *settings; /* owned */
 };
+
+struct dlf_parse;
+
+/* A row of the one table of options, which gives the parser, the flags of `run` and the manual. */
+struct dlf_option {
+    const char *key;
+    const char *heading;        /* in --help, above this option and those after it; may be NULL */
+    const char *value;          /* what --help calls it. FILE, DIR and LOADABLE are paths */
+    const char *const *choices; /* NULL, or all of its values and then a NULL */
+    const char *usual;          /* the default, or NULL */
+    const char *meaning;
+    bool repeats;
+
+    /* Exactly one of these is set, or else the value is kept as text under `setting`. */
+    void (*choose)(struct dlf_options *options, int choice);
+    bool (*parse)(struct dlf_parse *parse, const char *value);
+    enum dlf_key setting;
+};
+
+/* It ends with a NULL key. */
+extern const struct dlf_option dlf_option_table[];
 
 struct dlf_options dlf_default_options(void);
 

@@ -1,15 +1,31 @@
+/*
+ * The fakes' messages. They take the shim's route: the policy rules on each, it is counted, and it
+ * is shown. Showing may run the program's callback, so that step waits until the lock is free.
+ */
 #include "internal.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/policy.h"
+#include "report/show.h"
+
 struct dlf_message {
     struct dlf_message *next;
-    void (*deliver)(dlashim_log_level level, const char *id, const char *text);
-    dlashim_log_level level;
-    bool fatal;
-    const char *id; /* static */
+    const struct dls_host *host; /* that will show it; NULL if no shim does */
+    bool explains_failure;
+    struct dls_report report;
     char text[DLS_MESSAGE_MAX];
+    char details[];
+};
+
+/* What is known of a message before the policy has ruled on it. */
+struct draft {
+    enum dls_message id;
+    dlashim_log_level level;
+    bool is_misuse;
+    const char *call;    /* starts the text, unless it is NULL */
+    const char *details; /* may be NULL */
 };
 
 static struct dlf_message *waiting, **waiting_end = &waiting;
@@ -30,17 +46,24 @@ dlf_take_messages(void)
     return messages;
 }
 
-/* Until a shim attaches, or if none does. */
 static void
-deliver_directly(dlashim_log_level level, const char *id, const char *text)
+show_through_release_1_0(const struct dls_host *host, const struct dls_report *report)
 {
-    dlashim_log_level most;
+    if (!report->at_exit || host->may_note_leaks())
+        host->message(report->level, report->id, report->text);
+    if (report->aborts)
+        abort();
+}
 
-    dls_file_message(dls_is_privileged() ? NULL : dls_getenv("DLASHIM_MESSAGE_FILE"), level, id,
-                     text);
-    dls_parse_log_level(dls_getenv("DLASHIM_LOG"), &most);
-    if (level <= most)
-        dls_print_message(stderr, level, id, text);
+static void
+show(const struct dls_host *host, const struct dls_report *report)
+{
+    if (!host)
+        dls_show(report);
+    else if (host->show)
+        host->show(report);
+    else
+        show_through_release_1_0(host, report);
 }
 
 void
@@ -48,74 +71,96 @@ dlf_deliver_messages(struct dlf_message *messages)
 {
     for (struct dlf_message *next; messages; messages = next) {
         next = messages->next;
-        messages->deliver(messages->level, messages->id, messages->text);
-        if (messages->fatal)
-            abort(); /* DLASHIM_CHECK=abort */
+        if (messages->explains_failure)
+            dlf_hosts_set_last_error(messages->text);
+        show(messages->host, &messages->report);
         free(messages);
     }
 }
 
-DLS_EXPORT void
-dlf_count_message(dlashim_log_level level, const char *id)
+static void
+show_later(const struct dls_report *report, enum dls_message id)
 {
-    struct dlf_state *state = dlf_state();
+    size_t details_size = report->details ? strlen(report->details) + 1 : 0;
+    struct dlf_message *message = malloc(sizeof(*message) + details_size);
 
-    state->problems += level <= DLASHIM_LOG_WARNING;
-    for (struct dlf_tally *tally = state->tallies;
-         tally < state->tallies + DLS_COUNT(state->tallies); tally++) {
-        if (!tally->count)
-            dls_format(tally->id, sizeof(tally->id), "%s", id);
-        if (strcmp(tally->id, id) == 0) {
-            tally->count++;
-            break;
-        }
-    }
-    dlf_refresh_summary();
-}
-
-static void DLS_PRINTF(5, 0) post(dlashim_log_level level, enum dls_message id, const char *call,
-                                  bool fatal, const char *format, va_list arguments)
-{
-    struct dlf_message *message = malloc(sizeof(*message));
-    char raw[DLS_MESSAGE_MAX] = "";
-
-    dlf_count_message(level, dls_messages[id].id);
-    if (!message)
+    /* Without memory it is shown here and now, where no callback can run under the lock. */
+    if (!message) {
+        dls_show(report);
         return;
-    if (call)
-        dls_format(raw, sizeof(raw), "%s: ", call);
-    vsnprintf(raw + strlen(raw), sizeof(raw) - strlen(raw), format, arguments);
-    *message = (struct dlf_message){.deliver = dlf_state()->host.message,
-                                    .level = level,
-                                    .fatal = fatal,
-                                    .id = dls_messages[id].id};
-    if (!message->deliver)
-        message->deliver = deliver_directly;
-    dls_escape(message->text, sizeof(message->text), raw, DLS_FOR_TERMINAL);
+    }
+    message->next = NULL;
+    message->host = dlf_host();
+    message->explains_failure = report->level <= DLASHIM_LOG_WARNING || id == MSG_FAULT;
+    message->report = *report;
+    message->report.text = memcpy(message->text, report->text, strlen(report->text) + 1);
+    if (report->details)
+        message->report.details = memcpy(message->details, report->details, details_size);
     *waiting_end = message;
     waiting_end = &message->next;
+}
+
+static struct dls_ruling DLS_PRINTF(2, 0)
+    post(struct draft draft, const char *format, va_list arguments)
+{
+    struct dls_finding finding = {draft.id, draft.level, draft.is_misuse};
+    struct dls_ruling ruling = dls_apply_check_mode(dlf_check_mode(), finding);
+    char raw[DLS_MESSAGE_MAX] = "", text[DLS_MESSAGE_MAX];
+
+    if (ruling.level == DLASHIM_LOG_OFF)
+        return ruling;
+    if (draft.call)
+        dls_format(raw, sizeof(raw), "%s: ", draft.call);
+    vsnprintf(raw + strlen(raw), sizeof(raw) - strlen(raw), format, arguments);
+
+    struct dls_report report = {
+        .level = ruling.level,
+        .id = dls_messages[draft.id].id,
+        .text = dls_escape(text, sizeof(text), raw, DLS_FOR_TERMINAL),
+        .details = draft.details,
+        .at_exit = dlf_state()->exiting,
+    };
+    bool allowed = dlf_count_message(&report);
+
+    report.aborts = ruling.aborts && !allowed;
+    show_later(&report, draft.id);
+    return ruling;
 }
 
 DLS_EXPORT void
 dlf_say(enum dls_message id, const char *format, ...)
 {
+    struct draft draft = {.id = id, .level = dls_messages[id].level};
     va_list arguments;
 
     va_start(arguments, format);
-    post(dls_messages[id].level, id, NULL, false, format, arguments);
+    post(draft, format, arguments);
     va_end(arguments);
 }
 
 DLS_EXPORT void
 dlf_say_as(dlashim_log_level level, enum dls_message id, const char *format, ...)
 {
+    struct draft draft = {.id = id, .level = level};
     va_list arguments;
 
     va_start(arguments, format);
-    post(level, id, NULL, false, format, arguments);
+    post(draft, format, arguments);
     va_end(arguments);
 }
 
+DLS_EXPORT void
+dlf_say_with_details(enum dls_message id, const char *details, const char *format, ...)
+{
+    struct draft draft = {.id = id, .level = dls_messages[id].level, .details = details};
+    va_list arguments;
+
+    va_start(arguments, format);
+    post(draft, format, arguments);
+    va_end(arguments);
+}
+
+/* The shim explains its own calls, and those that its checks have reported. */
 static bool
 should_speak(void)
 {
@@ -125,11 +170,12 @@ should_speak(void)
 DLS_EXPORT int
 dlf_refuse(int status, enum dls_message id, const char *format, ...)
 {
+    struct draft draft = {.id = id, .level = DLASHIM_LOG_ERROR, .call = dlf_thread()->call};
     va_list arguments;
 
     va_start(arguments, format);
     if (should_speak())
-        post(DLASHIM_LOG_ERROR, id, dlf_thread()->call, false, format, arguments);
+        post(draft, format, arguments);
     va_end(arguments);
     return status;
 }
@@ -140,29 +186,19 @@ dlf_no_memory(int status)
     return dlf_refuse(status, MSG_OUT_OF_MEMORY, "out of memory; free some and try again");
 }
 
-static dlashim_check_mode
-check_mode(void)
-{
-    const struct dls_host *host = &dlf_state()->host;
-    dlashim_check_mode mode;
-
-    if (host->message)
-        return host->check_mode;
-    dls_parse_check_mode(dls_getenv("DLASHIM_CHECK"), &mode);
-    return mode;
-}
-
 DLS_EXPORT bool
 dlf_misuse(enum dls_message id, const char *format, ...)
 {
-    dlashim_check_mode mode = check_mode();
+    struct draft draft = {
+        .id = id, .level = DLASHIM_LOG_WARNING, .is_misuse = true, .call = dlf_thread()->call};
     va_list arguments;
 
-    if (mode == DLASHIM_CHECK_OFF || !should_speak())
+    if (!should_speak())
         return false;
     va_start(arguments, format);
-    post(mode == DLASHIM_CHECK_WARN ? DLASHIM_LOG_WARNING : DLASHIM_LOG_ERROR, id,
-         dlf_thread()->call, mode == DLASHIM_CHECK_ABORT, format, arguments);
+
+    struct dls_ruling ruling = post(draft, format, arguments);
+
     va_end(arguments);
-    return mode != DLASHIM_CHECK_WARN;
+    return ruling.refuses;
 }

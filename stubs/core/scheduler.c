@@ -1,7 +1,7 @@
 /*
  * Whoever changes something moves every queue on as far as it can, under the lock. Only work with
  * a run() goes to a worker. Workers are made on demand, so a host function that blocks stalls only
- * its own stream, and they sleep without a timeout when there is nothing to do.
+ * its own stream, and they end when there has been nothing to do for a while.
  */
 #include "internal.h"
 
@@ -10,6 +10,11 @@
 /* Clang cannot export from a DLL what it has already seen called. */
 DLS_EXPORT void dlf_update(void);
 
+#define MILLISECOND UINT64_C(1000000)
+/* After this long, an idle thread ends. So pthread_exit() in main() still ends the process. */
+#define IDLE_LIMIT (250 * MILLISECOND)
+#define LONGEST_GLANCE (20 * MILLISECOND) /* between an endless wait's looks at its patience */
+
 /* A sleeping thread. These are pooled, never freed, since they are signalled after unlocking. */
 struct sleeper {
     struct sleeper *next;
@@ -17,6 +22,10 @@ struct sleeper {
     struct dlf_point point;      /* wake when this is reached, */
     const struct dlf_work *work; /* or when this is ready, unless it is NULL */
     bool woken;
+
+    /* For a thread of ours. */
+    dls_thread thread;
+    bool dismissed; /* it is to end, and will be joined */
 };
 
 static struct {
@@ -67,9 +76,20 @@ take_sleeper(void)
         sched.spare = sleeper->next;
     else if ((sleeper = calloc(1, sizeof(*sleeper))))
         dls_cond_init(&sleeper->cond);
-    if (sleeper)
-        sleeper->next = NULL;
+    if (!sleeper)
+        return NULL;
+    sleeper->next = NULL;
+    sleeper->woken = false;
+    sleeper->dismissed = false;
     return sleeper;
+}
+
+static void
+unlink_sleeper(struct sleeper **list, const struct sleeper *sleeper)
+{
+    while (*list != sleeper)
+        list = &(*list)->next;
+    *list = sleeper->next;
 }
 
 static void
@@ -134,6 +154,10 @@ step(struct dlf_work *work)
 {
     const struct dlf_work_type *type = work->type;
 
+    if (work->abandoned && work->state < DLF_READY) {
+        finish(work);
+        return true;
+    }
     if (work->state == DLF_QUEUED) {
         for (size_t i = 0; i < work->wait_count; i++)
             if (!dlf_reached(work->waits[i]))
@@ -178,12 +202,40 @@ run(struct dlf_work *work)
     finish(work);
 }
 
+/* Returns whether there is work again. If not, the worker is to end. */
+static bool
+rest(struct sleeper *self)
+{
+    uint64_t deadline = dls_now() + IDLE_LIMIT;
+
+    self->woken = false;
+    self->next = sched.idle;
+    sched.idle = self;
+    while (!self->woken && dls_now() < deadline)
+        dlf_sleep(&self->cond, deadline);
+    if (!self->woken)
+        unlink_sleeper(&sched.idle, self);
+    return self->woken && !self->dismissed;
+}
+
+/* `self` is NULL if there was no memory for one. */
+static void
+end_thread(struct sleeper *self)
+{
+    if (!self || !self->dismissed)
+        dls_thread_detach(dls_thread_self());
+    if (self)
+        give_back(self);
+}
+
 static void
 worker_main(void)
 {
     DLF_SCOPE int scope = dlf_begin("a worker", DLF_CONTROL);
     struct sleeper *self = take_sleeper();
 
+    if (self)
+        self->thread = dls_thread_self();
     for (;;) {
         struct dlf_work *work = sched.ready;
 
@@ -194,27 +246,35 @@ worker_main(void)
             run(work);
             sched.looking++;
             dlf_update();
-        } else if (self) {
-            self->woken = false;
-            self->next = sched.idle;
-            sched.idle = self;
-            while (!self->woken)
-                dlf_sleep(&self->cond, DLS_NEVER);
-        } else {
-            return;
+        } else if (!self || !rest(self)) {
+            break;
         }
     }
+    end_thread(self);
 }
 
 static void
 timer_main(void)
 {
     DLF_SCOPE int scope = dlf_begin("the timer", DLF_CONTROL);
+    struct sleeper *self = sched.timer;
+    uint64_t last_needed = dls_now();
 
-    for (;;) {
+    self->thread = dls_thread_self();
+    self->woken = true; /* Its `thread` can be used from here on. */
+    while (!self->dismissed) {
         dlf_update();
-        dlf_sleep(&sched.timer->cond, sched.alarm);
+        if (sched.alarm != DLS_NEVER) {
+            dlf_sleep(&self->cond, sched.alarm);
+            last_needed = dls_now();
+        } else if (dls_now() < last_needed + IDLE_LIMIT) {
+            dlf_sleep(&self->cond, last_needed + IDLE_LIMIT);
+        } else {
+            break;
+        }
     }
+    sched.timer = NULL;
+    end_thread(self);
 }
 
 static bool
@@ -244,6 +304,16 @@ find_workers(void)
 }
 
 static void
+start_timer_thread(void)
+{
+    sched.timer = take_sleeper();
+    if (sched.timer && !start_thread(timer_main)) {
+        give_back(sched.timer);
+        sched.timer = NULL;
+    }
+}
+
+static void
 set_alarm(void)
 {
     uint64_t before = sched.alarm;
@@ -253,13 +323,11 @@ set_alarm(void)
         if (queue->head->state == DLF_BEGUN && queue->head->retry_at &&
             queue->head->retry_at < sched.alarm)
             sched.alarm = queue->head->retry_at;
-    if (sched.timer && sched.alarm < before) {
+    /* The timer also hears when it is no longer needed, so that it can end in good time. */
+    if (sched.timer && (sched.alarm < before || (sched.alarm == DLS_NEVER && before != DLS_NEVER)))
         dlf_wake(&sched.timer->cond);
-    } else if (!sched.timer && sched.alarm != DLS_NEVER && (sched.timer = take_sleeper()) &&
-               !start_thread(timer_main)) {
-        give_back(sched.timer);
-        sched.timer = NULL;
-    }
+    if (!sched.timer && sched.alarm != DLS_NEVER)
+        start_timer_thread();
 }
 
 DLS_EXPORT void
@@ -302,11 +370,27 @@ dlf_push(struct dlf_queue *queue, struct dlf_work *work)
     dlf_update();
 }
 
+static void
+stop_waiting(struct sleeper *self)
+{
+    unlink_sleeper(&sched.waiting, self);
+    give_back(self);
+}
+
+static void
+stop_cancelled_wait(void *data)
+{
+    struct sleeper *self = data;
+
+    dlf_unref(self->point.timeline); /* The waiter held it, and will never return to let go. */
+    stop_waiting(self);
+}
+
 /* Sleeps until woken or `deadline`. Short of memory, it dozes instead. */
 static void
 sleep_for(struct dlf_point point, const struct dlf_work *work, uint64_t deadline)
 {
-    struct sleeper *self = take_sleeper(), **link = &sched.waiting;
+    struct sleeper *self = take_sleeper();
 
     if (!self) {
         struct dlf_pause pause = dlf_pause();
@@ -317,14 +401,19 @@ sleep_for(struct dlf_point point, const struct dlf_work *work, uint64_t deadline
     }
     self->point = point;
     self->work = work;
-    self->woken = false;
     self->next = sched.waiting;
     sched.waiting = self;
-    dlf_sleep(&self->cond, deadline);
-    while (*link != self)
-        link = &(*link)->next;
-    *link = self->next;
-    give_back(self);
+    if (point.timeline)
+        dlf_sleep_cancellable(&self->cond, deadline, stop_cancelled_wait, self);
+    else
+        dlf_sleep(&self->cond, deadline);
+    stop_waiting(self);
+}
+
+static void
+doze(void)
+{
+    sleep_for((struct dlf_point){0}, NULL, dls_now() + MILLISECOND);
 }
 
 DLS_EXPORT void
@@ -386,25 +475,42 @@ lend_a_hand(struct dlf_point point)
     return true;
 }
 
+/*
+ * Progress elsewhere wakes no one, so the waiter looks now and then. Returns how much of the time
+ * between two looks counts towards its patience.
+ */
+static uint64_t
+sleep_until_next_look(struct dlf_point point, uint64_t patience)
+{
+    uint64_t glance = patience / 8 < LONGEST_GLANCE ? patience / 8 + 1 : LONGEST_GLANCE;
+    uint64_t start = dls_now();
+
+    sleep_for(point, NULL, patience ? start + glance : DLS_NEVER);
+
+    uint64_t slept = dls_now() - start;
+
+    /* One that overslept this much was stopped, as at a breakpoint, and so was the program. */
+    return slept > 4 * LONGEST_GLANCE ? 0 : slept;
+}
+
 static enum dlf_waited
 wait_patiently(struct dlf_point point)
 {
-    uint64_t progress = sched.progress, since = dls_now();
+    uint64_t progress = sched.progress, stuck_for = 0;
 
     while (!dlf_reached(point)) {
-        uint64_t patience = dlf_state()->options.patience, now = dls_now();
+        uint64_t patience = dlf_state()->options.patience;
 
         if (lend_a_hand(point))
             continue;
         if (progress != sched.progress || is_advancing()) {
             progress = sched.progress;
-            since = now;
-        } else if (patience && now - since >= patience) {
+            stuck_for = 0;
+        } else if (patience && stuck_for >= patience) {
             dlf_report_deadlock(point);
             return DLF_STUCK;
         }
-        /* Progress elsewhere wakes no one, so look a few times within the limit. */
-        sleep_for(point, NULL, patience ? now + patience / 8 + 1 : DLS_NEVER);
+        stuck_for += sleep_until_next_look(point, patience);
     }
     return DLF_REACHED;
 }
@@ -443,7 +549,7 @@ dlf_wait_unless_blocked(struct dlf_point point)
     /* Becoming blocked wakes no one, so look again every millisecond. */
     while (!dlf_reached(point) && !dlf_is_blocked(point))
         if (!lend_a_hand(point))
-            sleep_for(point, NULL, dls_now() + 1000000);
+            sleep_for(point, NULL, dls_now() + MILLISECOND);
 
     bool reached = dlf_reached(point);
 
@@ -471,5 +577,54 @@ dlf_finish_work(uint64_t deadline)
     dlf_update();
     while (sched.finished < target && dls_now() < deadline &&
            (is_advancing() || sched.ready_count || sched.foreign))
-        sleep_for((struct dlf_point){0}, NULL, dls_now() + 1000000);
+        doze();
+}
+
+void
+dlf_abandon_work(void)
+{
+    uint64_t deadline = dls_now() + dlf_default_options().patience;
+
+    for (struct dlf_queue *queue = sched.busy; queue; queue = queue->next_busy)
+        for (struct dlf_work *work = queue->head; work; work = work->next)
+            work->abandoned = !work->runs_on_caller;
+    dlf_update();
+    /* A host function may never return, so this wait has a limit. */
+    while (sched.busy && dls_now() < deadline)
+        doze();
+}
+
+static void
+dismiss(struct sleeper *sleeper)
+{
+    dls_thread thread = sleeper->thread;
+
+    sleeper->dismissed = true;
+    sleeper->woken = true;
+    dlf_wake(&sleeper->cond);
+
+    struct dlf_pause pause = dlf_pause();
+
+    dls_thread_join(thread);
+    dlf_resume(pause);
+}
+
+void
+dlf_join_idle_threads(void)
+{
+    uint64_t deadline = dls_now() + IDLE_LIMIT;
+
+    if (!DLS_THREADS_LIVE_AT_EXIT)
+        return;
+    /* A thread that has only just been started or woken is about to be idle. */
+    while ((sched.looking || (sched.timer && !sched.timer->woken)) && dls_now() < deadline)
+        doze();
+    while (sched.idle) {
+        struct sleeper *worker = sched.idle;
+
+        sched.idle = worker->next;
+        dismiss(worker);
+    }
+    if (sched.timer && sched.timer->woken && sched.alarm == DLS_NEVER)
+        dismiss(sched.timer);
 }

@@ -66,6 +66,7 @@ struct dlf_work {
         DLF_RUNNING
     } state;
     bool runs_on_caller;
+    bool abandoned;          /* it ends without waiting or running */
     struct dlf_queue *queue; /* held */
     uint64_t place;          /* the queue's value once this has ended */
     struct dlf_work *next, *next_ready;
@@ -118,6 +119,12 @@ bool dlf_wait_unless_blocked(struct dlf_point point);
 void dlf_count_foreign_work(int change);
 /* Waits for all work so far, lazy tasks too, for as long as it advances unaided. */
 void dlf_finish_work(uint64_t deadline);
+
+/* Ends all work that has not started to run, without running it, and waits for the rest. */
+void dlf_abandon_work(void);
+/* At exit: ends the threads that have nothing to do, so that leak checkers find nothing of theirs.
+ */
+void dlf_join_idle_threads(void);
 
 /* The number of an unfinished task that uses `object`, or 0. */
 uint64_t dlf_task_using(const void *object);

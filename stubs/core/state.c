@@ -1,8 +1,10 @@
+/* The options in force, and the faults that they ask for. */
 #include "internal.h"
 
 #include <string.h>
 
 #include "fault_names.h"
+#include "run.h"
 
 static struct dlf_state state;
 
@@ -17,8 +19,6 @@ dlf_apply_options(const char *text, const char *value, char reason[DLS_REASON_MA
 {
     if (!dlf_parse_options(&state.options, text, value, reason))
         return false;
-    for (unsigned engine = 0; engine < DLF_ENGINES; engine++)
-        state.engines[engine].held |= state.options.hold >> engine & 1;
     dlf_spread_wants();
     dlf_update();
     return true;
@@ -28,23 +28,12 @@ void
 dlf_load_options(void)
 {
     const char *text =
-        state.host.ignore_environment || dls_is_privileged() ? NULL : dls_getenv("DLASHIM_FAKE");
+        dlf_ignores_environment() || dls_is_privileged() ? NULL : dlf_options_variable();
 
     dlf_free_settings(state.options.settings);
     state.options = dlf_default_options();
     state.complaint[0] = '\0';
-    state.from_environment = text != NULL;
-    for (unsigned engine = 0; engine < DLF_ENGINES; engine++)
-        state.engines[engine].held = false;
     dlf_apply_options(text ? text : "", NULL, state.complaint);
-}
-
-DLS_EXPORT void
-dlf_attach(const struct dls_host *host)
-{
-    state.host = *host;
-    if (host->ignore_environment && state.from_environment)
-        dlf_load_options();
 }
 
 DLS_EXPORT int

@@ -7,8 +7,10 @@
 #define DEFAULT_TIMEOUT_MS 30000
 #define LONGEST_TIMEOUT_MS 1000000
 #define HARDWARE_VERSION 2
+/* A program with this many tasks behind a failed one is taken to have waited for it. */
+#define DEEPEST_PIPELINE 4
 
-static unsigned handles[DLF_ENGINES];
+static unsigned handles[DLA_ENGINES];
 
 int
 dla_null_argument(void)
@@ -36,18 +38,48 @@ dla_require_mode(const struct device *device, bool hybrid, int *status)
 void
 dla_require_healthy(const struct device *device, int *status)
 {
-    if (!*status && device->error_seen)
+    if (!*status && device->error_seen && dla_last_error(device) != cudlaSuccess)
         *status = dlf_refuse(device->error, MSG_TASK_FAILED,
                              "an earlier task on this handle failed with %s (%d), which cuDLA does "
                              "not recover from; destroy the handle",
                              dls_status_name(device->error), (int)device->error);
 }
 
-bool
-dla_has_unasked_error(const struct device *device)
+cudlaStatus
+dla_last_error(const struct device *device)
+{
+    return dlf_state()->options.last_error_only ? device->last_status : device->error;
+}
+
+/* In hybrid mode CUDA tells of a failure too. In standalone mode the fences give no sign. */
+static bool
+has_unasked_error(const struct device *device)
 {
     return device->error != cudlaSuccess && !device->error_seen && !device->cuda &&
            device->queue.timeline.object.handle;
+}
+
+/* Call this with -1 before a change to the device's errors, and with 1 after it. */
+static void
+count_unasked_error(const struct device *device, int change)
+{
+    if (!has_unasked_error(device))
+        return;
+    dla_engines()->unasked_errors += (unsigned)change;
+    if (device->tasks_since_error >= DEEPEST_PIPELINE)
+        dla_engines()->stale_errors += (unsigned)change;
+}
+
+void
+dla_record_status(struct device *device, cudlaStatus status)
+{
+    count_unasked_error(device, -1);
+    device->last_status = status;
+    if (device->error == cudlaSuccess)
+        device->error = status;
+    else
+        device->tasks_since_error++;
+    count_unasked_error(device, 1);
 }
 
 bool
@@ -95,6 +127,29 @@ require_context(const struct cuda *cuda, int *status)
     return NULL;
 }
 
+static void
+close_device(void *object)
+{
+    struct device *device = object;
+
+    count_unasked_error(device, -1);
+    handles[device->engine]--;
+    if (device->cuda && device->cuda->channel)
+        device->cuda->channel->count_handle(device->context, -1);
+    dlf_close(dlf_ref(device));
+    dla_clear_events(&device->stored_waits);
+    dla_clear_events(&device->stored_signals);
+    dla_orphan_module(device);
+    dla_close_registrations(device);
+    dlf_unref(device);
+}
+
+static void
+destroy_all_devices(void)
+{
+    dlf_each_object(DLF_DEVICE, close_device);
+}
+
 int
 dla_CreateDevice(uint64_t engine, cudlaDevHandle *handle, uint32_t flags)
 {
@@ -138,6 +193,7 @@ dla_CreateDevice(uint64_t engine, cudlaDevHandle *handle, uint32_t flags)
     if (cuda && cuda->channel)
         cuda->channel->count_handle(context, 1);
     handles[engine]++;
+    dlf_add_cleanup(destroy_all_devices);
     *handle = device->queue.timeline.object.handle;
     return cudlaSuccess;
 }
@@ -153,22 +209,14 @@ dla_DestroyDevice(cudlaDevHandle handle)
         return status;
     if (dla_refuses_release(device, "handle"))
         return cudlaErrorUnsupportedOperation;
-    status = device->error;
-    dlf_state()->unasked_errors -= dla_has_unasked_error(device);
-    if (dla_has_unasked_error(device))
+    status = dla_last_error(device);
+    if (has_unasked_error(device))
         dlf_say(MSG_IGNORED_ERROR,
-                "cudlaDestroyDevice: a task failed with %s (%d), and the program never asked; call "
+                "cudlaDestroyDevice: a task failed with %s (%d), and the program never %s; call "
                 "cudlaGetLastError after each wait",
-                dls_status_name(status), status);
-    handles[device->engine]--;
-    if (device->cuda && device->cuda->channel)
-        device->cuda->channel->count_handle(device->context, -1);
-    dlf_close(dlf_ref(device));
-    dla_clear_events(&device->stored_waits);
-    dla_clear_events(&device->stored_signals);
-    dla_orphan_module(device);
-    dla_close_registrations(device);
-    dlf_unref(device);
+                dls_status_name((int)device->error), (int)device->error,
+                status ? "asked" : "asked before a later task had ended");
+    close_device(device);
     return status;
 }
 
@@ -217,11 +265,14 @@ dla_GetLastError(cudlaDevHandle handle)
 
     if (!device)
         return status;
-    if (device->error != cudlaSuccess && !dlf_thread()->internal) {
-        dlf_state()->unasked_errors -= dla_has_unasked_error(device);
+    status = dla_last_error(device);
+    device->error_given |= status != cudlaSuccess && !dlf_thread()->observing;
+    /* The owned API reads the error for itself first, and asks openly when it hands it on. */
+    if (device->error_given && !dlf_thread()->internal) {
+        count_unasked_error(device, -1);
         device->error_seen = true;
     }
-    return device->error;
+    return status;
 }
 
 int

@@ -4,6 +4,7 @@
 #include "base/cuda_functions.h"
 #include "base/functions.h"
 #include "base/map.h"
+#include "control/engines.h"
 #include "cuda/channel.h"
 #include "nvsci/objects.h"
 #include "outputs/source.h"
@@ -47,8 +48,11 @@ struct device {
     struct events stored_waits, stored_signals; /* from event-only submissions */
 
     uint64_t last_ended;
-    cudlaStatus error; /* of the first task that failed */
-    bool error_seen;   /* the program has asked for it */
+    cudlaStatus error;       /* of the first task that failed */
+    cudlaStatus last_status; /* of the last task to end */
+    bool error_given;        /* cudlaGetLastError has given an error, if only to the shim */
+    bool error_seen;         /* the program has asked since */
+    uint64_t tasks_since_error;
 };
 
 struct module {
@@ -93,7 +97,7 @@ struct task {
     dlashim_fake_output_fn callback;
     void *callback_data;
     bool echo, keep_inputs;
-    struct dlf_snapshot *snapshot; /* owned */
+    struct dla_snapshot *snapshot; /* owned */
 
     dlashim_fake_task facts;
     struct registration **held; /* inputs, outputs, statistics, then the events' imports */
@@ -108,8 +112,10 @@ struct device *dla_require_device(cudlaDevHandle handle, int *status);
 void dla_require_mode(const struct device *device, bool hybrid, int *status);
 /* After the program has seen a task's error, the handle is good only for tearing down. */
 void dla_require_healthy(const struct device *device, int *status);
-/* In hybrid mode CUDA tells of a failure too. In standalone mode the fences give no sign. */
-bool dla_has_unasked_error(const struct device *device);
+/* What cudlaGetLastError would give. */
+cudlaStatus dla_last_error(const struct device *device);
+/* Takes the status of a task that has ended. */
+void dla_record_status(struct device *device, cudlaStatus status);
 int dla_null_argument(void);
 /* Returns whether to refuse the release of `object`, which `noun` names, as being in use. */
 bool dla_refuses_release(const void *object, const char *noun);

@@ -1,27 +1,31 @@
-/* What libnvcudla exports: the driver's 18 functions, and the hook. */
+/* What libnvcudla exports: the driver's 18 functions, and the hook for shims. */
 #include "dla.h"
+
+#include <stddef.h>
+
+#include "core/run.h"
 
 static void
 announce(void)
 {
-    struct dlf_state *state = dlf_state();
-    const struct dlf_options *options = &state->options;
+    struct dla_engines *engines = dla_engines();
+    const struct dlf_options *options = &dlf_state()->options;
     const char *model = dlf_last_setting(options->settings, DLF_KEY_ONNX),
                *files = dlf_last_setting(options->settings, DLF_KEY_FILES);
     char sources[DLS_REASON_MAX] = "";
 
-    if (state->announced || dlf_thread()->internal)
+    if (engines->announced_in || dlf_thread()->internal)
         return;
-    state->announced = true;
+    engines->announced_in = dls_process_id();
     for (const struct dlf_setting *at = options->settings; at; at = at->next)
         if (at->key == DLF_KEY_ONNX || at->key == DLF_KEY_FILES)
             dls_append(sources, sizeof(sources), "%s%s", sources[0] ? " or " : "", at->value);
-    if (state->callback)
+    if (engines->callback)
         dls_format(sources, sizeof(sources), "the program's callback");
     if (sources[0])
         dlf_say(MSG_FAKE, "the DLA is a fake (%s), and outputs come from %s%s",
                 options->profile->name, sources,
-                model && !files && !state->callback
+                model && !files && !engines->callback
                     ? ", in floating point rather than the DLA's own rounding"
                     : "");
     else
@@ -44,23 +48,74 @@ announce(void)
 DLS_FUNCTIONS(X)
 #undef X
 
-static void
-attach(const struct dls_host *host)
+static bool
+is_in_plugin(uintptr_t address)
 {
+    char path[DLS_PATH_MAX];
+
+    if (!dls_library_holding(address, path))
+        return false;
+
+    const char *name = dls_base_name(path);
+
+    /* The file may have any of the library's names, with or without a version after it. */
+    return strncmp(name, DLS_CUDLA_NAME, strcspn(DLS_CUDLA_NAME, ".") + 1) != 0 &&
+           strncmp(name, DLS_DLASHIM_NAME, strcspn(DLS_DLASHIM_NAME, ".") + 1) != 0;
+}
+
+static void
+attach_at(uintptr_t address, const struct dls_host *host, size_t size)
+{
+    bool embedded = is_in_plugin(address);
+
     dls_pin_self(); /* tasks point at our code */
 
     DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
 
-    dlf_attach(host);
+    dlf_attach(host, size, embedded);
 }
 
 static void
-count_message(dlashim_log_level level, const char *id)
+attach(const struct dls_host *host, size_t size)
 {
-    if (dlf_try_begin()) {
-        dlf_count_message(level, id);
-        dlf_end(NULL);
-    }
+    attach_at((uintptr_t)host->show, host, size);
+}
+
+static void
+attach_1_0(const struct dls_host *host)
+{
+    attach_at((uintptr_t)host->message, host, offsetof(struct dls_host, show));
+}
+
+static void
+count_1_0(dlashim_log_level level, const char *id)
+{
+    dlf_count_message(&(struct dls_report){
+        .level = level,
+        .id = id,
+        .text = "the program carries dlashim 1.0, which gives the words on standard error alone",
+    });
+}
+
+static void
+set_observing(bool observing)
+{
+    dlf_thread()->observing = observing;
+}
+
+static bool
+is_live(const void *object, cudlaDevHandle handle)
+{
+    DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
+    const struct module *module = dlf_lookup(object, DLF_MODULE);
+    const struct registration *registration = dlf_lookup(object, DLF_REGISTRATION);
+    const struct device *owner = dlf_lookup(object, DLF_DEVICE);
+
+    if (module)
+        owner = module->device;
+    if (registration)
+        owner = registration->device;
+    return owner && (!handle || owner == dlf_lookup(handle, DLF_DEVICE));
 }
 
 static void
@@ -89,21 +144,34 @@ last_ended(cudlaDevHandle handle)
     return device ? device->last_ended : UINT64_MAX;
 }
 
+DLS_EXPORT const struct dls_hook *dlashim_fake_hook_1_1(void);
 DLS_EXPORT const struct dls_hook *dlashim_fake_hook(void);
 
 DLS_EXPORT const struct dls_hook *
-dlashim_fake_hook(void)
+dlashim_fake_hook_1_1(void)
 {
     static const struct dls_hook hook = {
         .export_table = &dla_export_table,
-        .attach = attach,
-        .count_message = count_message,
+        .attach_1_0 = attach_1_0,
+        .count_1_0 = count_1_0,
         .set_internal = set_internal,
         .set_explained = set_explained,
         .last_submitted = last_submitted,
         .last_ended = last_ended,
         .open_companion = dla_open_companion,
+        .attach = attach,
+        .count = dlf_count_message,
+        .set_observing = set_observing,
+        .is_live = is_live,
+        .check_variable = dlf_check_variable,
     };
 
     return &hook;
+}
+
+/* A shim of release 1.0 looks for this name, and uses only the start of the table. */
+DLS_EXPORT const struct dls_hook *
+dlashim_fake_hook(void)
+{
+    return dlashim_fake_hook_1_1();
 }

@@ -57,7 +57,7 @@ static struct driver *drivers[2]; /* the fake one and the real one, once found *
 static const struct driver *
 load_driver(int *status)
 {
-    bool real = dlf_state()->options.real_cuda, trusting = !dlf_state()->host.ignore_environment;
+    bool real = dlf_state()->options.real_cuda, trusting = !dlf_ignores_environment();
     char why[DLS_REASON_MAX];
 
     if (drivers[real])

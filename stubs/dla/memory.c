@@ -286,7 +286,7 @@ dla_MemUnregister(cudlaDevHandle handle, const uint64_t *address)
         return status;
     if (dla_refuses_release(registration, registration->sync ? "sync object" : "buffer"))
         return cudlaErrorUnsupportedOperation;
-    status = device->error;
+    status = dla_last_error(device);
     remove_one(registration);
     return status;
 }

@@ -11,3 +11,8 @@ dla_sources = files(
     'submit.c',
     'task.c',
 )
+
+# Part of libdlashim-fake. The command shares the last.
+control_sources = files('control/control.c', 'control/engines.c', 'control/summary.c')
+totals_sources = files('control/totals.c')
+core_sources += control_sources + totals_sources

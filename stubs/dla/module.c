@@ -35,7 +35,7 @@ note_unused_options(const struct module *module, const struct dlf_options *optio
 
     if (stray)
         dlf_say(MSG_UNUSED_OPTION, "%s; name a source first, or drop the option", stray);
-    if (!module->source && !dlf_state()->callback &&
+    if (!module->source && !dla_engines()->callback &&
         (dlf_last_setting(options->settings, DLF_KEY_ONNX) ||
          dlf_last_setting(options->settings, DLF_KEY_FILES)))
         dlf_say(MSG_UNUSED_OPTION,
@@ -206,7 +206,7 @@ dla_ModuleUnload(cudlaModule handle, uint32_t flags)
                           "the flags are %#" PRIx32 "; pass 0", flags);
     if (dla_refuses_release(module, "module"))
         return cudlaErrorUnsupportedOperation;
-    status = module->device->error;
+    status = dla_last_error(module->device);
     module->device->module = NULL;
     dlf_close(module);
     return status;

@@ -230,7 +230,7 @@ accept(struct task *task)
     struct dlf_work *work = &task->work;
 
     dlf_thread()->last_submitted = work->number = task->facts.number = ++submitted;
-    dlf_state()->engines[task->device->engine].submitted++;
+    dla_engines()->engine[task->device->engine].submitted++;
     dla_count_uses(task, 1);
     task->facts.frame = task->module->frames;
     task->module->frames += !task->noop;

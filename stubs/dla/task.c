@@ -5,8 +5,10 @@
 
 #include "base/status.h"
 #include "outputs/fill.h"
+#include "report/trace.h"
 
-#define LOOK_BACK 32 /* tasks, which keeps a long queue from costing its square */
+#define ENGINE_TRACK 1000000000U /* of the timeline; above any thread's number */
+#define LOOK_BACK 32             /* tasks, which keeps a long queue from costing its square */
 
 static size_t
 size_of(const struct task *task, size_t index)
@@ -143,12 +145,15 @@ may_run(struct dlf_work *work)
 {
     struct task *task = (struct task *)work;
     const struct dlf_state *state = dlf_state();
-    struct dlf_engine *engine = &dlf_state()->engines[task->facts.engine];
+    struct dla_engines *engines = dla_engines();
+    struct dla_engine *engine = &engines->engine[task->facts.engine];
+    bool held = dla_is_held(task->facts.engine);
 
     if (!task->has_engine) {
-        if (state->options.lazy && work->queue->timeline.wanted < work->place)
+        if (state->options.lazy && work->queue->timeline.wanted < work->place &&
+            dlf_reached(engines->awaited))
             return wait_until(task, 0, "nothing waits for");
-        if (engine->task && !((const struct task *)engine->task)->passed_hold)
+        if (engine->task && !engine->task->passed_hold)
             return wait_until(task, 0, "is behind a task that the test holds on its engine");
         if (engine->task)
             return wait_until(task, 0, NULL);
@@ -160,9 +165,9 @@ may_run(struct dlf_work *work)
     uint64_t now = dls_now(), deadline = task->started + task->timeout,
              due = task->started + task->latency;
 
-    if (!task->passed_hold && (!engine->held || engine->allowance)) {
+    if (!task->passed_hold && (!held || engine->allowance)) {
         task->passed_hold = true;
-        engine->allowance -= engine->held;
+        engine->allowance -= held;
     }
     if (!task->passed_hold && now < deadline)
         return wait_until(task, deadline, "the test is holding");
@@ -170,9 +175,9 @@ may_run(struct dlf_work *work)
         return wait_until(task, due < deadline ? due : deadline, NULL);
     if (!task->passed_hold || due > deadline)
         time_out(task);
-    task->callback = state->callback;
-    task->callback_data = state->callback_data;
-    work->any_thread = !state->callback;
+    task->callback = engines->callback;
+    task->callback_data = engines->callback_data;
+    work->any_thread = !engines->callback;
     task->echo = state->options.echo;
     task->keep_inputs = state->options.inputs == DLF_INPUTS_AUTO
                             ? !state->options.real_cuda
@@ -180,17 +185,17 @@ may_run(struct dlf_work *work)
     return true;
 }
 
-static struct dlf_snapshot *
+static struct dla_snapshot *
 snapshot_of(const dlashim_fake_task *facts)
 {
     size_t size =
-        sizeof(struct dlf_snapshot) +
+        sizeof(struct dla_snapshot) +
         facts->input_count * (sizeof(dlashim_fake_tensor) + sizeof(cudlaModuleTensorDescriptor));
 
     for (size_t i = 0; i < facts->input_count; i++)
         size += facts->inputs[i].descriptor->size;
 
-    struct dlf_snapshot *snapshot = malloc(size);
+    struct dla_snapshot *snapshot = malloc(size);
 
     if (!snapshot)
         return NULL;
@@ -289,38 +294,83 @@ dla_discard_task(struct task *task)
 }
 
 static void
-record_failure(const struct task *task)
+name_track(unsigned engine)
 {
+    static uint64_t
+        named_in[DLA_ENGINES]; /* the process, since a forked child has its own tracks */
+    char name[32];
+
+    if (named_in[engine] == dls_process_id())
+        return;
+    named_in[engine] = dls_process_id();
+    dls_format(name, sizeof(name), "DLA %u (fake)", engine);
+
+    struct dls_json event = dls_trace_begin('M', ENGINE_TRACK + engine, 0, "thread_name");
+
+    dls_json_open(&event, "args", '{');
+    dls_json_string(&event, "name", name);
+    dls_json_close(&event, '}');
+    dlf_trace(&event);
+}
+
+static void
+trace_task(const struct task *task)
+{
+    const struct dls_host *host = dlf_host();
+    const char *output = task->facts.outputs[0].descriptor->name;
+    unsigned engine = task->facts.engine;
+    char name[32];
+
+    if (host && host->task_ended)
+        host->task_ended(&(struct dls_task_span){task->work.number, task->started, dls_now(),
+                                                 engine, task->status, output});
+    if (!dlf_is_tracing())
+        return;
+    name_track(engine);
+    dls_format(name, sizeof(name), "task %" PRIu64, task->work.number);
+
+    struct dls_json event = dls_trace_begin('X', ENGINE_TRACK + engine, task->started, name);
+
+    dls_json_thousandths(&event, "dur", dls_now() - task->started);
+    dls_json_string(&event, "cat", "task");
+    dls_json_open(&event, "args", '{');
+    dls_json_string(&event, "output", output);
+    dls_json_signed(&event, "status", task->status);
+    dls_json_string(&event, "meaning", dls_status_name((int)task->status));
+    dls_json_close(&event, '}');
+    dlf_trace(&event);
+}
+
+static void
+record_outcome(struct task *task)
+{
+    struct dla_engines *engines = dla_engines();
     struct device *device = task->device;
 
-    dlf_state()->engines[device->engine].failed++;
-    if (device->error == cudlaSuccess) {
-        device->error = task->status;
-        dlf_state()->unasked_errors += dla_has_unasked_error(device);
+    dla_record_status(device, task->status);
+    if (task->status != cudlaSuccess) {
+        engines->engine[device->engine].failed++;
+        if (device->cuda && device->cuda->channel)
+            device->cuda->channel->fail(device->context);
     }
-    if (device->cuda && device->cuda->channel)
-        device->cuda->channel->fail(device->context);
+    if (task->snapshot) {
+        free(engines->snapshot);
+        engines->snapshot = task->snapshot;
+    }
+    trace_task(task);
+    dla_count_ended(device->engine);
 }
 
 static void
 end(struct dlf_work *work)
 {
     struct task *task = (struct task *)work;
-    struct dlf_state *state = dlf_state();
 
-    state->engines[task->facts.engine].task = NULL;
-    state->engines[task->facts.engine].ended++;
+    if (task->has_engine)
+        dla_engines()->engine[task->facts.engine].task = NULL;
     task->device->last_ended = work->number;
-    if (task->status != cudlaSuccess)
-        record_failure(task);
-    if (task->snapshot) {
-        free(state->snapshot);
-        state->snapshot = task->snapshot;
-    }
-    if (state->host.task_ended)
-        state->host.task_ended(&(struct dls_task_span){work->number, task->started, dls_now(),
-                                                       task->facts.engine, task->status,
-                                                       task->facts.outputs[0].descriptor->name});
+    if (work->state == DLF_RUNNING) /* and not abandoned before its turn */
+        record_outcome(task);
     release(task);
 }
 

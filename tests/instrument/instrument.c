@@ -138,7 +138,7 @@ TEST(time_on_fences_is_no_part_of_a_timeout)
 TEST(bad_options_name_themselves_and_change_nothing)
 {
     static const char *const cases[][2] = {
-        {"profile=orin-nano,colour=red", "\"colour\"; use fail, onnx"},
+        {"profile=orin-nano,colour=red", "\"colour\"; use outputs, onnx"},
         {"profile=orin-nano,outputs=ones", "use zeros or echo"},
         {"latency=5", "with its unit"},
         {"fail=cudlaSubmit@1:4", "function"},

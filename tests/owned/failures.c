@@ -85,7 +85,7 @@ static NvSciSyncObj gate;
 static int baseline;
 static uint64_t live_baseline;
 
-/* The first life loads libraries and makes a record, which are kept for good. */
+/* The first life loads libraries and makes a record. Those and the last error's buffer are kept. */
 static void
 warm_up(void)
 {
@@ -93,6 +93,7 @@ warm_up(void)
     assert_ok(NvSciSyncModuleOpen(&syncs));
     gate = fixture_mode() == CUDLA_STANDALONE ? rig_new_sync_object(syncs, RIG_CPU_SIGNALS) : NULL;
     assert_true(live(loadable, gate));
+    assert_non_null(dlashim_last_error());
     baseline = outstanding;
     live_baseline = dlashim_fake_live(DLASHIM_FAKE_ANY_OBJECT);
 }

@@ -29,10 +29,23 @@ cudlaStatus dlashim_fake_set(const char *key, const char *value);
 cudlaStatus dlashim_fake_fail(const char *what, uint64_t nth, int status);
 
 /*
- * Goes back to DLASHIM_FAKE alone, and forgets holds, counts, the callback and CUDA's sticky error.
- * Objects that are still live stay so.
+ * Goes back to DLASHIM_FAKE alone, and forgets holds, counts, the callback, allowed messages and
+ * CUDA's sticky error. Objects that are still live stay so.
  */
 void dlashim_fake_reset(void);
+
+/*
+ * Releases whatever a test has left behind in cuDLA, CUDA and NvSci, without a message. Pending
+ * work ends without running. Owned objects can still be dropped, but no longer used. No other
+ * thread may be in a call meanwhile. Since 1.1.
+ */
+void dlashim_fake_destroy_all(void);
+
+/*
+ * Until the next reset, the message with this ID fails no run and aborts none. It is still shown
+ * and counted. An unknown ID gives cudlaErrorInvalidParam. Since 1.1.
+ */
+cudlaStatus dlashim_fake_allow(const char *id);
 
 /* ---- Outputs ---- */
 
@@ -67,6 +80,12 @@ cudlaStatus dlashim_fake_hold(int engine);
 cudlaStatus dlashim_fake_step(int engine, uint64_t count);
 /* Stops holding. */
 cudlaStatus dlashim_fake_release(int engine);
+/*
+ * Waits until dlashim_fake_tasks_ended() would give at least `count`, and lets lazy tasks end until
+ * then. A negative timeout is endless. Returns cudlaSuccess, or DLASHIM_PENDING of dlashim/task.h
+ * if the time or the fakes' patience ran out. Since 1.1.
+ */
+cudlaStatus dlashim_fake_wait_ended(int engine, uint64_t count, int64_t timeout_us);
 
 /* ---- Assertions ---- */
 

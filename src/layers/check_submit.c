@@ -1,5 +1,5 @@
 /* The checks on cudlaSubmitTask. They never alter a submission. */
-#include "check.h"
+#include "call.h"
 
 #include <inttypes.h>
 
@@ -8,7 +8,7 @@ enum {
     SKIPPER = 1 << 16
 };
 
-#define REAP_EVERY 4 /* submissions */
+#define POLL_EVERY 4 /* submissions */
 
 static atomic_uint skippers; /* on all handles; only they write it */
 
@@ -23,17 +23,17 @@ check_skip_lock(struct dls_call *call, struct dls_record *record, void *stream, 
     if (skipping)
         skippers++;
     if (others >= SKIPPER || (others && skipping))
-        dls_misuse(call, cudlaErrorInvalidParam, MSG_SKIP_LOCK,
+        dls_misuse(call, MSG_SKIP_LOCK,
                    "two threads are submitting to handle %p at once, one with "
                    "CUDLA_SUBMIT_SKIP_LOCK_ACQUIRE; drop the flag, or give each thread a handle",
                    (void *)record->handle);
     if (!stream || !skippers)
         return;
     for (const struct dls_record *other = dls_records; other; other = other->next) {
-        others = other == record || other->inherited ? 0 : other->submitters;
+        others = other == record || other->cut_off ? 0 : other->submitters;
         if ((others >= SKIPPER || (others && skipping)) && other->stream == stream)
             dls_misuse(
-                call, cudlaErrorInvalidParam, MSG_SKIP_LOCK,
+                call, MSG_SKIP_LOCK,
                 "two threads are submitting to stream %p at once, one with "
                 "CUDLA_SUBMIT_SKIP_LOCK_ACQUIRE; drop the flag, or give each thread a stream",
                 stream);
@@ -52,15 +52,15 @@ report_tensor(struct dls_call *call, const struct dls_module *module, uint32_t t
     if (!mapping)
         dls_report_unknown(call, address, role);
     else if (mapping->is_sync)
-        dls_misuse(call, cudlaErrorInvalidAddress, MSG_UNKNOWN_POINTER,
-                   "%s, %p, is an imported sync object; pass a buffer", role, address);
+        dls_misuse(call, MSG_UNKNOWN_POINTER, "%s, %p, is an imported sync object; pass a buffer",
+                   role, address);
     else if (module->described && mapping->size < module->tensors[index].size)
-        dls_misuse(call, cudlaErrorInvalidParam, MSG_BUFFER_TOO_SMALL,
+        dls_misuse(call, MSG_BUFFER_TOO_SMALL,
                    "%s needs %" PRIu64 " bytes, but its buffer is registered with %" PRIu64
                    "; use the descriptor's size, which includes padding",
                    role, module->tensors[index].size, mapping->size);
     else
-        dls_misuse(call, cudlaErrorInvalidParam, MSG_READ_ONLY_OUTPUT,
+        dls_misuse(call, MSG_READ_ONLY_OUTPUT,
                    "%s is a read-only buffer; import it with CUDLA_READ_WRITE_PERM", role);
 }
 
@@ -102,15 +102,18 @@ check_tensors(struct dls_call *call, const cudlaTask *task, uint32_t number)
     const struct dls_module *module = dls_module_find(call->record, task->moduleHandle);
     size_t inputs = task->inputTensor ? task->numInputTensors : 0, outputs = task->numOutputTensors;
 
+    if (!module && dls_is_live_elsewhere(task->moduleHandle, call->record->handle))
+        return false;
     if (!module) {
-        dls_misuse(call, cudlaErrorInvalidModule, MSG_DEAD_HANDLE,
+        dls_misuse(call, MSG_DEAD_HANDLE,
                    "module %p of tasks[%" PRIu32
                    "] is not loaded on handle %p; use that handle's own module",
                    (void *)task->moduleHandle, number, (void *)call->record->handle);
+        dls_call_refuse_with(call, cudlaErrorInvalidModule);
         return false;
     }
     if (!counts_fit(module, inputs, outputs)) {
-        dls_misuse(call, cudlaErrorInvalidParam, MSG_WRONG_COUNT,
+        dls_misuse(call, MSG_WRONG_COUNT,
                    "tasks[%" PRIu32 "] has %zu inputs and %zu outputs, but its module has %" PRIu32
                    " and %" PRIu32 " (and %" PRIu32
                    " for statistics); take the counts from cudlaModuleGetAttributes",
@@ -136,7 +139,7 @@ check_signals(struct dls_call *call, const cudlaSignalEvents *signals, uint32_t 
             continue;
         dls_format(role, sizeof(role), "signal event %" PRIu32 " of tasks[%" PRIu32 "]", i, number);
         if (mapping)
-            dls_misuse(call, cudlaErrorInvalidAddress, MSG_UNKNOWN_POINTER,
+            dls_misuse(call, MSG_UNKNOWN_POINTER,
                        "%s, %p, is a buffer; pass an imported sync object", role, address);
         else
             dls_report_unknown(call, address, role);
@@ -160,12 +163,14 @@ static void
 follow(struct dls_call *call, const cudlaTask *tasks, uint32_t count, void *stream)
 {
     for (uint32_t i = 0; i < count; i++) {
-        struct dls_flight *flight =
-            tasks[i].outputTensor ? dls_flight_prepare(call->record, &tasks[i]) : NULL;
+        if (!tasks[i].outputTensor)
+            continue;
+
+        struct dls_pending *pending = dls_pending_prepare(call->record, &tasks[i], stream);
 
         /* Short of memory, a task goes unwatched: the checks must not make a call fail. */
-        if (flight)
-            dls_flight_launch(call->record, flight, stream, count - 1 - i);
+        if (pending)
+            dls_pending_start(call->record, pending, count - 1 - i);
     }
 }
 
@@ -174,20 +179,20 @@ dls_checked_submit(cudlaDevHandle device, const cudlaTask *tasks, uint32_t count
                    uint32_t flags)
 {
     struct dls_call call = dls_call_begin("cudlaSubmitTask");
-    struct dls_record *entered = call.checking ? dls_record_find(device) : NULL;
+    struct dls_record *entered = call.checking ? dls_record_find(dls_records, device) : NULL;
     unsigned mark = flags & CUDLA_SUBMIT_SKIP_LOCK_ACQUIRE ? SUBMITTER + SKIPPER : SUBMITTER;
 
     /* Before the lock, which would hide the overlap. */
-    if (entered && !entered->inherited) {
+    if (entered && !entered->cut_off) {
         check_skip_lock(&call, entered, stream, mark);
         call.record = dls_record_lock_if(entered, device) ? entered : NULL;
     }
     if (!call.record)
         dls_call_lock(&call, device);
     if (call.record) {
-        /* Here reaping only keeps the list short, and is cheaper in batches. */
-        if (call.record->submissions++ % REAP_EVERY == 0)
-            dls_flights_reap(call.record);
+        /* Here polling only keeps the list short, and is cheaper in batches. */
+        if (call.record->submissions++ % POLL_EVERY == 0)
+            dls_pending_poll_some(call.record);
         for (uint32_t i = 0; tasks && i < count && is_well_formed(call.record, &tasks[i], flags);
              i++)
             if ((tasks[i].outputTensor && !check_tensors(&call, &tasks[i], i)) ||
@@ -197,9 +202,9 @@ dls_checked_submit(cudlaDevHandle device, const cudlaTask *tasks, uint32_t count
 
     cudlaStatus status = DLS_PASS_ON(&call, SubmitTask, device, tasks, count, stream, flags);
 
-    if (status == cudlaSuccess && tasks && call.record && dls_can_track(call.backend, call.record))
+    if (status == cudlaSuccess && tasks && call.record && dls_can_track(call.record))
         follow(&call, tasks, count, stream);
-    if (entered && !entered->inherited) {
+    if (entered && !entered->cut_off) {
         entered->submitters -= mark;
         if (mark >= SKIPPER)
             skippers--;

@@ -1,0 +1,78 @@
+/*
+ * Files that several processes use at once. The locks belong to the open file and not to the
+ * process, so two copies of the shim in one process take turns too. Where a file system has no
+ * locks, the writers go on without them.
+ */
+#include "base/platform.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    TURN_BYTE,
+    USERS_BYTE
+};
+
+void *
+dls_map_shared(const char *path, size_t *size)
+{
+    int file = open(path, O_RDWR | O_CLOEXEC);
+    void *bytes = MAP_FAILED;
+    struct stat status;
+
+    if (file < 0)
+        return NULL;
+    if (fstat(file, &status) == 0) {
+        *size = (size_t)status.st_size;
+        bytes = mmap(NULL, *size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    }
+
+    int error = errno;
+
+    close(file);
+    errno = error;
+    return bytes == MAP_FAILED ? NULL : bytes;
+}
+
+/* Returns false only if someone else holds the byte. */
+static bool
+lock_byte(FILE *file, int command, short type, off_t byte)
+{
+    struct flock range = {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+
+    while (fcntl(fileno(file), command, &range) != 0)
+        if (errno != EINTR)
+            return errno != EAGAIN && errno != EACCES;
+    return true;
+}
+
+void
+dls_file_take_turn(FILE *file)
+{
+    lock_byte(file, F_OFD_SETLKW, F_WRLCK, TURN_BYTE);
+}
+
+void
+dls_file_end_turn(FILE *file)
+{
+    lock_byte(file, F_OFD_SETLK, F_UNLCK, TURN_BYTE);
+}
+
+bool
+dls_file_join(FILE *file)
+{
+    bool alone = lock_byte(file, F_OFD_SETLK, F_WRLCK, USERS_BYTE);
+
+    lock_byte(file, F_OFD_SETLK, F_RDLCK, USERS_BYTE);
+    return alone;
+}
+
+bool
+dls_file_empty(FILE *file)
+{
+    /* A device such as /dev/null cannot be cut, and holds nothing anyway. */
+    return ftruncate(fileno(file), 0) == 0 || errno == EINVAL;
+}

@@ -1,0 +1,17 @@
+/*
+ * Showing a message, which is the last step of its route. It has been counted by now, so nothing
+ * that an embedder or DLASHIM_LOG hides here can change the verdict of a run.
+ */
+#pragma once
+
+#include "base/message.h"
+
+/* Gives it to the trace, the message file, and the callback or standard error. It may abort. */
+void dls_show(const struct dls_report *report);
+bool dls_shows_level(dlashim_log_level level);
+/* Writes it on standard error, whatever the settings. */
+void dls_print_report(const struct dls_report *report);
+
+/* Returns false if out of memory. */
+bool dls_show_through(dlashim_log_fn callback, void *data);
+void dls_show_up_to(dlashim_log_level level);

@@ -1,0 +1,90 @@
+/* Files that several processes use at once. The locks lie far past the end, and stop no reader. */
+#include "wide.h"
+
+#include <errno.h>
+#include <io.h>
+
+enum {
+    TURN_BYTE,
+    USERS_BYTE
+};
+
+void *
+dls_map_shared(const char *path, size_t *size)
+{
+    const DWORD with_anyone = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+    wchar_t wide[DLS_PATH_MAX];
+    HANDLE file = INVALID_HANDLE_VALUE;
+    void *bytes = NULL;
+
+    if (dls_widen(path, wide))
+        file = CreateFileW(wide, GENERIC_READ | GENERIC_WRITE, with_anyone, NULL, OPEN_EXISTING, 0,
+                           NULL);
+    if (file == INVALID_HANDLE_VALUE) {
+        errno = ENOENT;
+        return NULL;
+    }
+
+    HANDLE mapping = CreateFileMappingW(file, NULL, PAGE_READWRITE, 0, 0, NULL);
+
+    if (mapping) {
+        bytes = MapViewOfFile(mapping, FILE_MAP_WRITE, 0, 0, 0);
+        CloseHandle(mapping);
+    }
+    *size = GetFileSize(file, NULL);
+    CloseHandle(file);
+    if (!bytes)
+        errno = ENOMEM;
+    return bytes;
+}
+
+static HANDLE
+system_handle(FILE *file)
+{
+    return (HANDLE)_get_osfhandle(_fileno(file));
+}
+
+static bool
+lock_byte(FILE *file, DWORD flags, DWORD byte)
+{
+    OVERLAPPED place = {.Offset = byte, .OffsetHigh = 1U << 30};
+
+    return LockFileEx(system_handle(file), flags, 0, 1, 0, &place);
+}
+
+static void
+unlock_byte(FILE *file, DWORD byte)
+{
+    OVERLAPPED place = {.Offset = byte, .OffsetHigh = 1U << 30};
+
+    UnlockFileEx(system_handle(file), 0, 1, 0, &place);
+}
+
+void
+dls_file_take_turn(FILE *file)
+{
+    lock_byte(file, LOCKFILE_EXCLUSIVE_LOCK, TURN_BYTE);
+}
+
+void
+dls_file_end_turn(FILE *file)
+{
+    unlock_byte(file, TURN_BYTE);
+}
+
+bool
+dls_file_join(FILE *file)
+{
+    bool alone = lock_byte(file, LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY, USERS_BYTE);
+
+    if (alone)
+        unlock_byte(file, USERS_BYTE);
+    lock_byte(file, LOCKFILE_FAIL_IMMEDIATELY, USERS_BYTE);
+    return alone;
+}
+
+bool
+dls_file_empty(FILE *file)
+{
+    return _chsize(_fileno(file), 0) == 0;
+}

@@ -1,0 +1,216 @@
+/*
+ * The end of a process: its last messages, and its summary.
+ *
+ * Under `dlashim run` a process adds its counts to the run's totals, and the command writes the one
+ * file. Otherwise, or if the process has a file of its own, it writes that itself.
+ */
+#include "summary.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "engines.h"
+#include "totals.h"
+
+/* How long a stopped program waits for the command to end it. */
+#define STOP_GRACE UINT64_C(10000000000)
+
+_Static_assert(DLA_ENGINES *DLA_TASK_COUNTS == DLA_TOTAL_LIVE, "the totals hold every engine");
+
+/* What the totals hold of this process already, or what it inherited through a fork. */
+static uint64_t told[DLA_TOTALS];
+static unsigned inherited_errors;
+
+static uint32_t
+crc32_of(const uint8_t *bytes, size_t size)
+{
+    uint32_t crc = UINT32_MAX;
+
+    for (size_t i = 0; i < size; i++) {
+        crc ^= bytes[i];
+        for (int bit = 0; bit < 8; bit++)
+            crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
+    }
+    return ~crc;
+}
+
+static void
+take_counts(uint64_t counts[DLA_TOTALS])
+{
+    for (size_t i = 0; i < DLA_ENGINES; i++) {
+        const struct dla_engine *engine = &dla_engines()->engine[i];
+        uint64_t *tasks = &counts[DLA_TOTAL_TASKS + i * DLA_TASK_COUNTS];
+
+        tasks[DLA_SUBMITTED] = engine->submitted;
+        tasks[DLA_ENDED] = engine->ended.value;
+        tasks[DLA_FAILED] = engine->failed;
+    }
+    for (size_t i = DLA_TOTAL_LIVE; i < DLA_TOTAL_MESSAGES; i++)
+        counts[i] = dlf_live_here((dlashim_fake_object)(i - DLA_TOTAL_LIVE));
+    for (enum dls_message id = 0; id < DLS_MESSAGE_COUNT; id++)
+        counts[DLA_TOTAL_MESSAGES + id] = dlf_message_count(id);
+    counts[DLA_TOTAL_PROBLEMS] = dlf_problem_count();
+}
+
+static void
+describe_process(struct dla_totals *totals)
+{
+    const struct dlf_profile *profile = dlf_state()->options.profile;
+    const struct dla_snapshot *snapshot = dla_engines()->snapshot;
+
+    dls_format(totals->profile, sizeof(totals->profile), "%s", profile->name);
+    totals->engines = profile->engines;
+    for (uint32_t i = 0; snapshot && i < snapshot->count; i++) {
+        const cudlaModuleTensorDescriptor *tensor = snapshot->inputs[i].descriptor;
+
+        dls_format(totals->inputs[i].name, sizeof(totals->inputs[i].name), "%s", tensor->name);
+        totals->inputs[i].size = tensor->size;
+        totals->inputs[i].crc32 = crc32_of(snapshot->inputs[i].bytes, tensor->size);
+    }
+    if (snapshot)
+        totals->input_count = snapshot->count;
+}
+
+static void
+add_to_totals(struct dla_totals *totals)
+{
+    uint64_t counts[DLA_TOTALS];
+
+    take_counts(counts);
+    for (size_t i = 0; i < DLA_TOTALS; i++) {
+        totals->counts[i] += counts[i] - told[i];
+        told[i] = counts[i];
+    }
+    /* If another process is ending at this very moment, either may count as the last. */
+    if (!atomic_exchange(&totals->being_written, true)) {
+        describe_process(totals);
+        totals->being_written = false;
+    }
+}
+
+static void
+tell_summary(void)
+{
+    static struct dla_totals own_totals;
+    const char *path = dlf_last_setting(dlf_state()->options.settings, DLF_KEY_SUMMARY);
+    struct dla_run_file *run = (struct dla_run_file *)dlf_run();
+
+    if (!path)
+        return;
+    if (run && strcmp(run->summary, path) == 0) {
+        add_to_totals(&run->totals);
+        return;
+    }
+    add_to_totals(&own_totals);
+
+    int error = dla_write_summary(path, &own_totals);
+
+    if (error) {
+        dlf_after_each_message(NULL);
+        dlf_say_as(DLASHIM_LOG_WARNING, MSG_FILE_ERROR,
+                   "cannot write the summary %s: %s; name another file", path, strerror(error));
+    }
+}
+
+/* The shim's notes at exit may come after our own destructor, so each is added in its turn. */
+static void
+tell_summary_again(void)
+{
+    if (!dlf_try_begin())
+        return;
+    tell_summary();
+    dlf_end(NULL);
+}
+
+static void
+report_unasked_error(const char *when)
+{
+    dlf_say(
+        MSG_IGNORED_ERROR,
+        "%s: a task failed, and the program never asked; call cudlaGetLastError after each wait",
+        when);
+}
+
+/* The shim notes cuDLA's own leaks. */
+static void
+note_leaks(void)
+{
+    uint64_t cuda = 0, nvsci = 0;
+
+    for (int group = DLASHIM_FAKE_CUDA_MEMORY; group <= DLASHIM_FAKE_CUDA_OTHER; group++)
+        cuda += dlf_live_here((dlashim_fake_object)group);
+    for (int group = DLASHIM_FAKE_NVSCI_BUFFER; group <= DLASHIM_FAKE_NVSCI_OTHER; group++)
+        nvsci += dlf_live_here((dlashim_fake_object)group);
+    if (cuda || nvsci)
+        dlf_say(MSG_LEAK,
+                "at exit: %" PRIu64 " CUDA and %" PRIu64
+                " NvSci objects were never freed; summary=FILE in DLASHIM_FAKE tells their kinds",
+                cuda, nvsci);
+}
+
+static void
+note_unspent_faults(void)
+{
+    for (const struct dlf_setting *at = dlf_state()->options.settings; at; at = at->next)
+        if (at->countdown)
+            dlf_say(MSG_UNUSED_OPTION,
+                    "at exit: the fault for %s never came due, being %" PRIu64
+                    " short; lower its N, or run for longer",
+                    at->value, at->countdown);
+}
+
+static __attribute__((destructor)) void
+end_process(void)
+{
+    if (!dlf_try_begin())
+        return;
+    dlf_state()->exiting = true;
+    if (dlf_state()->used) {
+        if (dla_engines()->unasked_errors > inherited_errors)
+            report_unasked_error("at exit");
+        /* A program that uses CUDA alone has not asked dlashim for its opinion. */
+        if (dlf_host())
+            note_leaks();
+        if (dla_engines()->announced_in == dls_process_id())
+            note_unspent_faults();
+        tell_summary();
+        dlf_after_each_message(tell_summary_again);
+    }
+    dlf_join_idle_threads();
+    dlf_end(NULL);
+    dlf_run_finish();
+}
+
+void
+dla_stop_program(void)
+{
+    /* The program may have been about to ask of a recent error, but not of one long past. */
+    if (dla_engines()->stale_errors)
+        report_unasked_error("when stopped");
+    tell_summary();
+    fflush(stdout);
+    dlf_run()->stopped = true;
+    /* The lock is kept, so the program gets no further. The command shows what was left unsaid. */
+    dls_sleep(STOP_GRACE);
+    _Exit(EXIT_SUCCESS);
+}
+
+static void
+forget_parent(void)
+{
+    take_counts(told);
+    memset(&told[DLA_TOTAL_LIVE], 0, (DLA_TOTAL_MESSAGES - DLA_TOTAL_LIVE) * sizeof(told[0]));
+    inherited_errors = dla_engines()->unasked_errors;
+}
+
+void
+dla_reset_summary(void)
+{
+    memset(told, 0, sizeof(told));
+}
+
+static __attribute__((constructor)) void
+watch_for_forks(void)
+{
+    dls_on_fork(NULL, NULL, forget_parent);
+}

@@ -1,0 +1,7 @@
+/* The end of a process: its last messages, and its summary. */
+#pragma once
+
+/* For --stop-after-tasks: tells the summary, and waits to be ended. The caller holds the lock. */
+_Noreturn void dla_stop_program(void);
+/* The counts have started again from zero. */
+void dla_reset_summary(void);

@@ -1,0 +1,97 @@
+#include "totals.h"
+
+#include <errno.h>
+
+#include "base/file.h"
+#include "base/json.h"
+
+static void
+write_engines(struct dls_json *json, const struct dla_totals *totals)
+{
+    static const char *const names[DLA_TASK_COUNTS] = {"submitted", "ended", "failed"};
+    size_t at = DLA_TOTAL_TASKS;
+
+    dls_json_open(json, "engines", '[');
+    for (unsigned engine = 0; engine < totals->engines; engine++) {
+        dls_json_open(json, NULL, '{');
+        for (size_t i = 0; i < DLA_TASK_COUNTS; i++)
+            dls_json_unsigned(json, names[i], totals->counts[at++]);
+        dls_json_close(json, '}');
+    }
+    dls_json_close(json, ']');
+}
+
+static void
+write_inputs(struct dls_json *json, const struct dla_totals *totals)
+{
+    dls_json_open(json, "last_inputs", '[');
+    for (uint32_t i = 0; i < totals->input_count; i++) {
+        dls_json_open(json, NULL, '{');
+        dls_json_string(json, "name", totals->inputs[i].name);
+        dls_json_unsigned(json, "size", totals->inputs[i].size);
+        dls_json_unsigned(json, "crc32", totals->inputs[i].crc32);
+        dls_json_close(json, '}');
+    }
+    dls_json_close(json, ']');
+}
+
+static void
+write_live(struct dls_json *json, const struct dla_totals *totals)
+{
+    static const char *const groups[DLA_TOTAL_MESSAGES - DLA_TOTAL_LIVE] = {
+        "total",         "devices",      "modules",     "registrations",
+        "cuda_memory",   "cuda_streams", "cuda_events", "cuda_other",
+        "nvsci_buffers", "nvsci_syncs",  "nvsci_other",
+    };
+
+    dls_json_open(json, "live", '{');
+    for (size_t i = 0; i < DLS_COUNT(groups); i++)
+        dls_json_unsigned(json, groups[i], totals->counts[DLA_TOTAL_LIVE + i]);
+    dls_json_close(json, '}');
+}
+
+static void
+write_messages(struct dls_json *json, const struct dla_totals *totals)
+{
+    dls_json_open(json, "messages", '{');
+    for (size_t id = 0; id < DLS_MESSAGE_COUNT; id++)
+        if (totals->counts[DLA_TOTAL_MESSAGES + id])
+            dls_json_unsigned(json, dls_messages[id].id, totals->counts[DLA_TOTAL_MESSAGES + id]);
+    dls_json_close(json, '}');
+    dls_json_unsigned(json, "problems", totals->counts[DLA_TOTAL_PROBLEMS]);
+}
+
+/* Processes that name one file take turns, so that it always holds one whole summary. */
+static int
+replace_file(const char *pattern, const char *text)
+{
+    FILE *file = dls_open_for_process(pattern, 'u');
+
+    if (!file)
+        return errno;
+    dls_file_take_turn(file);
+
+    bool written = dls_file_empty(file) && fprintf(file, "%s\n", text) > 0;
+    int error = written ? 0 : errno;
+
+    return fclose(file) == 0 ? error : errno;
+}
+
+int
+dla_write_summary(const char *pattern, const struct dla_totals *totals)
+{
+    struct dls_json json = {.lines = 1};
+
+    dls_json_open(&json, NULL, '{');
+    dls_json_string(&json, "profile", totals->profile);
+    write_engines(&json, totals);
+    write_inputs(&json, totals);
+    write_live(&json, totals);
+    write_messages(&json, totals);
+    dls_json_close(&json, '}');
+
+    int error = json.failed ? ENOMEM : replace_file(pattern, json.text);
+
+    dls_json_free(&json);
+    return error;
+}
