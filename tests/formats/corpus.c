@@ -28,7 +28,7 @@ for_each_file(void (*check)(const char *name, const char *bytes, size_t size, co
     char *table = read_public("expected.tsv", &size);
 
     if (!table) {
-        fail_msg("DLASHIM_TEST_LOADABLES names a folder with no expected.tsv");
+        fail_msg("there is no expected.tsv in %s", dls_getenv("DLASHIM_TEST_LOADABLES"));
         return;
     }
     for (char *rows = table + strcspn(table, "\n") + 1, *end; *rows; rows = end, files++) {
