@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "schema.h"
 
-#define HEADER_MAX ((size_t)1 << 20) /* the furthest that an engine is looked for */
+#define HEADER_MAX 4096 /* of a header that does not state its length */
 
 static const struct {
     const char *what;
