@@ -1,6 +1,7 @@
 """Users run their programs under other checkers too, which must find nothing in the fakes."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -42,3 +43,10 @@ def test_thread_sanitizer_with_a_model(example, loadable, model, tmp_path):
         weights={"w": np.ones((8, 8, 3, 3), np.float32)},
     )
     assert_clean("--onnx", path, "--threads=4", "--", tmp_path / example, loadable([X], [Y]).path)
+
+
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="there is no valgrind")
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_valgrind(example, loadable):
+    valgrind = ["valgrind", "--quiet", "--leak-check=full", "--error-exitcode=9"]
+    assert_clean("--", *valgrind, BUILD / "examples" / example, loadable([X], [Y]).path)
