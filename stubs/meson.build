@@ -8,6 +8,7 @@ nvsci_headers = files(
 )
 cuda_headers = files(
     'include/cuda/cuda.h',
+    'include/cuda/cuda_profiler_api.h',
     'include/cuda/cuda_runtime.h',
     'include/cuda/cuda_runtime_api.h',
 )

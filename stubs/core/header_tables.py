@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 STATUS = r"^ +({})(\w+) = (\w+),? *(?:/\* (.*) \*/)?$"
-FUNCTION = r"^(?:{}) (\w+)\("
+FUNCTION = r"^(?:{})\s([a-zA-Z0-9]+)\("
 
 
 def macro(name: str, rows: list[str]) -> str:
@@ -33,7 +33,6 @@ def main() -> None:
         "DLF_NVSCI_STATUSES": statuses(text, "NvSciError_"),
         "DLF_DRIVER_STATUSES": statuses(text, "CUDA_SUCCES|CUDA_ERROR_"),
         "DLF_RUNTIME_STATUSES": statuses(text, "cudaSucces|cudaError"),
-        "DLF_DRIVER_FUNCTIONS": functions(text, "CUresult"),
         "DLF_FALLIBLE_FUNCTIONS": functions(text, "cudlaStatus|NvSciError|CUresult|cudaError_t"),
     }
     body = "\n".join(macro(name, rows) for name, rows in tables.items())

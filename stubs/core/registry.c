@@ -1,48 +1,66 @@
+/*
+ * The ranges form a treap: a search tree by address, in which each range also outranks those
+ * beneath it. Ranks are as good as random, so the tree stays shallow whatever the order of the
+ * addresses. The C library's tsearch() would not do: it cannot find a neighbour, and MinGW's does
+ * not balance.
+ */
 #include "registry.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <assert.h>
 
-static struct dlf_range **ranges; /* sorted by address; borrowed from their handles */
-static size_t count, capacity;
+static struct dlf_range *root; /* the ranges are borrowed from their handles */
 
-/* How many ranges start at or before `address`. */
-static size_t
-rank(uintptr_t address)
+static uint64_t
+rank(const struct dlf_range *range)
 {
-    size_t low = 0, high = count;
+    uint64_t mixed = range->object.number * UINT64_C(0x9e3779b97f4a7c15);
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
+    return (mixed ^ mixed >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+}
 
-        if ((uintptr_t)ranges[middle]->block->bytes <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+static struct dlf_range **
+branch_towards(struct dlf_range *range, uintptr_t address)
+{
+    return address < dlf_range_start(range) ? &range->below : &range->above;
 }
 
 static void
-destroy_range(void *range)
+insert(struct dlf_range *range)
 {
-    dlf_unref(((struct dlf_range *)range)->block);
+    uintptr_t start = dlf_range_start(range);
+    struct dlf_range **link = &root, **below = &range->below, **above = &range->above;
+
+    while (*link && rank(*link) > rank(range))
+        link = branch_towards(*link, start);
+    /* The range takes this subtree's place, and shares the subtree out between its two sides. */
+    for (struct dlf_range *rest = *link; rest;) {
+        if (dlf_range_start(rest) < start) {
+            *below = rest;
+            below = &rest->above;
+            rest = rest->above;
+        } else {
+            *above = rest;
+            above = &rest->below;
+            rest = rest->below;
+        }
+    }
+    *below = *above = NULL;
+    *link = range;
+}
+
+static void
+destroy_range(void *object)
+{
+    struct dlf_range *range = object;
+
+    dlf_unref(range->block);
+    dlf_unref(range->pool);
 }
 
 DLS_EXPORT struct dlf_range *
 dlf_range_add(struct dlf_block *block, enum dlf_memory_type type, const void *context)
 {
-    if (count == capacity) {
-        struct dlf_range **grown = realloc(ranges, (2 * capacity + 16) * sizeof(void *));
-
-        if (!grown)
-            return NULL;
-        ranges = grown;
-        capacity = 2 * capacity + 16;
-    }
-
     struct dlf_range *range = dlf_create(DLF_MEMORY, sizeof(*range), destroy_range);
-    size_t at = rank((uintptr_t)block->bytes);
 
     if (!range)
         return NULL;
@@ -50,49 +68,72 @@ dlf_range_add(struct dlf_block *block, enum dlf_memory_type type, const void *co
     range->type = type;
     range->context = context;
     range->mappings = 1;
-    memmove(ranges + at + 1, ranges + at, (count++ - at) * sizeof(void *));
-    ranges[at] = range;
+    insert(range);
     return range;
 }
 
 DLS_EXPORT void
 dlf_range_remove(struct dlf_range *range)
 {
-    size_t at = rank((uintptr_t)range->block->bytes) - 1;
+    struct dlf_range **link = &root, *below = range->below, *above = range->above;
 
-    memmove(ranges + at, ranges + at + 1, (--count - at) * sizeof(void *));
+    while (*link != range) {
+        assert(*link);
+        link = branch_towards(*link, dlf_range_start(range));
+    }
+    /* Its two sides merge, by rank, in its place. */
+    while (below && above) {
+        if (rank(below) > rank(above)) {
+            *link = below;
+            link = &below->above;
+            below = below->above;
+        } else {
+            *link = above;
+            link = &above->below;
+            above = above->below;
+        }
+    }
+    *link = below ? below : above;
     dlf_close(range);
 }
 
-DLS_EXPORT void
-dlf_ranges_remove_all(const void *context)
+DLS_EXPORT struct dlf_range *
+dlf_range_before(uintptr_t address)
 {
-    for (size_t i = count; i-- > 0;)
-        if (ranges[i]->context == context)
-            dlf_range_remove(ranges[i]);
+    struct dlf_range *found = NULL;
+
+    for (struct dlf_range *range = root; range; range = *branch_towards(range, address))
+        if (dlf_range_start(range) <= address)
+            found = range;
+    return found;
+}
+
+DLS_EXPORT struct dlf_range *
+dlf_range_after(uintptr_t address)
+{
+    struct dlf_range *found = NULL;
+
+    for (struct dlf_range *range = root; range; range = *branch_towards(range, address))
+        if (dlf_range_start(range) > address)
+            found = range;
+    return found;
 }
 
 DLS_EXPORT struct dlf_range *
 dlf_range_at(uintptr_t address)
 {
-    size_t before = rank(address);
+    struct dlf_range *range = dlf_range_before(address);
 
-    return before && dlf_block_holds(ranges[before - 1]->block, address, 1) ? ranges[before - 1]
-                                                                            : NULL;
+    return range && dlf_block_holds(range->block, address, 1) ? range : NULL;
 }
 
-DLS_EXPORT bool
-dlf_ranges_overlap(uintptr_t address, size_t size)
+DLS_EXPORT struct dlf_range *
+dlf_range_within(uintptr_t address, size_t size)
 {
-    return dlf_range_at(address) || rank(address + size - 1) != rank(address);
-}
+    struct dlf_range *range = dlf_range_at(address);
 
-DLS_EXPORT uint64_t
-dlf_ranges_total(void)
-{
-    uint64_t total = 0;
-
-    for (size_t i = 0; i < count; i++)
-        total += ranges[i]->block->size;
-    return total;
+    if (range)
+        return range;
+    range = dlf_range_after(address);
+    return range && dlf_range_start(range) - address < size ? range : NULL;
 }

@@ -19,10 +19,8 @@ fail(CUcontext context)
 {
     struct context *found = dlf_lookup(context, DLF_CONTEXT);
 
-    if (found) {
-        found->error = CUDA_ERROR_EXTERNAL_DEVICE;
-        found->error_epoch = dlf_state()->epoch;
-    }
+    if (found)
+        context_fail(found, CUDA_ERROR_EXTERNAL_DEVICE);
 }
 
 static void

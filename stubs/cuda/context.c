@@ -1,37 +1,29 @@
 /* Start-up and contexts. */
 #include "driver.h"
 
-#define STACK_DEPTH 32
+#define STACK_DEPTH 1024
 
-static bool initialised;
+static bool started;
 static struct context *primary; /* its handle is never withdrawn */
+static unsigned primary_retains;
+static bool runtime_retains; /* one of those is the runtime's, for good */
 static _Thread_local CUcontext stack[STACK_DEPTH];
 static _Thread_local size_t depth;
 
-int
-driver_begin(const char *call, bool arguments)
+static void
+require_arguments(bool arguments, int *status)
 {
-    int status = dlf_begin(call, DLF_CUDA);
-
-    if (!status && !initialised)
-        return dlf_refuse(CUDA_ERROR_NOT_INITIALIZED, MSG_NO_CONTEXT,
-                          "CUDA has not been started; call cuInit(0) first");
-    if (!status && !arguments)
-        return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
-                          "an argument is NULL, zero or out of range; correct it");
-    return status;
+    if (!*status && !arguments)
+        *status = dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
+                             "an argument is NULL, zero or out of range; correct it");
 }
 
-DLS_EXPORT CUresult
-cuInit(unsigned int flags)
+void
+require_started(int *status)
 {
-    DLF_SCOPE int status = dlf_begin(__func__, DLF_CUDA);
-
-    if (!status && flags)
-        return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT, "the flags are %u; pass 0",
-                          flags);
-    initialised |= !status;
-    return status;
+    if (!*status && !started)
+        *status = dlf_refuse(CUDA_ERROR_NOT_INITIALIZED, MSG_NO_CONTEXT,
+                             "CUDA has not been started; call cuInit(0) first");
 }
 
 void
@@ -42,18 +34,89 @@ require_device(CUdevice device, int *status)
                              "there is no GPU %d; the fake has only GPU 0", device);
 }
 
+int
+driver_begin(const char *call, bool arguments)
+{
+    int status = dlf_begin(call, DLF_CUDA);
+
+    require_started(&status);
+    require_arguments(arguments, &status);
+    return status;
+}
+
+int
+driver_begin_on(const char *call, bool arguments, CUdevice device)
+{
+    int status = driver_begin(call, arguments);
+
+    require_device(device, &status);
+    return status;
+}
+
+DLS_EXPORT int
+dlf_cuda_begin_anywhere(const char *call)
+{
+    struct dlf_thread *thread = dlf_thread();
+    bool in_host_function = thread->in_host_function;
+
+    thread->in_host_function = false;
+
+    int status = dlf_begin(call, DLF_CUDA);
+
+    thread->in_host_function = in_host_function;
+    return status;
+}
+
+int
+driver_begin_anywhere(const char *call, bool arguments)
+{
+    int status = dlf_cuda_begin_anywhere(call);
+
+    require_arguments(arguments, &status);
+    return status;
+}
+
 struct context *
-require_context(int *status)
+current_context(void)
 {
     struct context *context = depth ? dlf_lookup(stack[depth - 1], DLF_CONTEXT) : NULL;
 
-    if (!*status && !depth)
+    return context && context->active ? context : NULL;
+}
+
+struct context *
+require_context(int *status)
+{
+    struct context *context = current_context();
+
+    if (*status)
+        return NULL;
+    if (!depth)
         *status = dlf_refuse(CUDA_ERROR_INVALID_CONTEXT, MSG_NO_CONTEXT,
                              "this thread has no current context; call cuCtxSetCurrent first");
-    else if (!*status && !(context && context->active))
+    else if (!context)
         *status = dlf_refuse(CUDA_ERROR_CONTEXT_IS_DESTROYED, MSG_NO_CONTEXT,
-                             "this thread's context has been destroyed; make another current");
+                             "this thread's context has been destroyed or reset; retain it again, "
+                             "or make another current");
+    return context;
+}
+
+struct context *
+require_healthy_context(int *status)
+{
+    struct context *context = require_context(status);
+
+    if (context)
+        *status = context_error(context);
     return *status ? NULL : context;
+}
+
+struct context *
+require_given_context(CUcontext handle, int *status)
+{
+    if (!handle)
+        return require_context(status);
+    return dlf_require(handle, DLF_CONTEXT, CUDA_ERROR_INVALID_CONTEXT, status);
 }
 
 int
@@ -62,35 +125,76 @@ context_error(const struct context *context)
     return context->error_epoch == dlf_state()->epoch ? context->error : 0;
 }
 
-int
-context_synchronise(struct context *context)
+void
+context_fail(struct context *context, int error)
 {
-    struct dlf_queue *all = dlf_create(DLF_PRIVATE, sizeof(*all), NULL);
-    bool queued = all != NULL;
-
-    if (all)
-        all->timeline.noun = "every stream";
-    /* Queueing a wait that is not yet met ends no work, so the list stands still. */
-    for (struct stream *stream = context->streams; stream && queued; stream = stream->next)
-        queued = dlf_push_wait(all, dlf_tail(&stream->queue));
-
-    int status =
-        queued ? wait_in(context, dlf_tail(all), true) : dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
-
-    dlf_unref(all);
-    return status;
+    if (context_error(context))
+        return;
+    context->error = error;
+    context->error_epoch = dlf_state()->epoch;
 }
 
-static bool
+static struct context *
+context_new(int *status)
+{
+    struct context *context = *status ? NULL : dlf_create(DLF_CONTEXT, sizeof(*context), NULL);
+
+    if (context)
+        reset_settings(context);
+    else if (!*status)
+        *status = dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+    return context;
+}
+
+struct context *
+require_primary_context(int *status)
+{
+    if (!primary) {
+        primary = context_new(status);
+        if (primary)
+            dlf_exempt(primary);
+    }
+    return *status ? NULL : primary;
+}
+
+static int
 activate(struct context *context)
 {
-    if (!context->active && (context->legacy = stream_new(context, true))) {
-        dlf_exempt(context->legacy);
-        context->active = true;
-    }
-    return context->active;
+    if (context->active)
+        return 0;
+    context->legacy = stream_new(context, true, NULL);
+    if (!context->legacy)
+        return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+    context->legacy->is_default = true;
+    dlf_exempt(context->legacy);
+    context->active = true;
+    return 0;
 }
 
+/* Destroys all that is in the context. Work that is still queued holds what it needs. */
+static void
+empty(struct context *context)
+{
+    context->active = false;
+    context->legacy = NULL;
+    while (list_next(&context->events))
+        event_close(list_next(&context->events));
+    while (list_next(&context->streams))
+        stream_close(list_next(&context->streams));
+    for (size_t i = 0; i < DLS_COUNT(context->heirs); i++) {
+        if (context->heirs[i])
+            stream_leave_order(context->heirs[i]);
+        dlf_unref(context->heirs[i]);
+        context->heirs[i] = NULL;
+    }
+    dls_map_clear(&context->per_thread);
+    storages_drop(context);
+    memory_release_all(context);
+    reset_settings(context);
+    context->error = 0;
+}
+
+/* Gives up the lock. */
 static int
 deactivate(struct context *context)
 {
@@ -100,37 +204,76 @@ deactivate(struct context *context)
                    context->hybrid_handles))
         return CUDA_ERROR_ILLEGAL_STATE;
     dlf_ref(context);
-    context_synchronise(context);
-    for (struct event *next, *event = context->events; event; event = next) {
-        next = event->next;
-        dlf_close(event);
-    }
-    for (struct stream *next, *stream = context->streams; stream; stream = next) {
-        next = stream->next;
-        if (stream->capture)
-            capture_end(stream->capture, context);
-        dlf_close(stream);
-    }
-    dlf_ranges_remove_all(context);
-    context->active = false;
-    context->error = 0;
+    host_wait_for_context(context, WAIT_BLOCK);
+    empty(context);
     dlf_unref(context);
     return 0;
+}
+
+/* Another thread may have done this already. */
+static void
+context_close(CUcontext handle)
+{
+    if (depth && stack[depth - 1] == handle)
+        depth--;
+    dlf_close(dlf_lookup(handle, DLF_CONTEXT));
+}
+
+static void
+clean_up_context(void *object)
+{
+    struct context *context = object;
+
+    if (!context->active)
+        return;
+    empty(context);
+    if (context == primary)
+        activate(context);
+    else
+        dlf_close(context);
+}
+
+/* For dlashim_fake_destroy_all(). Libraries keep the primary context, so that stays usable. */
+static void
+clean_up(void)
+{
+    dlf_each_object(DLF_CONTEXT, clean_up_context);
+    while (depth && !dlf_lookup(stack[depth - 1], DLF_CONTEXT))
+        depth--;
+}
+
+DLS_EXPORT void
+dlf_cuda_start(void)
+{
+    if (!started)
+        dlf_add_cleanup(clean_up);
+    started = true;
+}
+
+DLS_EXPORT CUresult
+cuInit(unsigned int flags)
+{
+    DLF_SCOPE int status = dlf_begin(__func__, DLF_CUDA);
+
+    if (status)
+        return status;
+    if (flags)
+        return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT, "the flags are %u; pass 0",
+                          flags);
+    dlf_cuda_start();
+    return CUDA_SUCCESS;
 }
 
 DLS_EXPORT CUresult
 cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 {
-    DLF_SCOPE int status = driver_begin(__func__, context);
+    DLF_SCOPE int status = driver_begin_on(__func__, context, device);
 
-    require_device(device, &status);
+    if (require_primary_context(&status))
+        status = activate(primary);
     if (status)
         return status;
-    if (!primary && (primary = dlf_create(DLF_CONTEXT, sizeof(*primary), NULL)))
-        dlf_exempt(primary);
-    if (!primary || !activate(primary))
-        return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
-    primary->retains++;
+    primary_retains++;
     *context = primary->object.handle;
     return CUDA_SUCCESS;
 }
@@ -138,39 +281,32 @@ cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 DLS_EXPORT CUresult
 cuDevicePrimaryCtxRelease(CUdevice device)
 {
-    DLF_SCOPE int status = driver_begin(__func__, true);
+    DLF_SCOPE int status = driver_begin_on(__func__, true, device);
 
-    require_device(device, &status);
     if (status)
         return status;
-    if (!primary || !primary->retains)
+    if (!primary_retains)
         return dlf_refuse(CUDA_ERROR_INVALID_CONTEXT, MSG_NO_CONTEXT,
                           "the primary context is not retained; release it once for each retain");
-    if (primary->retains == 1)
+    if (primary_retains == 1)
         status = deactivate(primary);
-    primary->retains -= !status;
+    if (!status && primary_retains && --primary_retains == 0)
+        runtime_retains = false;
     return status;
 }
 
+/* The next retain, or the runtime's next call, starts it again. */
 DLS_EXPORT CUresult
 cuDevicePrimaryCtxReset(CUdevice device)
 {
-    DLF_SCOPE int status = driver_begin(__func__, true);
+    DLF_SCOPE int status = driver_begin_on(__func__, true, device);
 
-    require_device(device, &status);
-    if (status || !primary || (status = deactivate(primary)))
-        return status;
-    /* Those who retained it find it empty, but usable. */
-    return !primary->retains || activate(primary) ? 0 : dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+    return status || !primary ? status : deactivate(primary);
 }
 
 static int
 push(CUcontext handle)
 {
-    int status = 0;
-
-    if (!dlf_require(handle, DLF_CONTEXT, CUDA_ERROR_INVALID_CONTEXT, &status))
-        return status;
     if (depth == STACK_DEPTH)
         return dlf_refuse(CUDA_ERROR_OUT_OF_MEMORY, MSG_LIMIT,
                           "this thread has pushed %d contexts; pop some", STACK_DEPTH);
@@ -178,44 +314,75 @@ push(CUcontext handle)
     return 0;
 }
 
+static int
+replace_current(CUcontext handle)
+{
+    if (depth)
+        depth--;
+    return handle ? push(handle) : 0;
+}
+
+DLS_EXPORT int
+dlf_cuda_use_primary(bool always)
+{
+    int status = 0;
+
+    dlf_cuda_start();
+    if (!always && depth && !(primary && stack[depth - 1] == primary->object.handle)) {
+        if (current_context())
+            return 0;
+        return dlf_refuse(CUDA_ERROR_INVALID_CONTEXT, MSG_NO_CONTEXT,
+                          "this thread's context has been destroyed; call cudaSetDevice");
+    }
+    if (require_primary_context(&status))
+        status = activate(primary);
+    if (status)
+        return status;
+    if (!runtime_retains)
+        primary_retains++;
+    runtime_retains = true;
+    return replace_current(primary->object.handle);
+}
+
 DLS_EXPORT CUresult
 cuCtxCreate(CUcontext *context, CUctxCreateParams *params, unsigned int flags, CUdevice device)
 {
-    DLF_SCOPE int status = driver_begin(__func__, context);
+    DLF_SCOPE int status = driver_begin_on(__func__, context && are_context_flags(flags), device);
 
-    (void)params, (void)flags; /* they tune scheduling, which the fake does not model */
-    require_device(device, &status);
-    if (status)
+    (void)params; /* they share out the GPU's processors, which the fake does not model */
+
+    struct context *made = context_new(&status);
+
+    if (!made || !context)
         return status;
-
-    struct context *made = dlf_create(DLF_CONTEXT, sizeof(*made), NULL);
-
-    if (!made)
-        return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
-    status = activate(made) ? push(made->object.handle) : dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+    made->flags = flags;
+    status = activate(made);
+    if (!status)
+        status = push(made->object.handle);
     if (status) {
-        dlf_close(made->legacy);
-        dlf_close(made);
-    } else {
-        *context = made->object.handle;
+        empty(made);
+        context_close(made->object.handle);
+        return status;
     }
-    return status;
+    *context = made->object.handle;
+    return CUDA_SUCCESS;
 }
 
 DLS_EXPORT CUresult
 cuCtxDestroy(CUcontext context)
 {
-    DLF_SCOPE int status = driver_begin(__func__, true);
+    DLF_SCOPE int status = driver_begin(__func__, context);
     struct context *found = dlf_require(context, DLF_CONTEXT, CUDA_ERROR_INVALID_CONTEXT, &status);
 
-    if (found && found == primary)
+    if (!found)
+        return status;
+    if (found == primary)
         return dlf_refuse(CUDA_ERROR_INVALID_CONTEXT, MSG_BAD_ARGUMENT,
                           "this is the primary context; release it instead");
-    if (!found || (status = deactivate(found)))
-        return status;
-    depth -= depth && stack[depth - 1] == context;
-    dlf_close(dlf_lookup(context, DLF_CONTEXT));
-    return CUDA_SUCCESS;
+    status = deactivate(found);
+    if (!status)
+        context_close(context);
+    return status;
 }
 
 DLS_EXPORT CUresult
@@ -233,18 +400,17 @@ cuCtxSetCurrent(CUcontext context)
 {
     DLF_SCOPE int status = driver_begin(__func__, true);
 
-    if (status ||
-        (context && !dlf_require(context, DLF_CONTEXT, CUDA_ERROR_INVALID_CONTEXT, &status)))
-        return status;
-    depth -= depth > 0;
-    return context ? push(context) : CUDA_SUCCESS;
+    if (context)
+        require_given_context(context, &status);
+    return status ? status : replace_current(context);
 }
 
 DLS_EXPORT CUresult
 cuCtxPushCurrent(CUcontext context)
 {
-    DLF_SCOPE int status = driver_begin(__func__, true);
+    DLF_SCOPE int status = driver_begin(__func__, context);
 
+    require_given_context(context, &status);
     return status ? status : push(context);
 }
 
@@ -253,7 +419,7 @@ cuCtxPopCurrent(CUcontext *context)
 {
     DLF_SCOPE int status = driver_begin(__func__, true);
 
-    if (!status && !depth)
+    if (!depth)
         require_context(&status);
     if (status)
         return status;
@@ -264,23 +430,38 @@ cuCtxPopCurrent(CUcontext *context)
 }
 
 DLS_EXPORT CUresult
-cuCtxGetDevice(CUdevice *device)
+cuCtxGetDevice_v2(CUdevice *device, CUcontext context)
 {
     DLF_SCOPE int status = driver_begin(__func__, device);
 
-    if (require_context(&status))
+    if (require_given_context(context, &status))
         *device = 0;
     return status;
+}
+
+DLS_EXPORT CUresult
+cuCtxGetDevice(CUdevice *device)
+{
+    DLF_SCOPE int status = driver_begin(__func__, true);
+
+    return status ? (CUresult)status : cuCtxGetDevice_v2(device, NULL);
+}
+
+DLS_EXPORT CUresult
+cuCtxSynchronize_v2(CUcontext context)
+{
+    DLF_SCOPE int status = driver_begin(__func__, true);
+    struct context *found = require_given_context(context, &status);
+
+    if (found)
+        status = check_no_capture(found);
+    return status ? status : host_wait_for_context(found, WAIT_BLOCK);
 }
 
 DLS_EXPORT CUresult
 cuCtxSynchronize(void)
 {
     DLF_SCOPE int status = driver_begin(__func__, true);
-    struct context *context = require_context(&status);
 
-    for (struct stream *stream = context ? context->streams : NULL; stream; stream = stream->next)
-        if (stream->capture)
-            return refuse_during(stream->capture, "a stream of this context is capturing");
-    return context ? context_synchronise(context) : status;
+    return status ? (CUresult)status : cuCtxSynchronize_v2(NULL);
 }

@@ -1,8 +1,5 @@
-/* Copies and fills, in stream order. */
-#include "driver.h"
-
-#include <stdlib.h>
-#include <string.h>
+/* The driver's calls that copy and fill. Each makes a plan for transfer.c. */
+#include "transfer.h"
 
 enum {
     ANYWHERE = 0,
@@ -10,216 +7,231 @@ enum {
     FROM_CUDA = 2
 };
 
-struct transfer {
-    struct dlf_work work;
-    uint8_t *to;
-    const uint8_t *from; /* NULL for a fill */
-    size_t size;
-    uint32_t pattern;
-    struct dlf_block *blocks[2]; /* held; NULL for pageable memory */
-    uint8_t staged[];
-};
-
-static void
-run(struct dlf_work *work)
-{
-    struct transfer *transfer = (struct transfer *)work;
-    size_t whole = transfer->size / 4 * 4;
-
-    if (!transfer->to)
-        return;
-    if (transfer->from) {
-        memmove(transfer->to, transfer->from, transfer->size);
-        return;
-    }
-    for (size_t at = 0; at < whole; at += 4)
-        memcpy(transfer->to + at, &transfer->pattern, 4);
-    memcpy(transfer->to + whole, &transfer->pattern, transfer->size - whole);
-}
-
-static void
-end(struct dlf_work *work)
-{
-    dlf_unref(((struct transfer *)work)->blocks[0]);
-    dlf_unref(((struct transfer *)work)->blocks[1]);
-}
-
-static const struct dlf_work_type transfer_type = {.noun = "a copy", .run = run, .end = end};
-
-/* The range that holds the bytes, or NULL for pageable memory. Refuses like dlf_require(). */
-static const struct dlf_range *
-locate(uintptr_t address, size_t size, bool must_be_cuda, const char *role, int *status)
-{
-    const struct dlf_range *range = dlf_range_at(address);
-
-    if (*status || !size)
-        return NULL;
-    if (range && !dlf_block_holds(range->block, address, size))
-        *status = dlf_refuse(
-            CUDA_ERROR_INVALID_VALUE, MSG_BUFFER_TOO_SMALL,
-            "the %s needs %zu bytes, but its allocation has %zu from there; allocate more", role,
-            size, (size_t)((uintptr_t)range->block->bytes + range->block->size - address));
-    else if (!range && (must_be_cuda || !address || dlf_is_token(address)))
-        *status = dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_UNKNOWN_POINTER,
-                             "the %s, %p, is not live CUDA memory; %s", role, (void *)address,
-                             dlf_is_token(address)
-                                 ? "pass the pointer that CUDA gave, not the one that cuDLA did"
-                                 : "check the copy's direction, and that it has not been freed");
-    return range;
-}
-
-static struct transfer *
-transfer_new(uintptr_t to, const struct dlf_range *target, size_t size, size_t staged)
-{
-    struct transfer *transfer =
-        staged < DLF_MEMORY_TOTAL ? malloc(sizeof(*transfer) + staged) : NULL;
-
-    if (transfer)
-        *transfer = (struct transfer){.work.type = &transfer_type,
-                                      .to = (uint8_t *)to,
-                                      .size = size,
-                                      .blocks[0] = dlf_ref(target ? target->block : NULL)};
-    return transfer;
-}
-
-/*
- * On an idle stream the caller can do the work. That saves a blocking call two changes of thread,
- * and lets a lazy task that comes next begin, and poison its outputs, as it is submitted.
- */
-static void
-queue(struct stream *stream, struct transfer *transfer, bool blocks)
-{
-    if (!stream->queue.head && (blocks || dlf_state()->options.lazy))
-        dlf_run_here(&stream->queue, &transfer->work);
-    else
-        dlf_push(&stream->queue, &transfer->work);
-}
-
-/* A copy that outlives a failed wait must not write to memory that the program has left. */
+/* The stream of an asynchronous call, or NULL for a synchronous one. */
 static int
-wait_for(struct stream *stream, struct transfer *transfer)
+submit(const struct transfer_plan *plan, const CUstream *stream)
 {
-    struct dlf_point done = {dlf_ref(&stream->queue.timeline), stream->queue.timeline.promised + 1};
-
-    queue(stream, transfer, true);
-
-    int status = wait_in(stream->context, done, true);
-
-    if (!dlf_reached(done))
-        transfer->to = NULL;
-    dlf_unref(done.timeline);
-    return status;
+    return transfer_submit(plan, stream ? *stream : NULL, stream != NULL);
 }
 
 static int
-copy(const char *call, uintptr_t to, uintptr_t from, size_t size, unsigned sides, CUstream handle,
-     bool asynchronous)
+copy_1d(const char *call, uintptr_t to, uintptr_t from, size_t size, unsigned sides,
+        const CUstream *stream)
 {
     DLF_SCOPE int status = driver_begin(call, true);
-    const struct dlf_range *target = locate(to, size, sides & TO_CUDA, "target", &status);
-    const struct dlf_range *source = locate(from, size, sides & FROM_CUDA, "source", &status);
-    struct stream *stream = stream_for_work(handle, &status);
+    const struct transfer_plan plan = {
+        .to = {.address = to, .must_be_cuda = sides & TO_CUDA},
+        .from = {.address = from, .must_be_cuda = sides & FROM_CUDA},
+        .width = size,
+        .rows = 1,
+    };
 
-    if (!stream || !size)
-        return status;
-
-    /* As in CUDA: a pageable source is staged now, and a pageable target is filled on return. */
-    bool on_device = target && source && !dlf_is_pinned(target) && !dlf_is_pinned(source);
-    bool blocks = !target || (!asynchronous && !on_device);
-    struct transfer *transfer = transfer_new(to, target, size, source || blocks ? 0 : size);
-
-    if (!transfer)
-        return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
-    transfer->blocks[1] = dlf_ref(source ? source->block : NULL);
-    transfer->from =
-        source || blocks ? (const void *)from : memcpy(transfer->staged, (const void *)from, size);
-    if (blocks)
-        return wait_for(stream, transfer);
-    queue(stream, transfer, false);
-    return CUDA_SUCCESS;
+    return status ? status : submit(&plan, stream);
 }
 
 DLS_EXPORT CUresult
 cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size)
 {
-    return copy(__func__, to, from, size, ANYWHERE, NULL, false);
+    return copy_1d(__func__, to, from, size, ANYWHERE, NULL);
 }
+
 DLS_EXPORT CUresult
 cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t size)
 {
-    return copy(__func__, to, (uintptr_t)from, size, TO_CUDA, NULL, false);
+    return copy_1d(__func__, to, (uintptr_t)from, size, TO_CUDA, NULL);
 }
+
 DLS_EXPORT CUresult
 cuMemcpyDtoH(void *to, CUdeviceptr from, size_t size)
 {
-    return copy(__func__, (uintptr_t)to, from, size, FROM_CUDA, NULL, false);
+    return copy_1d(__func__, (uintptr_t)to, from, size, FROM_CUDA, NULL);
 }
+
 DLS_EXPORT CUresult
 cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t size)
 {
-    return copy(__func__, to, from, size, TO_CUDA | FROM_CUDA, NULL, false);
+    return copy_1d(__func__, to, from, size, TO_CUDA | FROM_CUDA, NULL);
 }
+
 DLS_EXPORT CUresult
 cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream)
 {
-    return copy(__func__, to, from, size, ANYWHERE, stream, true);
+    return copy_1d(__func__, to, from, size, ANYWHERE, &stream);
 }
+
 DLS_EXPORT CUresult
 cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size, CUstream stream)
 {
-    return copy(__func__, to, (uintptr_t)from, size, TO_CUDA, stream, true);
+    return copy_1d(__func__, to, (uintptr_t)from, size, TO_CUDA, &stream);
 }
+
 DLS_EXPORT CUresult
 cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size, CUstream stream)
 {
-    return copy(__func__, (uintptr_t)to, from, size, FROM_CUDA, stream, true);
+    return copy_1d(__func__, (uintptr_t)to, from, size, FROM_CUDA, &stream);
 }
+
 DLS_EXPORT CUresult
 cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream)
 {
-    return copy(__func__, to, from, size, TO_CUDA | FROM_CUDA, stream, true);
+    return copy_1d(__func__, to, from, size, TO_CUDA | FROM_CUDA, &stream);
+}
+
+/* One end of a CUDA_MEMCPY2D. */
+struct corner {
+    CUmemorytype type;
+    const void *host;
+    CUdeviceptr device;
+    size_t x, y, pitch;
+};
+
+static struct side
+require_side(struct corner corner, size_t width, size_t rows, const char *role, int *status)
+{
+    uintptr_t base = corner.type == CU_MEMORYTYPE_HOST ? (uintptr_t)corner.host : corner.device;
+    struct side side = {.address = base + corner.y * corner.pitch + corner.x,
+                        .pitch = corner.pitch,
+                        .must_be_cuda = corner.type == CU_MEMORYTYPE_DEVICE};
+
+    if (*status || !width || !rows)
+        return side;
+    if (corner.type != CU_MEMORYTYPE_HOST && corner.type != CU_MEMORYTYPE_DEVICE &&
+        corner.type != CU_MEMORYTYPE_UNIFIED)
+        *status = dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
+                             "the %s has memory type %d; pass host, device or unified memory", role,
+                             (int)corner.type);
+    else if (rows > 1 && (width > corner.pitch || corner.x > corner.pitch - width))
+        *status = dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
+                             "%zu bytes from byte %zu do not fit in the %s's pitch of %zu; give "
+                             "the width and the pitch in bytes",
+                             width, corner.x, role, corner.pitch);
+    return side;
 }
 
 static int
-fill(const char *call, uintptr_t to, uint32_t pattern, size_t count, size_t element,
-     CUstream handle, bool asynchronous)
+copy_2d(const char *call, const CUDA_MEMCPY2D *given, const CUstream *stream)
 {
-    DLF_SCOPE int status = driver_begin(call, count <= SIZE_MAX / element && to % element == 0);
-    const struct dlf_range *target = locate(to, count * element, true, "target", &status);
-    struct stream *stream = stream_for_work(handle, &status);
+    DLF_SCOPE int status = driver_begin(call, given);
 
-    if (!stream || !target)
+    if (status || !given)
         return status;
 
-    struct transfer *transfer = transfer_new(to, target, count * element, 0);
+    const struct corner to = {given->dstMemoryType, given->dstHost, given->dstDevice,
+                              given->dstXInBytes,   given->dstY,    given->dstPitch};
+    const struct corner from = {given->srcMemoryType, given->srcHost, given->srcDevice,
+                                given->srcXInBytes,   given->srcY,    given->srcPitch};
+    struct transfer_plan plan = {.width = given->WidthInBytes, .rows = given->Height};
 
-    if (!transfer)
-        return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
-    transfer->pattern = pattern;
-    /* Even the plain call is asynchronous, unless the host can see the memory. */
-    if (!asynchronous && dlf_is_pinned(target))
-        return wait_for(stream, transfer);
-    queue(stream, transfer, false);
-    return CUDA_SUCCESS;
+    plan.to = require_side(to, plan.width, plan.rows, "target", &status);
+    plan.from = require_side(from, plan.width, plan.rows, "source", &status);
+    return status ? status : submit(&plan, stream);
+}
+
+DLS_EXPORT CUresult
+cuMemcpy2D(const CUDA_MEMCPY2D *copy)
+{
+    return copy_2d(__func__, copy, NULL);
+}
+
+DLS_EXPORT CUresult
+cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *copy)
+{
+    return copy_2d(__func__, copy, NULL);
+}
+
+DLS_EXPORT CUresult
+cuMemcpy2DAsync(const CUDA_MEMCPY2D *copy, CUstream stream)
+{
+    return copy_2d(__func__, copy, &stream);
+}
+
+/* Sets `count` elements, each of `size` bytes, in each row. */
+static int
+fill(const char *call, uintptr_t to, size_t pitch, uint32_t value, size_t size, size_t count,
+     size_t rows, const CUstream *stream)
+{
+    static const uint32_t repeats[] = {[1] = 0x01010101, [2] = 0x00010001, [4] = 1};
+    bool aligned = to % size == 0 && (rows <= 1 || pitch % size == 0);
+    DLF_SCOPE int status = driver_begin(call, count <= SIZE_MAX / size && aligned);
+    const struct corner corner = {.type = CU_MEMORYTYPE_DEVICE, .device = to, .pitch = pitch};
+    struct transfer_plan plan = {
+        .width = count * size, .rows = rows, .is_fill = true, .pattern = value * repeats[size]};
+
+    plan.to = require_side(corner, plan.width, rows, "target", &status);
+    return status ? status : submit(&plan, stream);
 }
 
 DLS_EXPORT CUresult
 cuMemsetD8(CUdeviceptr to, unsigned char value, size_t count)
 {
-    return fill(__func__, to, value * 0x01010101U, count, 1, NULL, false);
+    return fill(__func__, to, 0, value, sizeof(value), count, 1, NULL);
 }
+
+DLS_EXPORT CUresult
+cuMemsetD16(CUdeviceptr to, unsigned short value, size_t count)
+{
+    return fill(__func__, to, 0, value, sizeof(value), count, 1, NULL);
+}
+
 DLS_EXPORT CUresult
 cuMemsetD32(CUdeviceptr to, unsigned int value, size_t count)
 {
-    return fill(__func__, to, value, count, 4, NULL, false);
+    return fill(__func__, to, 0, value, sizeof(value), count, 1, NULL);
 }
+
 DLS_EXPORT CUresult
 cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream)
 {
-    return fill(__func__, to, value * 0x01010101U, count, 1, stream, true);
+    return fill(__func__, to, 0, value, sizeof(value), count, 1, &stream);
 }
+
+DLS_EXPORT CUresult
+cuMemsetD16Async(CUdeviceptr to, unsigned short value, size_t count, CUstream stream)
+{
+    return fill(__func__, to, 0, value, sizeof(value), count, 1, &stream);
+}
+
 DLS_EXPORT CUresult
 cuMemsetD32Async(CUdeviceptr to, unsigned int value, size_t count, CUstream stream)
 {
-    return fill(__func__, to, value, count, 4, stream, true);
+    return fill(__func__, to, 0, value, sizeof(value), count, 1, &stream);
+}
+
+DLS_EXPORT CUresult
+cuMemsetD2D8(CUdeviceptr to, size_t pitch, unsigned char value, size_t count, size_t rows)
+{
+    return fill(__func__, to, pitch, value, sizeof(value), count, rows, NULL);
+}
+
+DLS_EXPORT CUresult
+cuMemsetD2D16(CUdeviceptr to, size_t pitch, unsigned short value, size_t count, size_t rows)
+{
+    return fill(__func__, to, pitch, value, sizeof(value), count, rows, NULL);
+}
+
+DLS_EXPORT CUresult
+cuMemsetD2D32(CUdeviceptr to, size_t pitch, unsigned int value, size_t count, size_t rows)
+{
+    return fill(__func__, to, pitch, value, sizeof(value), count, rows, NULL);
+}
+
+DLS_EXPORT CUresult
+cuMemsetD2D8Async(CUdeviceptr to, size_t pitch, unsigned char value, size_t count, size_t rows,
+                  CUstream stream)
+{
+    return fill(__func__, to, pitch, value, sizeof(value), count, rows, &stream);
+}
+
+DLS_EXPORT CUresult
+cuMemsetD2D16Async(CUdeviceptr to, size_t pitch, unsigned short value, size_t count, size_t rows,
+                   CUstream stream)
+{
+    return fill(__func__, to, pitch, value, sizeof(value), count, rows, &stream);
+}
+
+DLS_EXPORT CUresult
+cuMemsetD2D32Async(CUdeviceptr to, size_t pitch, unsigned int value, size_t count, size_t rows,
+                   CUstream stream)
+{
+    return fill(__func__, to, pitch, value, sizeof(value), count, rows, &stream);
 }

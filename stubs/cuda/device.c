@@ -4,18 +4,16 @@
 #include <string.h>
 
 #include "header_tables.h"
+#include "nvsci/objects.h"
 
 DLS_EXPORT CUresult
 cuDriverGetVersion(int *version)
 {
-    DLF_SCOPE int status = dlf_begin(__func__, DLF_CUDA);
+    DLF_SCOPE int status = driver_begin_anywhere(__func__, version);
 
-    if (status || !version)
-        return status ? status
-                      : dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
-                                   "the argument is NULL; supply it");
-    *version = CUDA_VERSION;
-    return CUDA_SUCCESS;
+    if (!status)
+        *version = CUDA_VERSION;
+    return status;
 }
 
 static CUresult
@@ -58,19 +56,10 @@ cuGetErrorString(CUresult result, const char **text)
     return describe_unless_faulty(__func__, result, text, true);
 }
 
-static int
-begin_on(const char *call, bool arguments, CUdevice device)
-{
-    int status = driver_begin(call, arguments);
-
-    require_device(device, &status);
-    return status;
-}
-
 DLS_EXPORT CUresult
 cuDeviceGet(CUdevice *device, int ordinal)
 {
-    DLF_SCOPE int status = begin_on(__func__, device, ordinal);
+    DLF_SCOPE int status = driver_begin_on(__func__, device, ordinal);
 
     if (!status)
         *device = ordinal;
@@ -80,8 +69,9 @@ cuDeviceGet(CUdevice *device, int ordinal)
 DLS_EXPORT CUresult
 cuDeviceGetCount(int *count)
 {
-    DLF_SCOPE int status = driver_begin(__func__, count);
+    DLF_SCOPE int status = driver_begin_anywhere(__func__, count);
 
+    require_started(&status);
     if (!status)
         *count = 1;
     return status;
@@ -90,7 +80,7 @@ cuDeviceGetCount(int *count)
 DLS_EXPORT CUresult
 cuDeviceGetName(char *name, int size, CUdevice device)
 {
-    DLF_SCOPE int status = begin_on(__func__, name && size > 0, device);
+    DLF_SCOPE int status = driver_begin_on(__func__, name && size > 0, device);
 
     if (!status)
         dls_format(name, (size_t)size, "dlashim fake GPU");
@@ -100,17 +90,17 @@ cuDeviceGetName(char *name, int size, CUdevice device)
 DLS_EXPORT CUresult
 cuDeviceGetUuid(CUuuid *uuid, CUdevice device)
 {
-    DLF_SCOPE int status = begin_on(__func__, uuid, device);
+    DLF_SCOPE int status = driver_begin_on(__func__, uuid, device);
 
     if (!status)
-        memcpy(uuid->bytes, "dlashim-fake-00", sizeof(uuid->bytes));
+        memcpy(uuid->bytes, NVSCI_GPU_UUID, sizeof(uuid->bytes));
     return status;
 }
 
 DLS_EXPORT CUresult
 cuDeviceTotalMem(size_t *size, CUdevice device)
 {
-    DLF_SCOPE int status = begin_on(__func__, size, device);
+    DLF_SCOPE int status = driver_begin_on(__func__, size, device);
 
     if (!status)
         *size = DLF_MEMORY_TOTAL;
@@ -118,26 +108,35 @@ cuDeviceTotalMem(size_t *size, CUdevice device)
 }
 
 DLS_EXPORT CUresult
-cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
+cuDeviceComputeCapability(int *major, int *minor, CUdevice device)
 {
-    static const int values[] = {
-        [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = 1024,
-        [CU_DEVICE_ATTRIBUTE_WARP_SIZE] = 32,
-        [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 16,
-        [CU_DEVICE_ATTRIBUTE_INTEGRATED] = 1,
-        [CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY] = 1,
-        [CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING] = 1,
-        [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 8,
-        [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR] = 7,
-    };
-    DLF_SCOPE int status = begin_on(__func__, value, device);
+    DLF_SCOPE int status = driver_begin_on(__func__, major && minor, device);
 
-    if (status)
-        return status;
-    if ((size_t)attribute >= DLS_COUNT(values) || !values[attribute])
-        return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_UNSUPPORTED,
-                          "the fake GPU has no attribute %d; use cuda=real on a GPU",
-                          (int)attribute);
-    *value = values[attribute];
-    return CUDA_SUCCESS;
+    if (!status && major && minor) {
+        *major = device_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+        *minor = device_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    }
+    return status;
+}
+
+DLS_EXPORT CUresult
+cuDeviceGetPCIBusId(char *text, int size, CUdevice device)
+{
+    DLF_SCOPE int status = driver_begin_on(__func__, text && size > 0, device);
+
+    if (!status)
+        dls_format(text, (size_t)size, "0000:00:00.0");
+    return status;
+}
+
+/* A GPU is not its own peer. */
+DLS_EXPORT CUresult
+cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer)
+{
+    DLF_SCOPE int status = driver_begin_on(__func__, can, device);
+
+    require_device(peer, &status);
+    if (!status)
+        *can = 0;
+    return status;
 }

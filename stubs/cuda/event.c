@@ -1,10 +1,19 @@
+/* Events: each stands for the point of a stream at which it was last recorded. */
 #include "driver.h"
 
 #include <stdlib.h>
 
+#define ALL_FLAGS (CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS)
+
 /* Takes the time for an event. */
 struct marker {
     struct dlf_work work;
+    struct event *event; /* held */
+};
+
+/* A record or a wait that a graph makes of an event outside it. */
+struct event_operation {
+    struct operation operation;
     struct event *event; /* held */
 };
 
@@ -20,13 +29,20 @@ forget_record(struct event *event)
 static void
 destroy(void *object)
 {
-    struct event *event = object, **link = &event->context->events;
+    struct event *event = object;
 
-    while (*link != event)
-        link = &(*link)->next;
-    *link = event->next;
     forget_record(event);
     dlf_unref(event->context);
+}
+
+void
+event_close(struct event *event)
+{
+    list_remove(&event->in_context);
+    /* A capture holds the events that its graph names, so the event must not hold it in turn. */
+    if (event->capture)
+        forget_record(event);
+    dlf_close(event);
 }
 
 static struct event *
@@ -38,26 +54,38 @@ require_event(CUevent handle, int *status)
 DLS_EXPORT CUresult
 cuEventCreate(CUevent *event, unsigned int flags)
 {
-    DLF_SCOPE int status = driver_begin(__func__, event && flags < 8);
-    struct context *context = require_context(&status);
-    struct event *made = context && event ? dlf_create(DLF_EVENT, sizeof(*made), destroy) : NULL;
+    DLF_SCOPE int status = driver_begin(__func__, event && flags <= ALL_FLAGS);
+    struct context *context = require_healthy_context(&status);
+    bool timed = !(flags & CU_EVENT_DISABLE_TIMING);
+
+    if (!context || !event)
+        return status;
+    if (timed && flags & CU_EVENT_INTERPROCESS)
+        return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
+                          "an event for other processes cannot be timed; disable its timing");
+
+    struct event *made = dlf_create(DLF_EVENT, sizeof(*made), destroy);
 
     if (!made)
-        return status ? status : dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
-    made->timed = !(flags & CU_EVENT_DISABLE_TIMING);
+        return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+    made->timed = timed;
     made->context = dlf_ref(context);
-    made->next = context->events;
-    context->events = made;
+    list_add(&context->events, &made->in_context, made);
     *event = made->object.handle;
     return CUDA_SUCCESS;
 }
 
+/* After a sticky error it gives that, but still destroys the event, so that nothing leaks. */
 DLS_EXPORT CUresult
 cuEventDestroy(CUevent event)
 {
     DLF_SCOPE int status = driver_begin(__func__, true);
+    struct event *found = require_event(event, &status);
 
-    dlf_close(require_event(event, &status));
+    if (!found)
+        return status;
+    status = context_error(found->context);
+    event_close(found);
     return status;
 }
 
@@ -72,68 +100,177 @@ end_marker(struct dlf_work *work)
     dlf_unref(event);
 }
 
+static int
+queue_record(struct event *event, struct stream *stream)
+{
+    static const struct dlf_work_type type = {.noun = "an event", .end = end_marker};
+    struct marker *marker = event->timed ? malloc(sizeof(*marker)) : NULL;
+
+    if (event->timed && !marker)
+        return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+    forget_record(event);
+    event->point = dlf_tail(&stream->queue);
+    dlf_ref(event->point.timeline);
+    if (marker) {
+        *marker = (struct marker){.work.type = &type, .event = dlf_ref(event)};
+        event->point.value++;
+        dlf_push(&stream->queue, &marker->work);
+    }
+    return 0;
+}
+
+static int
+queue_wait(const struct event *event, struct stream *stream)
+{
+    if (dlf_push_wait(&stream->queue, event->point))
+        return 0;
+    return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+}
+
+static int
+replay(struct operation *operation, struct stream *stream)
+{
+    struct event *event = ((struct event_operation *)operation)->event;
+
+    if (operation->type->node_type == CU_GRAPH_NODE_TYPE_EVENT_RECORD)
+        return queue_record(event, stream);
+    return queue_wait(event, stream);
+}
+
+static void
+destroy_operation(void *operation)
+{
+    dlf_unref(((struct event_operation *)operation)->event);
+}
+
+static int
+capture_external(struct stream *stream, struct event *event, const struct operation_type *type)
+{
+    int status = 0;
+
+    if (!stream->capture)
+        return dlf_refuse(CUDA_ERROR_ILLEGAL_STATE, MSG_CAPTURE,
+                          "the flag for an external event is for a stream that is capturing; "
+                          "pass 0 here");
+
+    struct event_operation *made = operation_new(type, sizeof(*made), destroy_operation, &status);
+
+    if (!made)
+        return status;
+    made->event = dlf_ref(event);
+    return stream_submit(stream, &made->operation);
+}
+
+static int
+record(const char *call, CUevent event_handle, CUstream stream_handle, unsigned flags)
+{
+    static const struct operation_type external = {CU_GRAPH_NODE_TYPE_EVENT_RECORD, NULL, replay};
+    DLF_SCOPE int status = driver_begin(call, flags <= CU_EVENT_RECORD_EXTERNAL);
+    struct event *event = require_event(event_handle, &status);
+    struct stream *stream = require_working_stream(stream_handle, &status);
+
+    if (!event || !stream)
+        return status;
+    if (event->context != stream->context)
+        return dlf_refuse(CUDA_ERROR_INVALID_HANDLE, MSG_BAD_ARGUMENT,
+                          "the event and the stream are of different contexts; make both in one");
+    if (flags)
+        return capture_external(stream, event, &external);
+    if (!stream->capture) {
+        status = stream_order(stream);
+        return status ? status : queue_record(event, stream);
+    }
+    status = capture_mark(stream, &event->step);
+    if (!status) {
+        forget_record(event);
+        event->capture = dlf_ref(stream->capture);
+    }
+    return status;
+}
+
 DLS_EXPORT CUresult
 cuEventRecord(CUevent event, CUstream stream)
 {
-    static const struct dlf_work_type type = {.noun = "an event", .end = end_marker};
-    DLF_SCOPE int status = driver_begin(__func__, true);
-    struct event *found = require_event(event, &status);
-    struct stream *on = require_stream(stream, &status);
+    return record(__func__, event, stream, CU_EVENT_RECORD_DEFAULT);
+}
 
-    if (!found || !on)
-        return status;
-    if (on->capture) {
-        forget_record(found);
-        found->capture = dlf_ref(on->capture);
-        return CUDA_SUCCESS;
-    }
-    /* A sticky error would make a real record fail. Ours goes on, and the event then gives it. */
-    if ((status = stream_order(on)))
-        return status;
-
-    struct marker *marker = found->timed ? malloc(sizeof(*marker)) : NULL;
-
-    if (found->timed && !marker)
-        return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
-    forget_record(found);
-    found->point = (struct dlf_point){dlf_ref(&on->queue.timeline),
-                                      on->queue.timeline.promised + found->timed};
-    if (marker) {
-        *marker = (struct marker){.work.type = &type, .event = dlf_ref(found)};
-        dlf_push(&on->queue, &marker->work);
-    }
-    return CUDA_SUCCESS;
+DLS_EXPORT CUresult
+cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned int flags)
+{
+    return record(__func__, event, stream, flags);
 }
 
 static int
-look_at(struct event *event, bool block)
+refuse_captured(struct event *event)
 {
+    if (capture_has_ended(event->capture))
+        return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_CAPTURE,
+                          "the event was last recorded in a capture; record it again outside one");
+    return refuse_during(event->capture, CUDA_ERROR_CAPTURED_EVENT,
+                         "the event was last recorded in a capture");
+}
+
+DLS_EXPORT CUresult
+cuStreamWaitEvent(CUstream stream, CUevent event, unsigned int flags)
+{
+    static const struct operation_type external = {CU_GRAPH_NODE_TYPE_WAIT_EVENT, NULL, replay};
+    DLF_SCOPE int status = driver_begin(__func__, flags <= CU_EVENT_WAIT_EXTERNAL);
+    struct event *found = require_event(event, &status);
+    struct stream *waiter = require_working_stream(stream, &status);
+
+    if (!found || !waiter)
+        return status;
+    if (flags)
+        return capture_external(waiter, found, &external);
+    if (found->capture && capture_has_ended(found->capture))
+        return refuse_captured(found);
+    if (found->capture)
+        return capture_wait(waiter, found->capture, found->step);
+    if (waiter->capture && found->point.timeline)
+        return refuse_during(waiter->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION,
+                             "the event was recorded outside the stream's capture");
+    if (waiter->capture)
+        return CUDA_SUCCESS;
+    status = stream_order(waiter);
+    return status ? status : queue_wait(found, waiter);
+}
+
+static int
+look_at(struct event *event, enum wait_kind kind)
+{
+    if (event->capture)
+        return refuse_captured(event);
+
     int status = check_capture_mode();
 
-    if (!status && event->capture)
-        return dlf_refuse(CUDA_ERROR_CAPTURED_EVENT, MSG_CAPTURE,
-                          "the event was last recorded in a capture; record it again outside one");
-    return status ? status : wait_in(event->context, event->point, block);
-}
-
-static int
-synchronise(const char *call, CUevent handle, bool block)
-{
-    DLF_SCOPE int status = driver_begin(call, true);
-    struct event *event = require_event(handle, &status);
-
-    return event ? look_at(event, block) : status;
+    return status ? status : host_wait(event->context, event->point, kind);
 }
 
 DLS_EXPORT CUresult
 cuEventQuery(CUevent event)
 {
-    return synchronise(__func__, event, false);
+    DLF_SCOPE int status = driver_begin_anywhere(__func__, true);
+
+    require_started(&status);
+
+    struct event *found = require_event(event, &status);
+
+    if (!found)
+        return status;
+    /* The real driver lets a host function ask, but only about an event with nothing to ask. */
+    if (dlf_thread()->in_host_function && found->point.timeline)
+        return dlf_refuse(CUDA_ERROR_NOT_PERMITTED, MSG_UNSUPPORTED,
+                          "a host function may not call CUDA; hand the work to another thread");
+    return look_at(found, WAIT_POLL);
 }
+
 DLS_EXPORT CUresult
 cuEventSynchronize(CUevent event)
 {
-    return synchronise(__func__, event, true);
+    DLF_SCOPE int status = driver_begin(__func__, true);
+    struct event *found = require_event(event, &status);
+
+    return found ? look_at(found, WAIT_BLOCK) : status;
 }
 
 DLS_EXPORT CUresult
@@ -144,27 +281,17 @@ cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end)
 
     if (!first || !last)
         return status;
+    if (first->context != last->context)
+        return dlf_refuse(CUDA_ERROR_INVALID_HANDLE, MSG_BAD_ARGUMENT,
+                          "the events are of different contexts; make both in one");
     if (!first->timed || !last->timed || !first->point.timeline || !last->point.timeline)
         return dlf_refuse(
             CUDA_ERROR_INVALID_HANDLE, MSG_BAD_ARGUMENT,
             "an event has timing disabled, or was never recorded; record two that have timing");
-    if (!(status = look_at(last, false)) && !(status = look_at(first, false)))
+    status = look_at(last, WAIT_POLL);
+    if (!status)
+        status = look_at(first, WAIT_POLL);
+    if (!status)
         *milliseconds = (float)((double)(int64_t)(last->time - first->time) / 1e6);
     return status;
-}
-
-DLS_EXPORT CUresult
-cuStreamWaitEvent(CUstream stream, CUevent event, unsigned int flags)
-{
-    DLF_SCOPE int status = driver_begin(__func__, flags <= 1);
-    const struct event *found = require_event(event, &status);
-    struct stream *waiter = stream_for_work(stream, &status);
-
-    if (!found || !waiter)
-        return status;
-    /* This is how a capture spreads to another stream. */
-    if (found->capture && found->capture->origin)
-        waiter->capture = dlf_ref(found->capture);
-    return dlf_push_wait(&waiter->queue, found->point) ? CUDA_SUCCESS
-                                                       : dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
 }

@@ -28,10 +28,12 @@ destroy_semaphore(void *semaphore)
 static void
 require_type(int type, int nvsci, int *status)
 {
-    if (require_context(status) && type != nvsci)
-        *status = dlf_refuse(CUDA_ERROR_NOT_SUPPORTED, MSG_UNSUPPORTED,
-                             "the handle type is %d; the fake imports only NvSci objects, type %d",
-                             type, nvsci);
+    if (!require_healthy_context(status) || type == nvsci)
+        return;
+    *status = dlf_refuse(type > 0 ? CUDA_ERROR_NOT_SUPPORTED : CUDA_ERROR_INVALID_VALUE,
+                         type > 0 ? MSG_UNSUPPORTED : MSG_BAD_ARGUMENT,
+                         "the handle type is %d; the fake imports only NvSci objects, type %d",
+                         type, nvsci);
 }
 
 DLS_EXPORT CUresult
@@ -87,7 +89,7 @@ cuExternalMemoryGetMappedBuffer(CUdeviceptr *mapped, CUexternalMemory memory,
 
     if (range)
         range->mappings++;
-    else if (!dlf_range_add(found->block, DLF_MAPPED, context))
+    else if (!dlf_range_add(found->block, DLF_MAPPED, context->object.handle))
         return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
     *mapped = (uintptr_t)found->block->bytes + desc->offset;
     return CUDA_SUCCESS;
@@ -96,7 +98,7 @@ cuExternalMemoryGetMappedBuffer(CUdeviceptr *mapped, CUexternalMemory memory,
 static int
 destroy(const char *call, void *handle, enum dlf_kind kind)
 {
-    DLF_SCOPE int status = driver_begin(call, true);
+    DLF_SCOPE int status = driver_begin(call, handle);
 
     dlf_close(dlf_require(handle, kind, CUDA_ERROR_INVALID_HANDLE, &status));
     return status;
@@ -160,6 +162,22 @@ require_sync(CUexternalSemaphore handle, bool signalling, int *status)
     return found && !*status ? found->sync : NULL;
 }
 
+/* A stream that is ready for a signal or a wait. */
+static struct stream *
+require_ordered_stream(CUstream handle, int *status)
+{
+    struct stream *stream = require_working_stream(handle, status);
+
+    if (!stream)
+        return NULL;
+    if (stream->capture)
+        *status = refuse_during(stream->capture, CUDA_ERROR_NOT_SUPPORTED,
+                                "the fake CUDA cannot capture an external semaphore");
+    else
+        *status = stream_order(stream);
+    return *status ? NULL : stream;
+}
+
 /* Each of these two looks at every semaphore before it queues anything. */
 DLS_EXPORT CUresult
 cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *semaphores,
@@ -179,7 +197,7 @@ cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *semaphores,
                 "the fence of semaphore %u is NULL; only a deterministic one needs none", i);
     }
 
-    struct stream *on = stream_for_work(stream, &status);
+    struct stream *on = require_ordered_stream(stream, &status);
 
     for (unsigned i = 0; on && i < count; i++) {
         struct dlf_timeline *timeline = &require_sync(semaphores[i], true, &status)->timeline;
@@ -216,7 +234,7 @@ cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *semaphores,
                 i);
     }
 
-    struct stream *on = stream_for_work(stream, &status);
+    struct stream *on = require_ordered_stream(stream, &status);
 
     for (unsigned i = 0; on && i < count; i++) {
         nvsci_read_fence(params[i].params.nvSciSync.fence, &point, CUDA_ERROR_INVALID_VALUE);

@@ -1,109 +1,258 @@
-/* Allocations, and questions about addresses. Device memory is host memory here. */
+/* Allocating and freeing. Device memory is host memory here, and all kinds share one total. */
 #include "driver.h"
 
 #include <string.h>
 
 #define ALIGNMENT 512
+#define HOST_ALLOC_FLAGS 0x7
+#define HOST_REGISTER_FLAGS 0xf
 
-static int
-allocate(const char *call, void *address, size_t size, enum dlf_memory_type type, bool arguments)
+static uint64_t used; /* by the allocations that the program has not freed */
+
+/* Registered and mapped memory was allocated by someone else. */
+static bool
+counts_as_used(const struct dlf_range *range)
 {
-    DLF_SCOPE int status = driver_begin(call, address && size && arguments);
-    const struct context *context = require_context(&status);
+    return range->type != DLF_HOST_REGISTERED && range->type != DLF_MAPPED;
+}
 
-    if (!context || !address || (status = context_error(context)) ||
-        (status = check_capture_mode()))
-        return status;
+struct dlf_range *
+memory_at(uintptr_t address)
+{
+    struct dlf_range *range = dlf_range_at(address);
+
+    return range && range->mappings ? range : NULL;
+}
+
+struct dlf_range *
+memory_allocate(const struct context *context, size_t size, enum dlf_memory_type type, int *status)
+{
+    if (*status)
+        return NULL;
+    if (size > DLF_MEMORY_TOTAL - used) {
+        *status = dlf_refuse(CUDA_ERROR_OUT_OF_MEMORY, MSG_OUT_OF_MEMORY,
+                             "%zu bytes are more than the %" PRIu64 " that are left of the fake "
+                             "GPU's %" PRIu64 " GiB; free some, or ask for less",
+                             size, DLF_MEMORY_TOTAL - used, DLF_MEMORY_TOTAL >> 30);
+        return NULL;
+    }
 
     struct dlf_block *block = dlf_block_new(size, ALIGNMENT);
+    struct dlf_range *range = NULL;
 
-    if (block && dlf_range_add(block, type, context))
-        memcpy(address, &block->bytes, sizeof(block->bytes));
-    else
-        status = dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+    if (block)
+        range = dlf_range_add(block, type, context ? context->object.handle : NULL);
     dlf_unref(block);
+    if (range)
+        used += size;
+    else
+        *status = dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+    return range;
+}
+
+void
+memory_disown(struct dlf_range *range)
+{
+    if (!range->mappings)
+        return;
+    range->mappings = 0;
+    dlf_exempt(range);
+    if (counts_as_used(range))
+        used -= range->block->size;
+    if (range->pool)
+        pool_count_free(range->pool, range->block->size);
+}
+
+void
+memory_release(struct dlf_range *range)
+{
+    if (!range->object.handle)
+        return;
+    memory_disown(range);
+    dlf_range_remove(range);
+}
+
+void
+memory_release_all(const struct context *context)
+{
+    for (struct dlf_range *next, *range = dlf_range_after(0); range; range = next) {
+        next = dlf_range_after(dlf_range_start(range));
+        if (range->context == context->object.handle)
+            memory_release(range);
+    }
+}
+
+/* `address` is that of a pointer or of a CUdeviceptr. It gets NULL if there is no memory. */
+static int
+allocate(const char *call, void *address, size_t size, enum dlf_memory_type type, unsigned flags,
+         bool arguments)
+{
+    DLF_SCOPE int status = driver_begin(call, address && (size || type == DLF_PINNED) && arguments);
+    const struct context *context = require_healthy_context(&status);
+
+    if (context)
+        status = check_capture_mode();
+    if (status || !address)
+        return status;
+
+    struct dlf_range *range = size ? memory_allocate(context, size, type, &status) : NULL;
+    uintptr_t start = range ? dlf_range_start(range) : 0;
+
+    if (range)
+        range->flags = flags;
+    memcpy(address, &start, sizeof(start));
     return status;
 }
 
 DLS_EXPORT CUresult
 cuMemAlloc(CUdeviceptr *memory, size_t size)
 {
-    return allocate(__func__, memory, size, DLF_DEVICE_MEMORY, true);
+    return allocate(__func__, memory, size, DLF_DEVICE_MEMORY, 0, true);
 }
+
+DLS_EXPORT CUresult
+cuMemAllocPitch(CUdeviceptr *memory, size_t *pitch, size_t width, size_t rows, unsigned int element)
+{
+    size_t padded = (width + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT, size;
+
+    if (padded < width || __builtin_mul_overflow(padded, rows, &size))
+        size = SIZE_MAX;
+
+    int status = allocate(__func__, memory, size, DLF_DEVICE_MEMORY, 0,
+                          pitch && (element == 4 || element == 8 || element == 16));
+
+    if (!status && pitch)
+        *pitch = padded;
+    return status;
+}
+
 DLS_EXPORT CUresult
 cuMemAllocManaged(CUdeviceptr *memory, size_t size, unsigned int flags)
 {
-    return allocate(__func__, memory, size, DLF_MANAGED,
+    return allocate(__func__, memory, size, DLF_MANAGED, flags,
                     flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST);
 }
+
 DLS_EXPORT CUresult
 cuMemAllocHost(void **memory, size_t size)
 {
-    return allocate(__func__, memory, size, DLF_PINNED, true);
+    return allocate(__func__, memory, size, DLF_PINNED, 0, true);
 }
+
 DLS_EXPORT CUresult
 cuMemHostAlloc(void **memory, size_t size, unsigned int flags)
 {
-    return allocate(__func__, memory, size, DLF_PINNED, flags < 8);
+    return allocate(__func__, memory, size, DLF_PINNED, flags, flags <= HOST_ALLOC_FLAGS);
 }
 
 DLS_EXPORT CUresult
 cuMemHostRegister(void *memory, size_t size, unsigned int flags)
 {
-    DLF_SCOPE int status = driver_begin(__func__, memory && size && flags < 16);
-    const struct context *context = require_context(&status);
+    DLF_SCOPE int status = driver_begin(__func__, memory && size && flags <= HOST_REGISTER_FLAGS);
+    const struct context *context = require_healthy_context(&status);
 
-    if (!context)
+    if (context)
+        status = check_capture_mode();
+    if (status)
         return status;
-    if (dlf_ranges_overlap((uintptr_t)memory, size))
+
+    const struct dlf_range *known = dlf_range_within((uintptr_t)memory, size);
+
+    if (known && known->type == DLF_HOST_REGISTERED)
         return dlf_refuse(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, MSG_ALREADY_REGISTERED,
                           "CUDA knows part of the memory at %p already; register it once", memory);
+    if (known)
+        return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_ALREADY_REGISTERED,
+                          "the memory at %p is CUDA's own; register only pageable memory", memory);
 
     struct dlf_block *block = dlf_create(DLF_PRIVATE, sizeof(*block), NULL);
+    struct dlf_range *range = NULL;
 
     if (block) {
         block->bytes = memory;
         block->size = size;
+        range = dlf_range_add(block, DLF_HOST_REGISTERED, context->object.handle);
     }
-    if (!block || !dlf_range_add(block, DLF_HOST_REGISTERED, context))
-        status = dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
     dlf_unref(block);
-    return status;
+    if (!range)
+        return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+    range->flags = flags;
+    range->is_constant = flags & CU_MEMHOSTREGISTER_READ_ONLY;
+    return CUDA_SUCCESS;
 }
 
-/* `types` has a bit for each kind of memory that this call may free. */
-static int
-release(const char *call, uintptr_t address, unsigned types, int refusal)
+struct dlf_range *
+require_allocation(uintptr_t address, unsigned types, int *status)
 {
-    DLF_SCOPE int status = driver_begin(call, true);
-    struct context *context = require_context(&status);
-    struct dlf_range *range = dlf_range_at(address);
+    struct dlf_range *range = *status ? NULL : memory_at(address);
 
-    if (!context || !address)
-        return status;
-    if (!range || !(types >> range->type & 1) ||
-        (address != (uintptr_t)range->block->bytes && range->type != DLF_MAPPED))
-        return dlf_refuse(refusal, MSG_UNKNOWN_POINTER,
-                          "%p is not the start of a live allocation of this kind; free each once, "
-                          "with the call that matches its allocator",
-                          (void *)address);
+    if (range && types >> range->type & 1 && !range->is_variable &&
+        (address == dlf_range_start(range) || range->type == DLF_MAPPED))
+        return range;
+    if (*status)
+        return NULL;
 
+    bool never_registered = !range && types == 1 << DLF_HOST_REGISTERED;
+
+    *status = dlf_refuse(never_registered ? CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED
+                                          : CUDA_ERROR_INVALID_VALUE,
+                         MSG_UNKNOWN_POINTER,
+                         "%p is not the start of a live allocation of this kind; free each once, "
+                         "with the call that matches its allocator",
+                         (void *)address);
+    return NULL;
+}
+
+int
+memory_check_unused(const struct dlf_range *range)
+{
     uint64_t task = dlf_task_using(range->block);
 
     if (task && dlf_misuse(MSG_RELEASE_IN_FLIGHT,
                            "%p is in use by task %" PRIu64
                            ", which has not ended; wait for it, and unregister the memory, first",
-                           (void *)address, task))
+                           (void *)dlf_range_start(range), task))
         return CUDA_ERROR_ILLEGAL_STATE;
+    return 0;
+}
+
+/*
+ * CUDA waits for the whole device here. The fake does too, but not for work that only the program
+ * can let go: work holds its blocks, so that is safe. Registered memory is the program's, which may
+ * free it as soon as this returns, so for that the wait is a full one.
+ */
+static int
+wait_before_release(const struct dlf_range *range)
+{
+    struct context *context = dlf_lookup(range->context, DLF_CONTEXT);
+
+    return host_wait_for_context(context, range->type == DLF_HOST_REGISTERED ? WAIT_BLOCK
+                                                                             : WAIT_UNLESS_BLOCKED);
+}
+
+/* After a sticky error it gives that, but still frees the memory, so that nothing leaks. */
+static int
+free_memory(const char *call, uintptr_t address, unsigned types, bool arguments)
+{
+    DLF_SCOPE int status = driver_begin(call, arguments);
+
+    if (!status)
+        status = check_capture_mode();
+    if (!status && !address)
+        return current_context() ? context_error(current_context()) : 0;
+
+    struct dlf_range *range = require_allocation(address, types, &status);
+
+    if (range)
+        status = memory_check_unused(range);
+    if (status)
+        return status;
     dlf_ref(range);
-    /*
-     * CUDA may wait for the device here, but does not promise to. Work holds our own memory, so
-     * only the program's, which may be freed as soon as this returns, needs the wait.
-     */
-    status =
-        range->type == DLF_HOST_REGISTERED ? context_synchronise(context) : context_error(context);
-    if (range->object.handle && --range->mappings == 0)
-        dlf_range_remove(range);
+    status = wait_before_release(range);
+    if (range->mappings > 1)
+        range->mappings--;
+    else
+        memory_release(range);
     dlf_unref(range);
     return status;
 }
@@ -111,89 +260,31 @@ release(const char *call, uintptr_t address, unsigned types, int refusal)
 DLS_EXPORT CUresult
 cuMemFree(CUdeviceptr memory)
 {
-    return release(__func__, memory, 1 << DLF_DEVICE_MEMORY | 1 << DLF_MANAGED | 1 << DLF_MAPPED,
-                   CUDA_ERROR_INVALID_VALUE);
+    return free_memory(__func__, memory, DEVICE_TYPES, true);
 }
+
 DLS_EXPORT CUresult
 cuMemFreeHost(void *memory)
 {
-    return release(__func__, (uintptr_t)memory, 1 << DLF_PINNED, CUDA_ERROR_INVALID_VALUE);
+    return free_memory(__func__, (uintptr_t)memory, 1 << DLF_PINNED, true);
 }
+
 DLS_EXPORT CUresult
 cuMemHostUnregister(void *memory)
 {
-    return release(__func__, (uintptr_t)memory, 1 << DLF_HOST_REGISTERED,
-                   CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
-}
-
-DLS_EXPORT CUresult
-cuMemHostGetDevicePointer(CUdeviceptr *memory, void *host, unsigned int flags)
-{
-    DLF_SCOPE int status = driver_begin(__func__, memory && !flags);
-    const struct dlf_range *range = dlf_range_at((uintptr_t)host);
-
-    if (!require_context(&status) || !memory)
-        return status;
-    if (!range || !dlf_is_pinned(range))
-        return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_UNKNOWN_POINTER,
-                          "%p is not pinned memory; allocate or register it with CUDA", host);
-    *memory = (uintptr_t)host;
-    return CUDA_SUCCESS;
-}
-
-/* Programs use these two to learn what a pointer is, so "not mine" draws no message. */
-DLS_EXPORT CUresult
-cuMemGetAddressRange(CUdeviceptr *base, size_t *size, CUdeviceptr memory)
-{
-    DLF_SCOPE int status = driver_begin(__func__, true);
-    const struct dlf_range *range = dlf_range_at(memory);
-
-    if (!require_context(&status) || !range)
-        return status ? status : CUDA_ERROR_NOT_FOUND;
-    if (base)
-        *base = (uintptr_t)range->block->bytes;
-    if (size)
-        *size = range->block->size;
-    return CUDA_SUCCESS;
-}
-
-DLS_EXPORT CUresult
-cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr memory)
-{
-    DLF_SCOPE int status = driver_begin(__func__, value);
-    const struct dlf_range *range = dlf_range_at(memory);
-
-    if (status || !range)
-        return status ? status : CUDA_ERROR_INVALID_VALUE;
-    switch (attribute) {
-    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-        *(unsigned *)value = dlf_is_pinned(range) ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
-        return CUDA_SUCCESS;
-    case CU_POINTER_ATTRIBUTE_IS_MANAGED:
-        *(unsigned *)value = range->type == DLF_MANAGED;
-        return CUDA_SUCCESS;
-    case CU_POINTER_ATTRIBUTE_HOST_POINTER:
-        if (!dlf_is_pinned(range) && range->type != DLF_MANAGED)
-            return CUDA_ERROR_INVALID_VALUE;
-        __attribute__((fallthrough));
-    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
-        memcpy(value, &memory, sizeof(memory));
-        return CUDA_SUCCESS;
-    }
-    return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_UNSUPPORTED,
-                      "the fake has no pointer attribute %d; use cuda=real on a GPU",
-                      (int)attribute);
+    return free_memory(__func__, (uintptr_t)memory, 1 << DLF_HOST_REGISTERED, memory);
 }
 
 DLS_EXPORT CUresult
 cuMemGetInfo(size_t *available, size_t *total)
 {
-    DLF_SCOPE int status = driver_begin(__func__, available && total);
-    uint64_t used = dlf_ranges_total();
+    DLF_SCOPE int status = driver_begin(__func__, true);
 
-    if (require_context(&status) && available && total) {
+    if (!require_healthy_context(&status))
+        return status;
+    if (available)
+        *available = DLF_MEMORY_TOTAL - used;
+    if (total)
         *total = DLF_MEMORY_TOTAL;
-        *available = used < DLF_MEMORY_TOTAL ? DLF_MEMORY_TOTAL - used : 0;
-    }
-    return status;
+    return CUDA_SUCCESS;
 }

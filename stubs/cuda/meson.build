@@ -10,16 +10,40 @@ subset_dep = declare_dependency(
     dependencies: core_dep,
 )
 
+exports = find_program('exports.py')
+driver_headers = files('../include/cuda/cuda.h', 'other_abis.h')
+
 cuda_public_sources = files(
+    'attributes.c',
     'capture.c',
     'context.c',
     'copy.c',
     'device.c',
+    'entry_points.c',
     'event.c',
+    'graph.c',
+    'host_function.c',
     'interop.c',
+    'launch.c',
     'memory.c',
+    'module.c',
+    'order.c',
+    'other_abis.c',
+    'pointer.c',
+    'pool.c',
+    'properties.c',
+    'registration.c',
+    'settings.c',
+    'static_runtime.c',
     'stream.c',
-    'versions.c',
+    'transfer.c',
+    'variable.c',
+    platform / 'program.c',
+)
+cuda_public_sources += custom_target(
+    input: ['driver_functions.txt', driver_headers],
+    output: 'driver_exports.c',
+    command: [exports, 'driver', '@OUTPUT@', '@INPUT@'],
 )
 cuda_lib = shared_library(
     is_windows ? 'nvcuda' : 'cuda',
@@ -28,6 +52,28 @@ cuda_lib = shared_library(
     dependencies: subset_dep,
     link_args: fake_link_args,
     kwargs: in_cuda_dir + major_one,
+)
+
+runtime_lib = static_library(
+    'runtime',
+    'runtime.c',
+    'runtime_kernels.c',
+    'runtime_memory.c',
+    'runtime_streams.c',
+    custom_target(
+        input: [
+            'runtime_functions.txt',
+            driver_headers,
+            '../include/cuda/cuda_profiler_api.h',
+            '../include/cuda/cuda_runtime_api.h',
+            'runtime.h',
+        ],
+        output: 'runtime_exports.c',
+        command: [exports, 'runtime', '@OUTPUT@', '@INPUT@'],
+    ),
+    include_directories: fake_library['include_directories'],
+    dependencies: subset_dep,
+    kwargs: internal,
 )
 
 # The runtime under each of its names, newest first. -lcudart leads to the newest.
@@ -56,9 +102,9 @@ foreach version : ['13', '12', '11.0']
     endif
     cudart_libs += shared_library(
         name,
-        'kernel.c',
-        'runtime.c',
-        c_args: '-DDLF_RUNTIME_VERSION=@0@000'.format(version.split('.')[0]),
+        'runtime_release.c',
+        objects: runtime_lib.extract_all_objects(recursive: false),
+        c_args: '-DDLF_RUNTIME_RELEASE=' + version.split('.')[0],
         dependencies: subset_dep,
         link_with: cuda_lib,
         kwargs: in_cuda_dir + linking,

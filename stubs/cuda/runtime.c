@@ -1,32 +1,26 @@
+/* The runtime's start-up, errors and device. */
 #include "runtime.h"
 
 #include "header_tables.h"
-#include "unsupported.h"
 
 static _Thread_local cudaError_t last_error;
-static _Thread_local int beginning; /* what runtime_begin() last gave */
-
-static int
-use_device(int device)
-{
-    static CUcontext primary; /* retained once, for good */
-    CUdevice ignored;
-    int status = cuDeviceGet(&ignored, device);
-
-    if (!status && !primary)
-        status = cuDevicePrimaryCtxRetain(&primary, 0);
-    return status ? status : (int)cuCtxSetCurrent(primary);
-}
 
 int
 runtime_begin(const char *call)
 {
     int status = dlf_begin(call, DLF_CUDA);
-    CUcontext current = NULL;
 
-    if (status || (status = cuInit(0)) || (status = cuCtxGetCurrent(&current)))
-        return status;
-    return current ? 0 : use_device(0);
+    return status ? status : dlf_cuda_use_primary(false);
+}
+
+int
+runtime_begin_without_context(const char *call)
+{
+    int status = dlf_begin(call, DLF_CUDA);
+
+    if (!status)
+        dlf_cuda_start();
+    return status;
 }
 
 cudaError_t
@@ -37,15 +31,17 @@ runtime_result(int status)
     return status;
 }
 
-static cudaError_t
-finish(int status)
+int
+runtime_null_argument(void)
 {
-    dlf_end(NULL);
-    return runtime_result(status);
+    return dlf_refuse(cudaErrorInvalidValue, MSG_BAD_ARGUMENT, "an argument is NULL; supply it");
 }
 
-/* A whole runtime call, of which `work` is the driver's part. */
-#define FORWARD(work) finish((beginning = runtime_begin(__func__)) ? beginning : (int)(work))
+DLS_EXPORT int
+dlf_runtime_unsupported(const char *name)
+{
+    return runtime_result(dlf_cuda_lacks(name, NULL));
+}
 
 static const char *
 describe(cudaError_t error, bool in_words)
@@ -68,6 +64,7 @@ cudaGetErrorName(cudaError_t error)
 {
     return describe(error, false);
 }
+
 DLS_EXPORT const char *
 cudaGetErrorString(cudaError_t error)
 {
@@ -77,7 +74,7 @@ cudaGetErrorString(cudaError_t error)
 DLS_EXPORT cudaError_t
 cudaPeekAtLastError(void)
 {
-    DLF_SCOPE int status = dlf_begin(__func__, DLF_CUDA);
+    DLF_SCOPE int status = dlf_cuda_begin_anywhere(__func__);
 
     return status ? (cudaError_t)status : last_error;
 }
@@ -85,7 +82,7 @@ cudaPeekAtLastError(void)
 DLS_EXPORT cudaError_t
 cudaGetLastError(void)
 {
-    DLF_SCOPE int status = dlf_begin(__func__, DLF_CUDA);
+    DLF_SCOPE int status = dlf_cuda_begin_anywhere(__func__);
     cudaError_t error = status ? (cudaError_t)status : last_error;
 
     last_error = cudaSuccess;
@@ -93,397 +90,174 @@ cudaGetLastError(void)
 }
 
 DLS_EXPORT cudaError_t
-cudaRuntimeGetVersion(int *version)
+cudaDriverGetVersion(int *version)
 {
-    cudaError_t error = FORWARD(cuDriverGetVersion(version));
+    DLF_SCOPE int status = dlf_cuda_begin_anywhere(__func__);
 
-    if (!error)
-        *version = DLF_RUNTIME_VERSION; /* this library is built once for each major version */
-    return error;
-}
-
-/* Unlike the driver, the runtime allows an allocation of nothing. */
-static bool
-is_empty(void **memory, size_t size)
-{
-    if (memory && !size)
-        *memory = NULL;
-    return memory && !size;
-}
-
-/* `stream` is NULL for a synchronous copy. */
-static int
-copy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind, const cudaStream_t *stream)
-{
-    CUdeviceptr target = (uintptr_t)to, source = (uintptr_t)from;
-
-    switch (kind) {
-    case cudaMemcpyHostToDevice:
-        return stream ? cuMemcpyHtoDAsync(target, from, size, *stream)
-                      : cuMemcpyHtoD(target, from, size);
-    case cudaMemcpyDeviceToHost:
-        return stream ? cuMemcpyDtoHAsync(to, source, size, *stream)
-                      : cuMemcpyDtoH(to, source, size);
-    case cudaMemcpyDeviceToDevice:
-        return stream ? cuMemcpyDtoDAsync(target, source, size, *stream)
-                      : cuMemcpyDtoD(target, source, size);
-    case cudaMemcpyHostToHost:
-    case cudaMemcpyDefault:
-        return stream ? cuMemcpyAsync(target, source, size, *stream)
-                      : cuMemcpy(target, source, size);
-    }
-    return dlf_refuse(cudaErrorInvalidMemcpyDirection, MSG_BAD_ARGUMENT,
-                      "the kind of copy is %d; pass a cudaMemcpyKind", (int)kind);
+    return runtime_result(status ? status : (int)cuDriverGetVersion(version));
 }
 
 DLS_EXPORT cudaError_t
-cudaDriverGetVersion(int *version)
+cudaRuntimeGetVersion(int *version)
 {
-    return FORWARD(cuDriverGetVersion(version));
+    DLF_SCOPE int status = dlf_cuda_begin_anywhere(__func__);
+
+    if (status || !version)
+        return runtime_result(status ? status : runtime_null_argument());
+    *version = runtime_release * 1000;
+    return cudaSuccess;
+}
+
+DLS_EXPORT cudaError_t
+cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned int version,
+                                 unsigned long long flags,
+                                 enum cudaDriverEntryPointQueryResult *found)
+{
+    DLF_SCOPE int status = runtime_begin_without_context(__func__);
+    bool per_thread = dlf_cuda_default_to_per_thread(false);
+
+    dlf_cuda_default_to_per_thread(per_thread);
+    if (per_thread && flags == CU_GET_PROC_ADDRESS_DEFAULT)
+        flags = CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+    if (!status)
+        status = cuGetProcAddress_v2(name, function, (int)version, flags, (void *)found);
+    return runtime_result(status);
+}
+
+/* In CUDA 11 it has no last parameter. */
+DLS_EXPORT cudaError_t
+cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long flags,
+                        enum cudaDriverEntryPointQueryResult *found)
+{
+    /* These are the releases of JetPack 5, 6 and 7. */
+    static const unsigned versions[] = {[11] = 11040, [12] = 12060, [13] = 13000};
+
+    return cudaGetDriverEntryPointByVersion(name, function, versions[runtime_release], flags,
+                                            runtime_release > 11 ? found : NULL);
 }
 
 DLS_EXPORT cudaError_t
 cudaGetDeviceCount(int *count)
 {
-    return FORWARD(cuDeviceGetCount(count));
+    DLF_SCOPE int status = dlf_cuda_begin_anywhere(__func__);
+
+    if (status)
+        return runtime_result(status);
+    dlf_cuda_start();
+    return runtime_result(cuDeviceGetCount(count));
 }
 
 DLS_EXPORT cudaError_t
 cudaGetDevice(int *device)
 {
-    return FORWARD(cuCtxGetDevice(device));
+    DLF_SCOPE int status = runtime_begin_without_context(__func__);
+
+    return runtime_result(status ? status : (int)cuDeviceGet(device, 0));
 }
 
 DLS_EXPORT cudaError_t
 cudaSetDevice(int device)
 {
-    return FORWARD(use_device(device));
+    DLF_SCOPE int status = runtime_begin_without_context(__func__);
+    CUdevice found;
+
+    if (!status)
+        status = cuDeviceGet(&found, device);
+    return runtime_result(status ? status : dlf_cuda_use_primary(true));
 }
 
+/* It starts the primary context, and leaves the thread's current one as it is. */
 DLS_EXPORT cudaError_t
-cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, int device)
+cudaInitDevice(int device, unsigned int device_flags, unsigned int flags)
 {
-    return FORWARD(cuDeviceGetAttribute(value, (CUdevice_attribute)attribute, device));
-}
+    DLF_SCOPE int status = runtime_begin_without_context(__func__);
+    CUcontext before = NULL;
 
-DLS_EXPORT cudaError_t
-cudaDeviceSynchronize(void)
-{
-    return FORWARD(cuCtxSynchronize());
+    if (!status && flags)
+        status = cuDevicePrimaryCtxSetFlags(device, device_flags);
+    if (!status)
+        status = cuCtxGetCurrent(&before);
+    if (!status)
+        status = cudaSetDevice(device);
+    return runtime_result(status ? status : (int)cuCtxSetCurrent(before));
 }
 
 DLS_EXPORT cudaError_t
 cudaDeviceReset(void)
 {
-    return FORWARD(cuDevicePrimaryCtxReset(0));
+    DLF_SCOPE int status = runtime_begin_without_context(__func__);
+
+    return runtime_result(status ? status : (int)cuDevicePrimaryCtxReset(0));
 }
 
 DLS_EXPORT cudaError_t
-cudaMalloc(void **memory, size_t size)
+cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, int device)
 {
-    return FORWARD(is_empty(memory, size) ? 0 : cuMemAlloc((CUdeviceptr *)memory, size));
+    DLF_SCOPE int status = runtime_begin_without_context(__func__);
+
+    if (!status)
+        status = cuDeviceGetAttribute(value, (CUdevice_attribute)attribute, device);
+    return runtime_result(status);
+}
+
+/* CUDA 12 left the plain name to CUDA 11's struct, and CUDA 13 took it back. */
+DLS_EXPORT cudaError_t
+cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device)
+{
+    DLF_SCOPE int status = runtime_begin_without_context(__func__);
+
+    if (!status)
+        status = dlf_cuda_get_properties(properties, device, runtime_release < 13 ? 11 : 13);
+    return runtime_result(status);
 }
 
 DLS_EXPORT cudaError_t
-cudaMallocManaged(void **memory, size_t size, unsigned int flags)
+cudaGetDeviceProperties_v2(void *properties, int device)
 {
-    return FORWARD(is_empty(memory, size) ? 0
-                                          : cuMemAllocManaged((CUdeviceptr *)memory, size, flags));
+    DLF_SCOPE int status = runtime_begin_without_context(__func__);
+
+    return runtime_result(status ? status : dlf_cuda_get_properties(properties, device, 12));
 }
 
 DLS_EXPORT cudaError_t
-cudaFree(void *memory)
+cudaDeviceGetPCIBusId(char *text, int size, int device)
 {
-    return FORWARD(cuMemFree((uintptr_t)memory));
+    DLF_SCOPE int status = runtime_begin_without_context(__func__);
+
+    return runtime_result(status ? status : (int)cuDeviceGetPCIBusId(text, size, device));
 }
 
 DLS_EXPORT cudaError_t
-cudaMallocHost(void **memory, size_t size)
+cudaDeviceCanAccessPeer(int *can, int device, int peer)
 {
-    return FORWARD(is_empty(memory, size) ? 0 : cuMemAllocHost(memory, size));
+    DLF_SCOPE int status = runtime_begin_without_context(__func__);
+
+    return runtime_result(status ? status : (int)cuDeviceCanAccessPeer(can, device, peer));
 }
 
 DLS_EXPORT cudaError_t
-cudaHostAlloc(void **memory, size_t size, unsigned int flags)
+cudaSetDeviceFlags(unsigned int flags)
 {
-    return FORWARD(is_empty(memory, size) ? 0 : cuMemHostAlloc(memory, size, flags));
+    DLF_SCOPE int status = runtime_begin(__func__);
+
+    return runtime_result(status ? status : (int)cuCtxSetFlags(flags & ~cudaDeviceMapHost));
 }
 
+/* With unified addresses, pinned memory is always mapped. */
 DLS_EXPORT cudaError_t
-cudaFreeHost(void *memory)
+cudaGetDeviceFlags(unsigned int *flags)
 {
-    return FORWARD(cuMemFreeHost(memory));
+    DLF_SCOPE int status = runtime_begin(__func__);
+
+    if (!status)
+        status = cuCtxGetFlags(flags);
+    if (!status)
+        *flags |= cudaDeviceMapHost;
+    return runtime_result(status);
 }
 
-DLS_EXPORT cudaError_t
-cudaHostRegister(void *memory, size_t size, unsigned int flags)
+DLS_EXPORT struct channel_format
+cudaCreateChannelDesc(int x, int y, int z, int w, int kind)
 {
-    return FORWARD(cuMemHostRegister(memory, size, flags));
+    return (struct channel_format){{x, y, z, w}, kind};
 }
-
-DLS_EXPORT cudaError_t
-cudaHostUnregister(void *memory)
-{
-    return FORWARD(cuMemHostUnregister(memory));
-}
-
-DLS_EXPORT cudaError_t
-cudaHostGetDevicePointer(void **memory, void *host, unsigned int flags)
-{
-    return FORWARD(cuMemHostGetDevicePointer((void *)memory, host, flags));
-}
-
-DLS_EXPORT cudaError_t
-cudaMemGetInfo(size_t *available, size_t *total)
-{
-    return FORWARD(cuMemGetInfo(available, total));
-}
-
-DLS_EXPORT cudaError_t
-cudaMemcpy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind)
-{
-    return FORWARD(copy(to, from, size, kind, NULL));
-}
-
-DLS_EXPORT cudaError_t
-cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
-                cudaStream_t stream)
-{
-    return FORWARD(copy(to, from, size, kind, &stream));
-}
-
-DLS_EXPORT cudaError_t
-cudaMemset(void *to, int value, size_t size)
-{
-    return FORWARD(cuMemsetD8((uintptr_t)to, (unsigned char)value, size));
-}
-
-DLS_EXPORT cudaError_t
-cudaMemsetAsync(void *to, int value, size_t size, cudaStream_t stream)
-{
-    return FORWARD(cuMemsetD8Async((uintptr_t)to, (unsigned char)value, size, stream));
-}
-
-DLS_EXPORT cudaError_t
-cudaStreamCreate(cudaStream_t *stream)
-{
-    return FORWARD(cuStreamCreate(stream, 0));
-}
-
-DLS_EXPORT cudaError_t
-cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned int flags)
-{
-    return FORWARD(cuStreamCreate(stream, flags));
-}
-
-DLS_EXPORT cudaError_t
-cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned int flags, int priority)
-{
-    return FORWARD(cuStreamCreateWithPriority(stream, flags, priority));
-}
-
-DLS_EXPORT cudaError_t
-cudaStreamDestroy(cudaStream_t stream)
-{
-    return FORWARD(cuStreamDestroy(stream));
-}
-
-DLS_EXPORT cudaError_t
-cudaStreamQuery(cudaStream_t stream)
-{
-    return FORWARD(cuStreamQuery(stream));
-}
-
-DLS_EXPORT cudaError_t
-cudaStreamSynchronize(cudaStream_t stream)
-{
-    return FORWARD(cuStreamSynchronize(stream));
-}
-
-DLS_EXPORT cudaError_t
-cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)
-{
-    return FORWARD(cuStreamWaitEvent(stream, event, flags));
-}
-
-DLS_EXPORT cudaError_t
-cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *data,
-                      unsigned int flags)
-{
-    return FORWARD(
-        cuStreamAddCallback(stream, (CUstreamCallback)(dls_function)callback, data, flags));
-}
-
-DLS_EXPORT cudaError_t
-cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *data)
-{
-    return FORWARD(cuLaunchHostFunc(stream, function, data));
-}
-
-DLS_EXPORT cudaError_t
-cudaEventCreate(cudaEvent_t *event)
-{
-    return FORWARD(cuEventCreate(event, 0));
-}
-
-DLS_EXPORT cudaError_t
-cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)
-{
-    return FORWARD(cuEventCreate(event, flags));
-}
-
-DLS_EXPORT cudaError_t
-cudaEventDestroy(cudaEvent_t event)
-{
-    return FORWARD(cuEventDestroy(event));
-}
-
-DLS_EXPORT cudaError_t
-cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
-{
-    return FORWARD(cuEventRecord(event, stream));
-}
-
-DLS_EXPORT cudaError_t
-cudaEventQuery(cudaEvent_t event)
-{
-    return FORWARD(cuEventQuery(event));
-}
-
-DLS_EXPORT cudaError_t
-cudaEventSynchronize(cudaEvent_t event)
-{
-    return FORWARD(cuEventSynchronize(event));
-}
-
-DLS_EXPORT cudaError_t
-cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end)
-{
-    return FORWARD(cuEventElapsedTime(milliseconds, start, end));
-}
-
-DLS_EXPORT cudaError_t
-cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode)
-{
-    return FORWARD(cuStreamBeginCapture(stream, (CUstreamCaptureMode)mode));
-}
-
-DLS_EXPORT cudaError_t
-cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph)
-{
-    return FORWARD(cuStreamEndCapture(stream, graph));
-}
-
-DLS_EXPORT cudaError_t
-cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *status)
-{
-    return FORWARD(cuStreamIsCapturing(stream, (void *)status));
-}
-
-DLS_EXPORT cudaError_t
-cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode)
-{
-    return FORWARD(cuThreadExchangeStreamCaptureMode((void *)mode));
-}
-
-DLS_EXPORT cudaError_t
-cudaGraphDestroy(cudaGraph_t graph)
-{
-    return FORWARD(cuGraphDestroy(graph));
-}
-
-/* The interop structs have the same layout in both APIs. */
-DLS_EXPORT cudaError_t
-cudaImportExternalMemory(cudaExternalMemory_t *memory,
-                         const struct cudaExternalMemoryHandleDesc *desc)
-{
-    return FORWARD(cuImportExternalMemory((void *)memory, (const void *)desc));
-}
-
-DLS_EXPORT cudaError_t
-cudaExternalMemoryGetMappedBuffer(void **mapped, cudaExternalMemory_t memory,
-                                  const struct cudaExternalMemoryBufferDesc *desc)
-{
-    return FORWARD(
-        cuExternalMemoryGetMappedBuffer((void *)mapped, (void *)memory, (const void *)desc));
-}
-
-DLS_EXPORT cudaError_t
-cudaDestroyExternalMemory(cudaExternalMemory_t memory)
-{
-    return FORWARD(cuDestroyExternalMemory((void *)memory));
-}
-
-DLS_EXPORT cudaError_t
-cudaDeviceGetNvSciSyncAttributes(void *list, int device, int flags)
-{
-    return FORWARD(cuDeviceGetNvSciSyncAttributes(list, device, flags));
-}
-
-DLS_EXPORT cudaError_t
-cudaImportExternalSemaphore(cudaExternalSemaphore_t *semaphore,
-                            const struct cudaExternalSemaphoreHandleDesc *desc)
-{
-    return FORWARD(cuImportExternalSemaphore((void *)semaphore, (const void *)desc));
-}
-
-DLS_EXPORT cudaError_t
-cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *semaphores,
-                                  const struct cudaExternalSemaphoreSignalParams *params,
-                                  unsigned int count, cudaStream_t stream)
-{
-    return FORWARD(cuSignalExternalSemaphoresAsync((const void *)semaphores, (const void *)params,
-                                                   count, stream));
-}
-
-DLS_EXPORT cudaError_t
-cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *semaphores,
-                                const struct cudaExternalSemaphoreWaitParams *params,
-                                unsigned int count, cudaStream_t stream)
-{
-    return FORWARD(cuWaitExternalSemaphoresAsync((const void *)semaphores, (const void *)params,
-                                                 count, stream));
-}
-
-DLS_EXPORT cudaError_t
-cudaDestroyExternalSemaphore(cudaExternalSemaphore_t semaphore)
-{
-    return FORWARD(cuDestroyExternalSemaphore((void *)semaphore));
-}
-
-/* The names of CUDA 11.2 to 12.9. */
-#define RENAMED(name, params_type)                                                                 \
-    DLS_EXPORT cudaError_t name##_v2(const cudaExternalSemaphore_t *semaphores,                    \
-                                     const struct params_type *params, unsigned int count,         \
-                                     cudaStream_t stream);                                         \
-    DLS_EXPORT cudaError_t name##_v2(const cudaExternalSemaphore_t *semaphores,                    \
-                                     const struct params_type *params, unsigned int count,         \
-                                     cudaStream_t stream)                                          \
-    {                                                                                              \
-        return name(semaphores, params, count, stream);                                            \
-    }
-RENAMED(cudaSignalExternalSemaphoresAsync, cudaExternalSemaphoreSignalParams)
-RENAMED(cudaWaitExternalSemaphoresAsync, cudaExternalSemaphoreWaitParams)
-
-DLF_UNSUPPORTED(cudaCreateTextureObject, runtime_result)
-DLF_UNSUPPORTED(cudaDestroyTextureObject, runtime_result)
-DLF_UNSUPPORTED(cudaFreeAsync, runtime_result)
-DLF_UNSUPPORTED(cudaFuncGetAttributes, runtime_result)
-DLF_UNSUPPORTED(cudaFuncSetAttribute, runtime_result)
-DLF_UNSUPPORTED(cudaGetDeviceProperties, runtime_result)
-DLF_UNSUPPORTED(cudaGetDeviceProperties_v2, runtime_result)
-DLF_UNSUPPORTED(cudaGetSymbolAddress, runtime_result)
-DLF_UNSUPPORTED(cudaLaunchKernelExC, runtime_result)
-DLF_UNSUPPORTED(cudaMallocAsync, runtime_result)
-DLF_UNSUPPORTED(cudaMallocPitch, runtime_result)
-DLF_UNSUPPORTED(cudaMemcpy2D, runtime_result)
-DLF_UNSUPPORTED(cudaMemcpy2DAsync, runtime_result)
-DLF_UNSUPPORTED(cudaMemcpyFromSymbol, runtime_result)
-DLF_UNSUPPORTED(cudaMemcpyFromSymbolAsync, runtime_result)
-DLF_UNSUPPORTED(cudaMemcpyToSymbol, runtime_result)
-DLF_UNSUPPORTED(cudaMemcpyToSymbolAsync, runtime_result)
-DLF_UNSUPPORTED(cudaMemPrefetchAsync, runtime_result)
-DLF_UNSUPPORTED(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, runtime_result)
-DLF_UNSUPPORTED(cudaPointerGetAttributes, runtime_result)
-DLF_UNSUPPORTED(cudaSetDeviceFlags, runtime_result)
-DLF_UNSUPPORTED(cudaStreamAttachMemAsync, runtime_result)

@@ -1,104 +1,150 @@
-/* Streams and host functions. */
+/* Streams, the default streams, and giving work to either. */
 #include "driver.h"
 
-#include <stdlib.h>
+static _Thread_local bool null_is_per_thread;
+
+DLS_EXPORT bool
+dlf_cuda_default_to_per_thread(bool per_thread)
+{
+    bool before = null_is_per_thread;
+
+    null_is_per_thread = per_thread;
+    return before;
+}
 
 static void
 destroy(void *object)
 {
-    struct stream *stream = object, **link = &stream->context->streams;
-
-    while (*link != stream)
-        link = &(*link)->next;
-    *link = stream->next;
-    dlf_unref(stream->capture);
-    dlf_unref(stream->context);
+    dlf_unref(((struct stream *)object)->context);
 }
 
 struct stream *
-stream_new(struct context *context, bool blocking)
+stream_new(struct context *context, bool blocking, const char *noun)
 {
-    struct stream *stream = dlf_create(DLF_STREAM, sizeof(*stream), destroy);
+    struct stream *stream = dlf_create(noun ? DLF_PRIVATE : DLF_STREAM, sizeof(*stream), destroy);
 
-    if (stream) {
-        stream->queue.timeline.noun = "stream";
-        stream->blocking = blocking;
-        stream->context = dlf_ref(context);
-        stream->next = context->streams;
-        context->streams = stream;
-    }
+    if (!stream)
+        return NULL;
+    stream->queue.timeline.noun = noun ? noun : "stream";
+    stream->blocking = blocking;
+    stream->context = dlf_ref(context);
+    if (!noun)
+        list_add(&context->streams, &stream->in_context, stream);
     return stream;
 }
 
-/* The per-thread default stream is served by the legacy one, whose order is stricter. */
+void
+stream_close(struct stream *stream)
+{
+    capture_leave(stream);
+    stream_leave_order(stream);
+    list_remove(&stream->in_context);
+    dlf_close(stream);
+}
+
+/* It is ordered like any blocking stream, and lasts as long as its context. */
+static struct stream *
+per_thread_stream(struct context *context, int *status)
+{
+    /* The system reuses its numbers for threads, and a new thread must not get an old stream. */
+    static uint64_t threads;
+    static _Thread_local uint64_t number;
+
+    if (!number)
+        number = ++threads;
+
+    struct stream *stream = dls_map_get(&context->per_thread, number);
+
+    if (stream)
+        return stream;
+    if (dls_map_reserve(&context->per_thread))
+        stream = stream_new(context, true, NULL);
+    if (!stream) {
+        *status = dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+        return NULL;
+    }
+    stream->is_default = true;
+    dlf_exempt(stream);
+    dls_map_put(&context->per_thread, number, stream);
+    return stream;
+}
+
 struct stream *
 require_stream(CUstream handle, int *status)
 {
     if ((uintptr_t)handle > (uintptr_t)CU_STREAM_PER_THREAD)
         return dlf_require(handle, DLF_STREAM, CUDA_ERROR_INVALID_HANDLE, status);
 
-    const struct context *context = require_context(status);
+    struct context *context = require_context(status);
 
-    return context ? context->legacy : NULL;
-}
-
-int
-stream_order(struct stream *stream)
-{
-    struct stream *legacy = stream->context->legacy;
-    bool queued = true;
-
-    if (stream != legacy && stream->blocking)
-        queued = dlf_push_wait(&stream->queue, dlf_tail(&legacy->queue));
-    for (struct stream *other = stream->context->streams; stream == legacy && other && queued;
-         other = other->next) {
-        if (other == legacy || !other->blocking)
-            continue;
-        if (other->capture) {
-            refuse_during(other->capture,
-                          "the legacy stream would wait for a blocking stream that is capturing");
-            return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
-        }
-        queued = dlf_push_wait(&stream->queue, dlf_tail(&other->queue));
-    }
-    return queued ? 0 : dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+    if (!context)
+        return NULL;
+    if (handle == CU_STREAM_PER_THREAD || (!handle && null_is_per_thread))
+        return per_thread_stream(context, status);
+    return context->legacy;
 }
 
 struct stream *
-stream_for_work(CUstream handle, int *status)
+require_working_stream(CUstream handle, int *status)
 {
     struct stream *stream = require_stream(handle, status);
 
-    if (!stream || (*status = context_error(stream->context)))
-        return NULL;
-    if (stream->capture && stream->capture->spoiled)
-        *status = CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
-    return stream->capture || (*status = stream_order(stream)) ? NULL : stream;
+    if (stream)
+        *status = context_error(stream->context);
+    if (!*status && stream->capture)
+        *status = capture_error(stream->capture);
+    return *status ? NULL : stream;
+}
+
+void *
+operation_new(const struct operation_type *type, size_t size, void (*release)(void *object),
+              int *status)
+{
+    struct operation *operation = *status ? NULL : dlf_create(DLF_GRAPH_NODE, size, release);
+
+    if (operation) {
+        operation->type = type;
+        dlf_exempt(operation);
+    } else if (!*status) {
+        *status = dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+    }
+    return operation;
 }
 
 int
-wait_in(struct context *context, struct dlf_point point, bool block)
+stream_submit(struct stream *stream, struct operation *operation)
 {
-    dlf_ref(context);
+    const struct operation_type *type = operation->type;
 
-    enum dlf_waited outcome = dlf_wait(point, block ? -1 : 0);
-    int status = outcome == DLF_REACHED ? context_error(context)
-                 : block                ? CUDA_ERROR_TIMEOUT
-                                        : CUDA_ERROR_NOT_READY;
+    if (stream->capture)
+        return capture_operation(stream, operation);
 
-    dlf_unref(context);
+    int status = type->check ? type->check(operation, stream->context) : 0;
+
+    if (!status)
+        status = stream_order(stream);
+    if (!status && type->queue)
+        status = type->queue(operation, stream);
+    dlf_close(operation);
     return status;
 }
 
 static int
-create(const char *call, CUstream *handle, unsigned int flags)
+create(const char *call, CUstream *handle, unsigned int flags, int priority)
 {
     DLF_SCOPE int status = driver_begin(call, handle && flags <= CU_STREAM_NON_BLOCKING);
-    struct context *context = require_context(&status);
-    const struct stream *stream = context && handle ? stream_new(context, !flags) : NULL;
+    struct context *context = require_healthy_context(&status);
+
+    if (!context || !handle)
+        return status;
+
+    struct stream *stream = stream_new(context, flags == CU_STREAM_DEFAULT, NULL);
 
     if (!stream)
-        return status ? status : dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+        return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+    /* A priority is a hint, which promises no order. One that is out of range is clamped. */
+    if (priority < 0)
+        stream->priority = priority < GREATEST_PRIORITY ? GREATEST_PRIORITY : priority;
     *handle = stream->queue.timeline.object.handle;
     return CUDA_SUCCESS;
 }
@@ -106,26 +152,29 @@ create(const char *call, CUstream *handle, unsigned int flags)
 DLS_EXPORT CUresult
 cuStreamCreate(CUstream *stream, unsigned int flags)
 {
-    return create(__func__, stream, flags);
+    return create(__func__, stream, flags, 0);
 }
 
 DLS_EXPORT CUresult
 cuStreamCreateWithPriority(CUstream *stream, unsigned int flags, int priority)
 {
-    (void)priority; /* a hint, which promises no order */
-    return create(__func__, stream, flags);
+    return create(__func__, stream, flags, priority);
 }
 
-/* Its work goes on. */
+/* After a sticky error it gives that, but still destroys the stream, so that nothing leaks. */
 DLS_EXPORT CUresult
 cuStreamDestroy(CUstream stream)
 {
     DLF_SCOPE int status = driver_begin(__func__, true);
     struct stream *found = dlf_require(stream, DLF_STREAM, CUDA_ERROR_INVALID_HANDLE, &status);
 
-    if (found && found->capture && found->capture->origin == found)
-        capture_end(found->capture, found->context);
-    dlf_close(found);
+    if (!found)
+        return status;
+    if (found->is_default)
+        return dlf_refuse(CUDA_ERROR_INVALID_HANDLE, MSG_BAD_ARGUMENT,
+                          "this is a default stream; destroy only those that you created");
+    status = context_error(found->context);
+    stream_close(found);
     return status;
 }
 
@@ -141,6 +190,16 @@ cuStreamGetCtx(CUstream stream, CUcontext *context)
 }
 
 DLS_EXPORT CUresult
+cuStreamGetDevice(CUstream stream, CUdevice *device)
+{
+    DLF_SCOPE int status = driver_begin(__func__, device);
+
+    if (require_stream(stream, &status))
+        *device = 0;
+    return status;
+}
+
+DLS_EXPORT CUresult
 cuStreamGetFlags(CUstream stream, unsigned int *flags)
 {
     DLF_SCOPE int status = driver_begin(__func__, flags);
@@ -151,8 +210,30 @@ cuStreamGetFlags(CUstream stream, unsigned int *flags)
     return status;
 }
 
+DLS_EXPORT CUresult
+cuStreamGetPriority(CUstream stream, int *priority)
+{
+    DLF_SCOPE int status = driver_begin(__func__, priority);
+    const struct stream *found = require_stream(stream, &status);
+
+    if (found)
+        *priority = found->priority;
+    return status;
+}
+
+DLS_EXPORT CUresult
+cuStreamGetId(CUstream stream, unsigned long long *id)
+{
+    DLF_SCOPE int status = driver_begin(__func__, id);
+    const struct stream *found = require_stream(stream, &status);
+
+    if (found)
+        *id = found->queue.timeline.object.number;
+    return status;
+}
+
 static int
-synchronise(const char *call, CUstream handle, bool block)
+synchronise(const char *call, CUstream handle, enum wait_kind kind)
 {
     DLF_SCOPE int status = driver_begin(call, true);
     struct stream *stream = require_stream(handle, &status);
@@ -160,84 +241,23 @@ synchronise(const char *call, CUstream handle, bool block)
     if (!stream)
         return status;
     if (stream->capture)
-        return refuse_during(stream->capture, "the stream is capturing");
-    /* The legacy stream stands for the blocking ones too. A poll must not pile up waits, though. */
-    if (stream == stream->context->legacy && (block || dlf_reached(dlf_tail(&stream->queue))))
-        status = stream_order(stream);
-    return status ? status : wait_in(stream->context, dlf_tail(&stream->queue), block);
+        return refuse_during(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                             "the stream is capturing");
+    if (stream == stream->context->legacy)
+        status = check_no_blocking_capture(stream->context);
+    if (!status)
+        status = check_capture_mode();
+    return status ? status : host_wait_for_stream(stream, kind);
 }
 
 DLS_EXPORT CUresult
 cuStreamQuery(CUstream stream)
 {
-    return synchronise(__func__, stream, false);
+    return synchronise(__func__, stream, WAIT_POLL);
 }
+
 DLS_EXPORT CUresult
 cuStreamSynchronize(CUstream stream)
 {
-    return synchronise(__func__, stream, true);
-}
-
-struct host_call {
-    struct dlf_work work;
-    CUhostFn function; /* one of these two is NULL */
-    CUstreamCallback callback;
-    void *data; /* the program's */
-    CUstream stream;
-    CUresult error;
-};
-
-static void
-begin_host_call(struct dlf_work *work)
-{
-    ((struct host_call *)work)->error = context_error(((struct stream *)work->queue)->context);
-}
-
-static void
-run_host_call(struct dlf_work *work)
-{
-    const struct host_call *call = (struct host_call *)work;
-
-    dlf_thread()->in_host_function = true;
-    /* After an error, CUDA skips host functions but still tells callbacks. */
-    if (call->callback)
-        call->callback(call->stream, call->error, call->data);
-    else if (!call->error)
-        call->function(call->data);
-    dlf_thread()->in_host_function = false;
-}
-
-static int
-launch(const char *name, struct host_call plan, bool arguments)
-{
-    static const struct dlf_work_type type = {
-        .noun = "a host function", .begin = begin_host_call, .run = run_host_call};
-    DLF_SCOPE int status = driver_begin(name, arguments);
-    struct stream *stream = stream_for_work(plan.stream, &status);
-    struct host_call *call = stream ? malloc(sizeof(*call)) : NULL;
-
-    if (!call)
-        return stream ? dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY) : status;
-    *call = plan;
-    call->work.type = &type;
-    dlf_push(&stream->queue, &call->work);
-    /* The program may learn of the end in this way alone. */
-    dlf_want(dlf_tail(&stream->queue));
-    return CUDA_SUCCESS;
-}
-
-DLS_EXPORT CUresult
-cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data)
-{
-    return launch(__func__,
-                  (struct host_call){.function = function, .data = data, .stream = stream},
-                  function);
-}
-
-DLS_EXPORT CUresult
-cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void *data, unsigned int flags)
-{
-    return launch(__func__,
-                  (struct host_call){.callback = callback, .data = data, .stream = stream},
-                  callback && !flags);
+    return synchronise(__func__, stream, WAIT_BLOCK);
 }

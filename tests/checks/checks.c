@@ -128,11 +128,24 @@ TEST(a_stalled_stream_does_not_hide_another_streams_end)
     rig_close(&rig);
 }
 
+/* The program's own wait would spoil a capture, unless it relaxed the mode. */
+static int
+submit_and_wait(void)
+{
+    enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    int status = (int)rig_submit(&rig, 0);
+
+    cudaThreadExchangeStreamCaptureMode(&mode);
+    status |= rig_wait(&rig);
+    cudaThreadExchangeStreamCaptureMode(&mode);
+    return status;
+}
+
 static void
 submit_twice(void *status)
 {
-    *(int *)status =
-        (int)rig_submit(&rig, 0) | rig_wait(&rig) | (int)rig_submit(&rig, 0) | rig_wait(&rig);
+    *(int *)status = submit_and_wait();
+    *(int *)status |= submit_and_wait();
 }
 
 TEST(watching_tasks_spoils_no_graph_capture)

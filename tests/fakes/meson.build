@@ -3,8 +3,6 @@ unchecked = on_fakes + {'env': fake_env + {'DLASHIM_CHECK': 'off'}}
 
 foreach name : [
     'boards',
-    'cuda_objects',
-    'cuda_order',
     'dla',
     'nvscibuf',
     'nvscibuf_gpu',
@@ -22,4 +20,3 @@ foreach name : [
 endforeach
 
 test('nvsci', pytest, args: files('test_nvsci.py'), suite: 'fakes', kwargs: pytest_test)
-test('nvcc', pytest, args: files('test_nvcc.py'), suite: 'fakes', kwargs: pytest_test)

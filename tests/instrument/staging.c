@@ -57,7 +57,9 @@ queue_frame(uint8_t value, uint32_t flags, dlashim_job **job)
     assert_ok(
         dlashim_cuMemsetD8Async((uintptr_t)dlashim_buffer_memory(input), value, SIZE, stream));
     assert_ok(dlashim_task_submit(task, stream, flags, job));
-    assert_ok(dlashim_cuMemcpyDtoHAsync(pinned, from + SIZE - 1, 1, stream));
+    /* A pinned output is in place already, and a copy within the host would wait for the task. */
+    if (from != (uintptr_t)pinned)
+        assert_ok(dlashim_cuMemcpyDtoHAsync(pinned, from + SIZE - 1, 1, stream));
 }
 
 TEST(a_task_is_stream_work_and_submitting_does_not_wait)

@@ -226,11 +226,12 @@ TEST(a_submission_reaps_too)
 
 static atomic_bool gate_open;
 
+/* A release frees CUDA memory, and that waits for every stream. So a release opens the gate too. */
 static void
 wait_at_gate(void *data)
 {
     (void)data;
-    while (!gate_open)
+    while (!gate_open && !releases)
         dls_sleep(100000);
 }
 

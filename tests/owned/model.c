@@ -175,7 +175,7 @@ run_seed(uint64_t seed)
     for (size_t i = 0; i < THREADS; i++)
         test_thread_join(threads[i]);
     for (size_t i = 0; i < THREADS && actors[i].stream; i++)
-        assert_ok(cudaStreamDestroy(actors[i].stream));
+        scene_destroy_stream(actors[i].stream);
     for (size_t i = 0; i < DLS_COUNT(forbidden); i++)
         if (dlashim_fake_messages(forbidden[i]))
             fail_msg("seed %u drew %s", (unsigned)seed, forbidden[i]);

@@ -5,9 +5,9 @@ atomic_int releases;
 static void
 release(void *cuda_memory)
 {
+    releases++;
     if (cuda_memory)
         cudaFree(cuda_memory);
-    releases++;
 }
 
 dlashim_buffer *
@@ -80,6 +80,14 @@ scene_open(struct scene *scene, cudlaMode mode)
 }
 
 void
+scene_destroy_stream(cudaStream_t stream)
+{
+    cudaError_t status = cudaStreamDestroy(stream);
+
+    assert_true(status == cudaSuccess || status == cudaErrorExternalDevice);
+}
+
+void
 scene_close(struct scene *scene)
 {
     dlashim_device_unref(scene->device);
@@ -88,7 +96,7 @@ scene_close(struct scene *scene)
     dlashim_buffer_unref(scene->output);
     dlashim_task_unref(scene->task);
     if (scene->stream)
-        assert_ok(cudaStreamDestroy(scene->stream));
+        scene_destroy_stream(scene->stream);
     NvSciSyncCpuWaitContextFree(scene->waiter);
     NvSciSyncModuleClose(scene->syncs);
 }

@@ -25,6 +25,8 @@ extern atomic_int releases;
 void scene_open(struct scene *scene, cudlaMode mode);
 /* Drops what is not NULL. */
 void scene_close(struct scene *scene);
+/* After a failed task, CUDA gives its sticky error here too. */
+void scene_destroy_stream(cudaStream_t stream);
 
 /* These return NULL or false if dlashim fails, and so suit any thread. */
 dlashim_buffer *scene_buffer(dlashim_device *device, bool hybrid);

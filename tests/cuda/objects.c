@@ -2,11 +2,11 @@
 #include <cuda.h>
 
 #include "../clients/interop.h"
-#include "explained.h"
+#include "../fakes/explained.h"
 
 /* The fakes export these, but their headers leave them out. */
-int cudaMemcpy2D(void);
-int cuLaunchKernel(void);
+int cudaMallocArray(void);
+int cuArrayCreate_v2(void);
 CUresult cuGetExportTable(const void **table, const CUuuid *id);
 
 /* This comes first, while nothing has started CUDA. */
@@ -58,7 +58,7 @@ TEST(there_is_one_gpu_and_it_calls_itself_fake)
     assert_non_null(strstr(name, "fake"));
     assert_ok(cudaDeviceGetAttribute(&number, cudaDevAttrIntegrated, 0));
     assert_int_equal(number, 1);
-    assert_refused(cudaDeviceGetAttribute(&number, 2, 0), cudaErrorInvalidValue, "unsupported");
+    assert_refused(cudaDeviceGetAttribute(&number, 9999, 0), cudaErrorInvalidValue, "unsupported");
     assert_ok(cuDeviceTotalMem(&total, 0));
     assert_ok(cudaMemGetInfo(&available, &also_total));
     assert_true(total == also_total && available == total);
@@ -279,7 +279,9 @@ TEST(proc_address_depends_on_the_version)
     assert_refused(((CUresult(*)(CUcontext))look_up("cuCtxSynchronize", 13000))(made[0]),
                    CUDA_ERROR_INVALID_CONTEXT, "dead-handle");
     assert_true(look_up("cuStreamGetCtx", 12000) != look_up("cuStreamGetCtx", 12090));
-    assert_true(!look_up("cuMemAlloc", 3010) && !look_up("cuMemAlloc_v2", 13000));
+    assert_explained(((CUresult(*)(void))look_up("cuMemAlloc", 3010))(), CUDA_ERROR_NOT_SUPPORTED,
+                     "unsupported", "call cuMemAlloc_v2");
+    assert_true(!look_up("cuMemAlloc_v2", 13000));
     assert_true(!look_up("cuNoSuchThing", 13000));
     assert_int_equal(((CUresult(*)(const char *, void **, int, cuuint64_t))look_up(
                          "cuGetProcAddress", 11040))("cuNoSuchThing", &address, 11040, 0),
@@ -290,9 +292,9 @@ TEST(unsupported_calls_are_named)
 {
     const void *table = &table;
 
-    assert_explained(cudaMemcpy2D(), cudaErrorNotSupported, "unsupported", "cudaMemcpy2D");
+    assert_explained(cudaMallocArray(), cudaErrorNotSupported, "unsupported", "cudaMallocArray");
     assert_int_equal(cudaGetLastError(), cudaErrorNotSupported);
-    assert_explained(cuLaunchKernel(), CUDA_ERROR_NOT_SUPPORTED, "unsupported", "cuLaunchKernel");
+    assert_explained(cuArrayCreate_v2(), CUDA_ERROR_NOT_SUPPORTED, "unsupported", "cuArrayCreate_v2");
     assert_explained(cuGetExportTable(&table, &(CUuuid){{0}}), CUDA_ERROR_NOT_SUPPORTED,
                      "static-runtime", "-cudart shared");
     assert_null(table);

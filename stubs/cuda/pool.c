@@ -1,0 +1,343 @@
+/*
+ * Stream-ordered allocation. Memory is allocated at the call, and released when its stream reaches
+ * the free. A pool only counts: it keeps nothing back for later.
+ */
+#include "driver.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct pool {
+    struct dlf_object object;
+    uint64_t limit; /* 0 if it has none */
+    uint64_t used;
+    /* By attribute. Those of what is in use now are left out. */
+    uint64_t settings[CU_MEMPOOL_ATTR_USED_MEM_HIGH + 1];
+};
+
+struct release {
+    struct dlf_work work;
+    struct dlf_range *range; /* held */
+};
+
+/* A free in a graph. The memory serves every launch, and goes when the graph does. */
+struct release_operation {
+    struct operation operation;
+    struct dlf_range *range; /* held */
+};
+
+static CUmemoryPool default_pool, current_pool;
+
+static struct pool *
+pool_new(int *status)
+{
+    struct pool *pool = *status ? NULL : dlf_create(DLF_MEMORY_POOL, sizeof(*pool), NULL);
+
+    if (!pool) {
+        *status = *status ? *status : dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+        return NULL;
+    }
+    pool->settings[CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES] = true;
+    pool->settings[CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC] = true;
+    pool->settings[CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES] = true;
+    return pool;
+}
+
+static struct pool *
+require_pool(CUmemoryPool handle, int *status)
+{
+    return dlf_require(handle, DLF_MEMORY_POOL, CUDA_ERROR_INVALID_VALUE, status);
+}
+
+static struct pool *
+require_default_pool(int *status)
+{
+    struct pool *pool = dlf_lookup(default_pool, DLF_MEMORY_POOL);
+
+    if (pool)
+        return *status ? NULL : pool;
+    pool = pool_new(status);
+    if (pool) {
+        dlf_exempt(pool);
+        default_pool = pool->object.handle;
+    }
+    return pool;
+}
+
+static struct pool *
+require_current_pool(int *status)
+{
+    struct pool *pool = dlf_lookup(current_pool, DLF_MEMORY_POOL);
+
+    return pool && !*status ? pool : require_default_pool(status);
+}
+
+DLS_EXPORT CUresult
+cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice device)
+{
+    DLF_SCOPE int status = driver_begin_on(__func__, pool, device);
+    const struct pool *found = require_default_pool(&status);
+
+    if (found)
+        *pool = found->object.handle;
+    return status;
+}
+
+DLS_EXPORT CUresult
+cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice device)
+{
+    DLF_SCOPE int status = driver_begin_on(__func__, pool, device);
+    const struct pool *found = require_current_pool(&status);
+
+    if (found)
+        *pool = found->object.handle;
+    return status;
+}
+
+DLS_EXPORT CUresult
+cuDeviceSetMemPool(CUdevice device, CUmemoryPool pool)
+{
+    DLF_SCOPE int status = driver_begin_on(__func__, true, device);
+
+    if (require_pool(pool, &status))
+        current_pool = pool;
+    return status;
+}
+
+DLS_EXPORT CUresult
+cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties)
+{
+    DLF_SCOPE int status = driver_begin(__func__, pool && properties);
+
+    if (status || !pool || !properties)
+        return status;
+    if (properties->allocType != CU_MEM_ALLOCATION_TYPE_PINNED || properties->handleTypes ||
+        properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE)
+        return dlf_refuse(CUDA_ERROR_NOT_SUPPORTED, MSG_UNSUPPORTED,
+                          "the fake's pools have only device memory that is not shared; ask for "
+                          "that, or use cuda=real on a GPU");
+    require_device(properties->location.id, &status);
+
+    struct pool *made = pool_new(&status);
+
+    if (made) {
+        made->limit = properties->maxSize;
+        *pool = made->object.handle;
+    }
+    return status;
+}
+
+/* What was allocated from it stays good. */
+DLS_EXPORT CUresult
+cuMemPoolDestroy(CUmemoryPool pool)
+{
+    DLF_SCOPE int status = driver_begin(__func__, true);
+    struct pool *found = require_pool(pool, &status);
+
+    if (found && pool == default_pool)
+        return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
+                          "this is the default pool; destroy only those that you created");
+    dlf_close(found);
+    return status;
+}
+
+DLS_EXPORT CUresult
+cuMemPoolTrimTo(CUmemoryPool pool, size_t kept)
+{
+    DLF_SCOPE int status = driver_begin(__func__, true);
+
+    (void)kept;
+    require_pool(pool, &status);
+    return status;
+}
+
+static bool
+is_attribute(CUmemPool_attribute attribute)
+{
+    return attribute >= CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES &&
+           attribute <= CU_MEMPOOL_ATTR_USED_MEM_HIGH;
+}
+
+static bool
+is_switch(CUmemPool_attribute attribute)
+{
+    return attribute < CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+}
+
+static bool
+is_current_use(CUmemPool_attribute attribute)
+{
+    return attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT ||
+           attribute == CU_MEMPOOL_ATTR_USED_MEM_CURRENT;
+}
+
+DLS_EXPORT CUresult
+cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value)
+{
+    DLF_SCOPE int status = driver_begin(__func__, value && is_attribute(attribute));
+    const struct pool *found = require_pool(pool, &status);
+
+    if (!found || !value)
+        return status;
+    if (is_switch(attribute))
+        *(int *)value = (int)found->settings[attribute];
+    else
+        *(uint64_t *)value = is_current_use(attribute) ? found->used : found->settings[attribute];
+    return CUDA_SUCCESS;
+}
+
+DLS_EXPORT CUresult
+cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value)
+{
+    DLF_SCOPE int status =
+        driver_begin(__func__, value && is_attribute(attribute) && !is_current_use(attribute));
+    struct pool *found = require_pool(pool, &status);
+
+    if (!found || !value)
+        return status;
+    if (is_switch(attribute))
+        found->settings[attribute] = *(int *)value != 0;
+    else if (attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
+        found->settings[attribute] = *(uint64_t *)value;
+    else if (*(uint64_t *)value == 0)
+        found->settings[attribute] = found->used;
+    else
+        return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
+                          "a pool's highest use can only be reset; pass 0");
+    return CUDA_SUCCESS;
+}
+
+static void
+count_allocation(struct pool *pool, size_t size)
+{
+    pool->used += size;
+    if (pool->settings[CU_MEMPOOL_ATTR_USED_MEM_HIGH] < pool->used)
+        pool->settings[CU_MEMPOOL_ATTR_USED_MEM_HIGH] = pool->used;
+    if (pool->settings[CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH] < pool->used)
+        pool->settings[CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH] = pool->used;
+}
+
+void
+pool_count_free(void *pool, size_t size)
+{
+    ((struct pool *)pool)->used -= size;
+}
+
+static int
+allocate(CUdeviceptr *memory, size_t size, struct pool *pool, CUstream handle)
+{
+    static const struct operation_type type = {CU_GRAPH_NODE_TYPE_MEM_ALLOC, NULL, NULL};
+    int status = 0;
+    struct stream *stream = require_working_stream(handle, &status);
+
+    *memory = 0;
+    if (!stream || !size)
+        return status;
+    if (pool->limit && size > pool->limit - pool->used)
+        return dlf_refuse(CUDA_ERROR_OUT_OF_MEMORY, MSG_OUT_OF_MEMORY,
+                          "%zu bytes are more than is left of the pool's %" PRIu64
+                          "; free some, or make a larger pool",
+                          size, pool->limit);
+
+    struct operation *operation = operation_new(&type, sizeof(*operation), NULL, &status);
+
+    if (operation)
+        status = stream_submit(stream, operation);
+
+    struct dlf_range *range = memory_allocate(stream->context, size, DLF_DEVICE_MEMORY, &status);
+
+    if (!range)
+        return status;
+    range->pool = dlf_ref(pool);
+    count_allocation(pool, size);
+    *memory = dlf_range_start(range);
+    return 0;
+}
+
+DLS_EXPORT CUresult
+cuMemAllocAsync(CUdeviceptr *memory, size_t size, CUstream stream)
+{
+    DLF_SCOPE int status = driver_begin(__func__, memory);
+    struct pool *pool = require_current_pool(&status);
+
+    return pool ? allocate(memory, size, pool, stream) : status;
+}
+
+DLS_EXPORT CUresult
+cuMemAllocFromPoolAsync(CUdeviceptr *memory, size_t size, CUmemoryPool pool, CUstream stream)
+{
+    DLF_SCOPE int status = driver_begin(__func__, memory);
+    struct pool *found = require_pool(pool, &status);
+
+    return found ? allocate(memory, size, found, stream) : status;
+}
+
+static void
+end_release(struct dlf_work *work)
+{
+    struct dlf_range *range = ((struct release *)work)->range;
+
+    /* The call has returned, so a misuse can be reported but not refused. */
+    memory_check_unused(range);
+    memory_release(range);
+    dlf_unref(range);
+}
+
+static int
+queue_release(struct dlf_range *range, struct stream *stream)
+{
+    static const struct dlf_work_type type = {.noun = "a free", .end = end_release};
+    int status = stream_order(stream);
+
+    if (status)
+        return status;
+
+    struct release *release = malloc(sizeof(*release));
+
+    if (!release)
+        return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+    *release = (struct release){.work.type = &type, .range = dlf_ref(range)};
+    memory_disown(range);
+    dlf_push(&stream->queue, &release->work);
+    return 0;
+}
+
+static void
+destroy_release_operation(void *object)
+{
+    struct dlf_range *range = ((struct release_operation *)object)->range;
+
+    memory_release(range);
+    dlf_unref(range);
+}
+
+static int
+capture_release(struct dlf_range *range, struct stream *stream)
+{
+    static const struct operation_type type = {CU_GRAPH_NODE_TYPE_MEM_FREE, NULL, NULL};
+    int status = 0;
+    struct release_operation *made =
+        operation_new(&type, sizeof(*made), destroy_release_operation, &status);
+
+    if (!made)
+        return status;
+    made->range = dlf_ref(range);
+    dlf_exempt(range);
+    return stream_submit(stream, &made->operation);
+}
+
+DLS_EXPORT CUresult
+cuMemFreeAsync(CUdeviceptr memory, CUstream stream)
+{
+    DLF_SCOPE int status = driver_begin(__func__, true);
+    struct stream *on = require_working_stream(stream, &status);
+
+    if (!on || !memory)
+        return status;
+
+    struct dlf_range *range = require_allocation(memory, 1 << DLF_DEVICE_MEMORY, &status);
+
+    if (!range)
+        return status;
+    return on->capture ? capture_release(range, on) : queue_release(range, on);
+}
