@@ -55,6 +55,15 @@ if with_fakes
         'cudart': cudart_libs[0].name(),
     }
 
+    foreach major : is_windows ? [] : cuda_releases.keys()
+        configure_file(
+            input: 'dlashim-fake-cuda.pc.in',
+            output: 'dlashim-fake-cuda@0@.pc'.format(major),
+            configuration: package + {'cuda_major': major},
+            install_dir: get_option('libdir') / 'pkgconfig',
+        )
+    endforeach
+
     if meson.is_subproject()
         # Nothing links to the fake DLA, so `meson test` in the parent would not build it unasked.
         all_built = custom_target(

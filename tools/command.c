@@ -232,7 +232,7 @@ check_operands(const struct command *command, char **operands, size_t count)
 {
     size_t wanted = command->takes == TAKES_FILE || command->takes == TAKES_PROGRAM;
 
-    if (count < wanted)
+    if (count < wanted && !command->needs_no_operand)
         return fail(MSG_BAD_OPTION, "%s needs a %s; write `dlashim %s %s`", command->name,
                     command->takes == TAKES_FILE ? "file" : "program", command->name,
                     command->usage);

@@ -41,12 +41,13 @@ struct command {
         TAKES_FILE,
         TAKES_PROGRAM /* the first operand ends the options */
     } takes;
+    bool needs_no_operand; /* whatever it takes */
     int usage_status;
     int (*run)(const struct arguments *arguments);
 };
 
-extern const struct command doctor_command, infer_command, inspect_command, run_command,
-    synth_command;
+extern const struct command build_command, doctor_command, infer_command, inspect_command,
+    run_command, synth_command;
 
 /* Parses `words`, which it reorders, and runs the command. Returns the exit status. */
 int command_run(const struct command *command, char **words);

@@ -5,8 +5,8 @@
 #include "command.h"
 #include "system.h"
 
-static const struct command *const commands[] = {&run_command, &doctor_command, &inspect_command,
-                                                 &synth_command, &infer_command};
+static const struct command *const commands[] = {&run_command,     &build_command, &doctor_command,
+                                                 &inspect_command, &synth_command, &infer_command};
 
 static void
 print_help(FILE *to)
@@ -38,7 +38,8 @@ dispatch(char **words)
         return 0;
     }
     if (dls_find_word(words[0], (const char *[]){"--help", "-h", "help"}, 3) < 0) {
-        fail(MSG_BAD_OPTION, "there is no command \"%s\"; use run, doctor, inspect, synth or infer",
+        fail(MSG_BAD_OPTION,
+             "there is no command \"%s\"; use run, build, doctor, inspect, synth or infer",
              words[0]);
         return STATUS_USAGE;
     }

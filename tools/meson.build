@@ -35,8 +35,11 @@ configure_file(
     },
 )
 
+subdir('toolkit')
+
 dlashim_tool = executable(
     'dlashim',
+    'build.c',
     'command.c',
     'doctor.c',
     'infer.c',
@@ -47,6 +50,7 @@ dlashim_tool = executable(
     'static_runtime.c',
     'synth.c',
     'tensor.c',
+    platform / 'build.c',
     platform / 'files.c',
     platform / 'program.c',
     # Windows has no run path, so there the command carries the shim inside.

@@ -1,6 +1,7 @@
 """What the tests of each route share: an installed tree, and a user's project beside it."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -15,6 +16,14 @@ MODES = ["hybrid", "standalone"]
 # Nothing of the caller's may help a route along.
 HELPING = ("DLASHIM_", "LD_", "PKG_CONFIG_", "CMAKE_", "MESON_", "CPATH", "LIBRARY_PATH", "DESTDIR")
 CLEAN = {name: value for name, value in os.environ.items() if not name.startswith(HELPING)}
+# In a private mount namespace, this hides the places where build systems find a toolkit unasked.
+HIDE = """
+for folder in /usr/local/cuda* /usr/local/bin; do
+    [ ! -d "$folder" ] || mount -t tmpfs none "$folder"
+done
+exec "$@"
+"""
+HIDING_TOOLKIT = ["unshare", "--map-root-user", "--mount", "sh", "-ec", HIDE, "sh"]
 
 
 def run(*command, env=None, cwd=None, check=True):
@@ -45,7 +54,7 @@ def searching(folders):
 def consumer(name, folder):
     """A user's project in `folder`, with the examples as its sources."""
     shutil.copytree(CONSUMERS / name, folder, dirs_exist_ok=True)
-    for file in [*(SOURCE / "examples").glob("*.[ch]"), *CONSUMERS.glob("*.c")]:
+    for file in [*(SOURCE / "examples").glob("*.[ch]"), *CONSUMERS.glob("*.*")]:
         shutil.copy(file, folder)
     return folder
 
@@ -109,6 +118,33 @@ class Prefix:
         ]:
             assert done.stdout.startswith("frame 0: 128 bytes, from 01 to 01\n")
             assert [line.split()[:2] for line in done.stderr.splitlines()] == [["dlashim:", "note"]]
+
+    def build_with_toolkit(self, script, folder):
+        """Runs a shell script under `dlashim build`."""
+        # The nvcc on PATH may be a script that starts the toolkit's.
+        steps = run(need("nvcc"), "--dryrun", "-c", "any.cu").stderr
+        toolkit = str(Path(re.search(r"^#\$ TOP=(.*)", steps, re.MULTILINE)[1]).resolve())
+        env = {"CUDA_PATH": toolkit, "CUDA_HOME": toolkit}
+        return run(self.command, "build", "--", "sh", "-ec", script, cwd=folder, env=env)
+
+    def build_without_toolkit(self, script, folder, *options, check=True):
+        """The same, on a machine that has no toolkit or seems to have none."""
+        command = [self.command, "build", *options, "--", "sh", "-ec", script]
+        folders = [path for path in CLEAN["PATH"].split(":") if not Path(path, "nvcc").exists()]
+        env = {"PATH": ":".join(folders), "CUDA_PATH": "", "CUDA_HOME": "", "CUDACXX": ""}
+        if Path("/usr/bin/nvcc").exists():
+            pytest.skip("this machine's toolkit is among its system's files, and cannot be hidden")
+        if any(Path("/usr/local").glob("cuda*")):
+            if run(*HIDING_TOOLKIT, "true", check=False).returncode != 0:
+                pytest.skip("this machine allows no mount namespace in which to hide its toolkit")
+            command = [*HIDING_TOOLKIT, *command]
+        return run(*command, cwd=folder, env=env, check=check)
+
+    def check_pipeline(self, program):
+        """Both kernels of consumers/pipeline.c must reach the fake, with the DLA between them."""
+        options = ["--strict", "--outputs=echo", "--kernels=skip"]
+        done = run(self.command, "run", *options, "--", program, self.loadable(program.parent))
+        assert done.stdout == "frame 0: 128 bytes, from 01 to 01\n"
 
     def check_both_modes(self, folder, suffix=""):
         for mode in MODES:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from routes import SOURCE, Prefix, cmake_build, consumer, need, needed_by, run
+from routes import SOURCE, Prefix, consumer, need, needed_by, run
 
 # Those of requirements.txt.
 OLDEST_MESON = Path(sys.executable).with_name("meson")
@@ -69,18 +69,17 @@ def test_archive(from_archive, tmp_path):
 
 
 def test_cmake_toolkit_target(from_archive, tmp_path):
-    need("nvcc")
-    prefix = from_archive
-    headers = [f"{prefix.include}/dlashim/{name}" for name in ["cudla", "fake"]]
-    build = cmake_build(
-        "cmake-toolkit",
-        tmp_path,
-        f"-DCUDA_cudla_LIBRARY={prefix.lib}/dlashim/libcudla.so",
-        "-DCMAKE_C_STANDARD_INCLUDE_DIRECTORIES=" + ";".join(headers),
-        f'-DCMAKE_EXE_LINKER_FLAGS=-L"{prefix.lib}/dlashim/fake"',
-        cmake=NEWER_CMAKE,
-    )
-    prefix.check_both_modes(build)
+    script = f"'{NEWER_CMAKE}' -GNinja -B build && ninja -C build"
+    from_archive.build_without_toolkit(script, consumer("cmake-toolkit", tmp_path))
+    from_archive.check_both_modes(tmp_path / "build")
+
+
+def test_cmake_toolkit_target_with_a_kernel(oldest, tmp_path):
+    prefix = Prefix(oldest)
+    script = f"'{NEWER_CMAKE}' -GNinja -B build && ninja -C build"
+    prefix.build_with_toolkit(script, consumer("cmake-toolkit", tmp_path))
+    prefix.check_both_modes(tmp_path / "build")
+    prefix.check_pipeline(tmp_path / "build/pipeline")
 
 
 def test_meson_subproject(repository, tmp_path):

@@ -1,0 +1,56 @@
+# For each CUDA version, a folder that is shaped like a toolkit. tools/linux/build.c explains it.
+# The releases are those of JetPack 5, 6 and 7.
+cuda_releases = {
+    '11': {'release': '11.4', 'number': 11040, 'soname': 'libcudart.so.11.0'},
+    '12': {'release': '12.6', 'number': 12060, 'soname': 'libcudart.so.12'},
+    '13': {'release': '13.0', 'number': 13000, 'soname': 'libcudart.so.13'},
+}
+
+configure_file(
+    output: 'build_config.h',
+    configuration: {
+        'TOOL_LIB_FOLDER': '"@0@"'.format(prefix_from_bindir + get_option('libdir')),
+        'TOOL_INCLUDE_FOLDER': '"@0@"'.format(prefix_from_bindir / get_option('includedir')),
+    },
+)
+
+if is_windows
+    subdir_done()
+endif
+
+foreach major, release : cuda_releases
+    root = fake_dir / 'toolkit-' + major
+    foreach path, template : {
+        'bin/nvcc': 'nvcc.in',
+        'lib64/libcudart.so': 'libcudart.in',
+        'lib64/libcudart_static.a': 'libcudart.in',
+        'version.txt': 'version.txt.in',
+        'version/dlashim_cuda_version.h': 'dlashim_cuda_version.h.in',
+    }
+        install_data(
+            configure_file(
+                input: template,
+                output: major + '-' + fs.name(path),
+                configuration: release,
+            ),
+            rename: path,
+            install_dir: root,
+            install_mode: path == 'bin/nvcc' ? 'rwxr-xr-x' : 'rw-r--r--',
+        )
+    endforeach
+    foreach name : ['cuda.h', 'cuda_runtime.h', 'cuda_runtime_api.h', 'device_functions.h']
+        install_data(
+            configure_file(
+                input: 'header.h.in',
+                output: major + '-' + name,
+                configuration: {'name': name == 'device_functions.h' ? 'cuda_runtime.h' : name},
+            ),
+            rename: name,
+            install_dir: root / 'include',
+        )
+    endforeach
+    # A compiler runs the linker by the name that -fuse-ld gives it.
+    foreach name : ['ld', 'ld.bfd', 'ld.gold', 'ld.lld', 'ld.mold']
+        install_data('ld', rename: name, install_dir: root / 'linker', install_mode: 'rwxr-xr-x')
+    endforeach
+endforeach
