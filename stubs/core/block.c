@@ -2,27 +2,95 @@
 
 #include <stdlib.h>
 
+#include "races/internal.h"
+
+/* The slack after a block on the heap, where there is no closed page to catch an overrun. */
+#define HEAP_SLACK 256
+
 static void
-destroy_block(void *block)
+destroy_block(void *object)
 {
-    free(((struct dlf_block *)block)->allocation);
+    struct dlf_block *block = object;
+
+    dlf_slack_end(block);
+    if (block->slot)
+        dlf_slot_give_back(block->slot);
+    free(block->allocation);
+    free(block->pages);
+    dlf_written_free(block->written);
+}
+
+static bool
+place_on_heap(struct dlf_block *block, uint64_t alignment)
+{
+    size_t slack = !block->on_device && dlf_watching() ? HEAP_SLACK : 0;
+    uint8_t *allocation = calloc(1, block->size + alignment - 1 + slack);
+
+    if (!allocation)
+        return false;
+    block->allocation = allocation;
+    block->bytes = allocation + (-(uintptr_t)allocation & (alignment - 1));
+    block->slack = slack;
+    return true;
+}
+
+static struct dlf_block *
+create(uint64_t size, uint64_t alignment, bool on_device)
+{
+    if (size > DLF_MEMORY_TOTAL || alignment > DLF_MEMORY_TOTAL)
+        return NULL;
+
+    struct dlf_block *block = dlf_create(DLF_PRIVATE, sizeof(*block), destroy_block);
+
+    if (!block)
+        return NULL;
+    block->size = size;
+    block->on_device = on_device;
+    if (dlf_judging())
+        block->site = dlf_site_here();
+    if (!dlf_watch_place(block, alignment) && !place_on_heap(block, alignment)) {
+        dlf_unref(block);
+        return NULL;
+    }
+    dlf_slack_begin(block);
+    dlf_written_begin(block);
+    return block;
 }
 
 DLS_EXPORT struct dlf_block *
 dlf_block_new(uint64_t size, uint64_t alignment)
 {
-    uint8_t *allocation = size <= DLF_MEMORY_TOTAL && alignment <= DLF_MEMORY_TOTAL
-                              ? calloc(1, size + alignment - 1)
-                              : NULL;
-    struct dlf_block *block =
-        allocation ? dlf_create(DLF_PRIVATE, sizeof(*block), destroy_block) : NULL;
+    return create(size, alignment, false);
+}
 
-    if (!block) {
-        free(allocation);
+DLS_EXPORT struct dlf_block *
+dlf_block_new_on_device(uint64_t size, uint64_t alignment)
+{
+    return create(size, alignment, true);
+}
+
+DLS_EXPORT struct dlf_block *
+dlf_block_borrow(void *bytes, size_t size)
+{
+    struct dlf_block *block = dlf_create(DLF_PRIVATE, sizeof(*block), destroy_block);
+    const struct dlf_slot *slot = dlf_slot_at((uintptr_t)bytes);
+
+    if (!block)
         return NULL;
-    }
-    block->allocation = allocation;
-    block->bytes = allocation + (-(uintptr_t)allocation & (alignment - 1));
+    block->bytes = bytes;
     block->size = size;
+    if (dlf_judging())
+        block->site = dlf_site_here();
+    /* The program may have these bytes from another fake, which may protect them. */
+    if (slot && slot->block)
+        block->to_view = slot->block->to_view;
     return block;
+}
+
+DLS_EXPORT void
+dlf_block_release(struct dlf_block *block)
+{
+    block->released = true;
+    dlf_slack_end(block);
+    dlf_watch_release(block);
 }

@@ -1,20 +1,47 @@
-/* The memory behind CUDA's allocations and NvSci's buffers, which several fakes may share. */
+/*
+ * The memory behind CUDA's allocations and NvSci's buffers, which several fakes may share. The
+ * caller holds the lock, unless a comment says otherwise.
+ */
 #pragma once
 
 #include "core.h"
+#include "list.h"
 
 #define DLF_MEMORY_TOTAL (UINT64_C(32) << 30)
 
 /* Work and imports hold a block, so a program that frees too early never corrupts the fakes. */
 struct dlf_block {
     struct dlf_object object;
-    uint8_t *bytes;
+    uint8_t *bytes; /* the program's address, which may be protected: see dlf_block_view() */
     size_t size;
-    void *allocation; /* owned; NULL if the bytes are the program's */
+    bool on_device; /* the CPU may not touch it */
+
+    /* The core's. */
+    bool released;
+    uintptr_t to_view;     /* what takes the program's address to the fakes' */
+    struct dlf_slot *slot; /* owned; NULL unless the CPU's accesses are watched */
+    void *allocation;      /* owned; NULL if the bytes are a slot's, or the program's */
+    struct dlf_site *site; /* where it was allocated, or NULL */
+    size_t slack;          /* how many bytes after it hold a pattern, which an overrun spoils */
+    struct dlf_link with_slack;
+    struct dlf_page *pages;      /* owned; NULL until one is protected */
+    struct dlf_written *written; /* owned; NULL if all of it counts as written */
 };
 
-/* Zeroed. `alignment` is a power of two. NULL if out of memory. */
+/* Zeroed, for the CPU or for the device. `alignment` is a power of two. NULL if out of memory. */
 struct dlf_block *dlf_block_new(uint64_t size, uint64_t alignment);
+struct dlf_block *dlf_block_new_on_device(uint64_t size, uint64_t alignment);
+/* For memory that stays the program's. NULL if out of memory. */
+struct dlf_block *dlf_block_borrow(void *bytes, size_t size);
+/* The program has freed it, so the CPU may touch it no more. Work that holds it still can. */
+void dlf_block_release(struct dlf_block *block);
+
+/* Where the fakes reach the program's `address`. `block` may be NULL. Needs no lock. */
+static inline uint8_t *
+dlf_block_view(const struct dlf_block *block, uintptr_t address)
+{
+    return (uint8_t *)(block ? address + block->to_view : address);
+}
 
 static inline bool
 dlf_block_holds(const struct dlf_block *block, uintptr_t address, uint64_t size)

@@ -9,6 +9,7 @@
 
 #include <string.h>
 
+#include "races/races.h"
 #include "run.h"
 
 /* Clang cannot export from a DLL what it has already seen called. */
@@ -18,7 +19,7 @@ DLS_EXPORT void dlf_resume(struct dlf_pause pause);
 static dls_mutex lock = DLS_MUTEX_INIT;
 static dls_cond *to_wake[8];
 static size_t wake_count;
-static bool started, forked_while_busy;
+static bool started, forked_while_busy, forked_without_memory;
 
 DLS_EXPORT struct dlf_thread *
 dlf_thread(void)
@@ -114,17 +115,22 @@ static void
 before_fork(void)
 {
     dls_mutex_lock(&lock);
+    dlf_races_before_fork();
 }
+
 static void
 in_parent(void)
 {
+    dlf_races_in_parent();
     dls_mutex_unlock(&lock);
 }
 
 static void
 in_child(void)
 {
-    forked_while_busy |= dlf_sched_after_fork();
+    forked_while_busy |= dlf_busy_queues()->first != NULL;
+    forked_without_memory |= !dlf_races_in_child();
+    dlf_workers_after_fork();
     dlf_objects_after_fork();
     dlf_state()->used = false;
     dls_mutex_unlock(&lock);
@@ -161,6 +167,10 @@ admit(const char *call, enum dlf_api api)
         return dlf_refuse(after_fork[api], MSG_FORKED,
                           "this process was forked while work was pending, and that work stayed "
                           "with its parent; wait before forking, or exec in the child");
+    if (forked_without_memory)
+        return dlf_refuse(after_fork[api], MSG_FORKED,
+                          "this process was forked with no memory or descriptor to spare for a "
+                          "copy of the fakes' buffers; free some, or exec in the child");
     /* The shim's own calls are refused silently, and the doctor makes no others. */
     if (api == DLF_CUDLA && dlf_state()->complaint[0] && thread->internal && !complained++)
         dlf_say(MSG_BAD_OPTION, "DLASHIM_FAKE: %s", dlf_state()->complaint);
@@ -193,7 +203,11 @@ dlf_begin(const char *call, enum dlf_api api)
         started = true;
         dlf_load_options();
     }
-    return api == DLF_CONTROL ? 0 : admit(call, api);
+    thread->is_api_call = api != DLF_CONTROL;
+    if (!thread->is_api_call)
+        return 0;
+    dlf_races_enter();
+    return admit(call, api);
 }
 
 DLS_EXPORT bool
@@ -216,6 +230,12 @@ dlf_end(const int *scope)
     bool cancellable = thread->cancellable;
 
     (void)scope;
+    if (thread->depth == 1) {
+        dlf_prepare_work();
+        if (thread->is_api_call && !thread->internal)
+            dlf_races_leave();
+        thread->is_api_call = false;
+    }
     /* In a build with -fexceptions, a thread that has left after a cancellation comes here too. */
     if (thread->depth == 0 || --thread->depth > 0)
         return;

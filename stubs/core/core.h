@@ -61,6 +61,7 @@ struct dlf_thread {
     bool observing;    /* likewise */
     bool explained;
     bool cancellable; /* outside the fakes; inside, only the wait of dlf_sleep_cancellable() is */
+    bool is_api_call; /* the outermost call is one of cuDLA, NvSci or CUDA */
     bool in_host_function;
     uint64_t last_submitted;
 };

@@ -2,6 +2,9 @@
 #include "internal.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#include "races/races.h"
 
 struct link {
     struct dlf_work work;
@@ -27,7 +30,10 @@ push_link(struct dlf_queue *queue, struct dlf_point point, bool signals)
 DLS_EXPORT bool
 dlf_push_wait(struct dlf_queue *queue, struct dlf_point point)
 {
-    return dlf_reached(point) || push_link(queue, point, false);
+    /* A point that has been reached still orders the work, which matters to the race checks. */
+    if (dlf_reached(point) && dlf_order_is_learnt(point))
+        return true;
+    return push_link(queue, point, false);
 }
 
 DLS_EXPORT bool
@@ -39,89 +45,175 @@ dlf_push_signal(struct dlf_queue *queue, struct dlf_timeline *timeline)
     return true;
 }
 
-static bool
+/* ---- Wants. Each value is wanted once and each work's waits once, however long the queues. ----
+ */
+
+static struct dlf_list wanting;
+
+static struct dlf_queue *
+as_queue(struct dlf_timeline *timeline)
+{
+    return DLF_OWNER(timeline, struct dlf_queue, timeline);
+}
+
+static void
+want_to_begin(struct dlf_queue *queue, uint64_t place)
+{
+    if (queue->must_begin < place)
+        queue->must_begin = place;
+    dlf_append(&wanting, &queue->wanting);
+}
+
+static void raise_want(struct dlf_point point);
+
+/* A start-of-frame signal needs its task only to begin. */
+static void
+want_signal(struct dlf_work *work, size_t signal)
+{
+    raise_want(
+        (struct dlf_point){&work->queue->timeline, work->place - (signal < work->start_count)});
+    want_to_begin(work->queue, work->place);
+}
+
+static void
+want_promise(struct dlf_span *span, void *data)
+{
+    const struct dlf_promise *promise = DLF_OWNER(span, struct dlf_promise, span);
+
+    (void)data;
+    want_signal(promise->work, (size_t)(promise - promise->work->promises));
+}
+
+bool
+dlf_is_unwanted(struct dlf_point point)
+{
+    return !dlf_reached(point) && point.timeline->wanted < point.value;
+}
+
+static void
 raise_want(struct dlf_point point)
 {
-    if (dlf_reached(point) || point.timeline->wanted >= point.value)
-        return false;
+    if (!dlf_is_unwanted(point))
+        return;
+
+    uint64_t before = point.timeline->wanted;
+
     point.timeline->wanted = point.value;
-    return true;
-}
-
-static bool
-spread_within(struct dlf_queue *queue)
-{
-    uint64_t must_begin = 0;
-    bool changed = false;
-
-    for (const struct dlf_work *work = queue->head; work; work = work->next) {
-        for (size_t i = work->state == DLF_QUEUED ? 0 : work->start_count; i < work->signal_count;
-             i++) {
-            if (work->signals[i].value > work->signals[i].timeline->wanted)
-                continue;
-            /* A start-of-frame signal needs its task only to begin. */
-            must_begin = work->place;
-            changed |= raise_want(
-                (struct dlf_point){&queue->timeline, work->place - (i < work->start_count)});
-        }
+    /* The promise of a value is the span from the one before. */
+    dlf_spans_visit(point.timeline->promises, before, point.value, want_promise, NULL);
+    if (point.timeline->is_queue) {
+        want_to_begin(as_queue(point.timeline), point.value);
+        dlf_reconsider(as_queue(point.timeline));
     }
-    if (must_begin < queue->timeline.wanted)
-        must_begin = queue->timeline.wanted;
-    for (const struct dlf_work *work = queue->head; work && work->place <= must_begin;
-         work = work->next)
-        for (size_t i = 0; i < work->wait_count; i++)
-            changed |= raise_want(work->waits[i]);
-    return changed;
 }
 
-void
-dlf_spread_wants(void)
+static void
+spread_wants(void)
 {
-    for (bool changed = dlf_state()->options.lazy; changed;) {
-        changed = false;
-        for (struct dlf_queue *queue = dlf_busy_queues(); queue; queue = queue->next_busy)
-            changed |= spread_within(queue);
+    while (wanting.first) {
+        struct dlf_queue *queue = DLF_OWNER(wanting.first, struct dlf_queue, wanting);
+
+        dlf_unlink(&queue->wanting);
+        while (queue->unspread && queue->unspread->place <= queue->must_begin) {
+            const struct dlf_work *work = queue->unspread;
+
+            queue->unspread = work->next;
+            for (size_t i = 0; i < work->wait_count; i++)
+                raise_want(work->waits[i]);
+        }
     }
 }
 
 DLS_EXPORT void
 dlf_want(struct dlf_point point)
 {
-    if (raise_want(point) && dlf_state()->options.lazy) {
-        dlf_spread_wants();
-        dlf_update();
-    }
+    if (!dlf_is_unwanted(point))
+        return;
+    raise_want(point);
+    spread_wants();
+    dlf_update();
 }
 
-DLS_EXPORT uint64_t
-dlf_task_using(const void *object)
+void
+dlf_want_everything(void)
 {
-    if (!((const struct dlf_object *)object)->uses)
-        return 0;
-    for (const struct dlf_queue *queue = dlf_busy_queues(); queue; queue = queue->next_busy)
+    for (struct dlf_link *link = dlf_busy_queues()->first; link; link = link->next)
+        raise_want(dlf_tail(DLF_OWNER(link, struct dlf_queue, busy)));
+    spread_wants();
+    dlf_update();
+}
+
+void
+dlf_dependencies_pushed(struct dlf_work *work)
+{
+    struct dlf_queue *queue = work->queue;
+
+    if (!queue->unspread)
+        queue->unspread = work;
+    if (work->signal_count)
+        work->promises = calloc(work->signal_count, sizeof(*work->promises));
+    for (size_t i = 0; i < work->signal_count; i++) {
+        struct dlf_point point = work->signals[i];
+
+        if (work->promises) {
+            work->promises[i] =
+                (struct dlf_promise){{.begin = point.value - 1, .end = point.value}, work};
+            dlf_spans_add(&point.timeline->promises, &work->promises[i].span);
+        }
+        /* The program may be waiting already. With no promise, no later wait would find it. */
+        if (point.value <= point.timeline->wanted || !work->promises)
+            want_signal(work, i);
+    }
+    want_to_begin(queue, queue->timeline.wanted);
+    spread_wants();
+}
+
+void
+dlf_promise_kept(struct dlf_work *work, size_t signal)
+{
+    if (work->promises)
+        dlf_spans_remove(&work->signals[signal].timeline->promises, &work->promises[signal].span);
+}
+
+void
+dlf_dependencies_ended(struct dlf_work *work)
+{
+    if (work->queue->unspread == work)
+        work->queue->unspread = work->next;
+    free(work->promises);
+}
+
+/* ---- Why a point is not reached ---- */
+
+const struct dlf_work *
+dlf_work_using(const struct dlf_object *object)
+{
+    if (!object->uses)
+        return NULL;
+    for (struct dlf_link *link = dlf_busy_queues()->first; link; link = link->next) {
+        const struct dlf_queue *queue = DLF_OWNER(link, struct dlf_queue, busy);
+
         for (const struct dlf_work *work = queue->head; work; work = work->next)
             if (work->type->uses && work->type->uses(work, object))
-                return work->number;
-    return 0;
+                return work;
+    }
+    return NULL;
 }
 
-/* The work that would bring `point` about, or else the last that helps. NULL if none does. */
+/* The work that would bring `point` about, or else the first that helps. NULL if none does. */
 static const struct dlf_work *
 provider_of(struct dlf_point point)
 {
-    const struct dlf_work *found = NULL;
+    if (point.timeline->is_queue)
+        return as_queue(point.timeline)->head;
 
-    for (const struct dlf_queue *queue = dlf_busy_queues(); queue; queue = queue->next_busy) {
-        if (&queue->timeline == point.timeline)
-            return queue->head;
-        for (const struct dlf_work *work = queue->head; work; work = work->next)
-            for (size_t i = work->state == DLF_QUEUED ? 0 : work->start_count;
-                 i < work->signal_count; i++)
-                if (work->signals[i].timeline == point.timeline &&
-                    work->signals[i].value <= point.value)
-                    found = work;
-    }
-    return found;
+    struct dlf_span *promise = dlf_spans_find(point.timeline->promises, point.value - 1, 0);
+
+    if (!promise)
+        promise = dlf_spans_first_from(point.timeline->promises, 0);
+    if (!promise || promise->end > point.value)
+        return NULL;
+    return DLF_OWNER(promise, struct dlf_promise, span)->work;
 }
 
 /* The first of the work's waits that is not over, or NULL. */
@@ -138,7 +230,7 @@ bool
 dlf_is_blocked(struct dlf_point point)
 {
     /* A chain with more links than there are busy queues goes round in a circle. */
-    for (const struct dlf_queue *queue = dlf_busy_queues(); queue; queue = queue->next_busy) {
+    for (const struct dlf_link *link = dlf_busy_queues()->first; link; link = link->next) {
         const struct dlf_work *provider = provider_of(point);
 
         if (!provider)
@@ -148,7 +240,7 @@ dlf_is_blocked(struct dlf_point point)
         const struct dlf_point *wait = open_wait(head);
 
         if (!wait)
-            return head->state == DLF_BEGUN && head->obstacle;
+            return dlf_obstacle_of(head);
         point = *wait;
     }
     return true;
@@ -162,6 +254,14 @@ name_work(char text[DLS_REASON_MAX], const char *link, const struct dlf_work *wo
         dls_append(text, DLS_REASON_MAX, " %" PRIu64, work->number);
 }
 
+static void
+name_timeline(char text[DLS_REASON_MAX], const struct dlf_timeline *timeline)
+{
+    size_t length = strlen(text);
+
+    dlf_write_timeline_name(text + length, DLS_REASON_MAX - length, dlf_name_timeline(timeline));
+}
+
 /* Adds one link to the chain, and moves `*point` to the next. Returns false at its end. */
 static bool
 follow(char text[DLS_REASON_MAX], struct dlf_point *point)
@@ -171,9 +271,7 @@ follow(char text[DLS_REASON_MAX], struct dlf_point *point)
 
     if (timeline->object.kind == DLF_SYNC)
         dls_append(text, DLS_REASON_MAX, "fence %" PRIu64 " of ", point->value);
-    dls_append(text, DLS_REASON_MAX, "%s", timeline->noun);
-    if (timeline->object.kind != DLF_PRIVATE)
-        dls_append(text, DLS_REASON_MAX, " %" PRIu64, timeline->object.number);
+    name_timeline(text, timeline);
     if (!work) {
         dls_append(text, DLS_REASON_MAX,
                    ", which stands at %" PRIu64 " with nothing queued to signal it",
@@ -191,8 +289,10 @@ follow(char text[DLS_REASON_MAX], struct dlf_point *point)
         *point = *wait;
         return true;
     }
-    dls_append(text, DLS_REASON_MAX, ", which %s",
-               work->obstacle ? work->obstacle : "has no thread to run on");
+
+    const char *obstacle = dlf_obstacle_of(work);
+
+    dls_append(text, DLS_REASON_MAX, ", which %s", obstacle ? obstacle : "has no thread to run on");
     return false;
 }
 
@@ -208,11 +308,12 @@ dlf_report_deadlock(struct dlf_point point)
         for (size_t i = 0; i < count; i++)
             circular |= seen[i] == point.timeline;
         seen[count++] = point.timeline;
-        if (circular || count == DLS_COUNT(seen))
-            dls_append(text, sizeof(text), "%s %" PRIu64 "%s", point.timeline->noun,
-                       point.timeline->object.number, circular ? " in turn" : ", and so on");
-        else if (!follow(text, &point))
+        if (circular || count == DLS_COUNT(seen)) {
+            name_timeline(text, point.timeline);
+            dls_append(text, sizeof(text), circular ? " in turn" : ", and so on");
+        } else if (!follow(text, &point)) {
             break;
+        }
     }
     dlf_say(MSG_DEADLOCK,
             "%s waits for %s; nothing has moved for %" PRIu64

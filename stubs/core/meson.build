@@ -9,6 +9,11 @@ core_sources = files(
     'run.c',
     'say.c',
     'scheduler.c',
+    'span.c',
     'state.c',
     'tally.c',
+    'tracks.c',
+    'wait.c',
+    'workers.c',
 )
+subdir('races')

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "races/races.h"
 
 /* Clang cannot export from a DLL what it has already seen called. */
 DLS_EXPORT void dlf_unref(void *pointer);
@@ -174,8 +175,12 @@ dlf_unref(void *pointer)
 
     if (!object || --object->refs)
         return;
+    if (object->ledger)
+        dlf_ledger_free(object->ledger);
+    object->ledger = NULL;
     if (object->destroy)
         object->destroy(object);
+    free(object->spots);
     free(object);
 }
 

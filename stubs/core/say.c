@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "races/races.h"
 #include "report/policy.h"
 #include "report/show.h"
 
@@ -112,6 +113,9 @@ static struct dls_ruling DLS_PRINTF(2, 0)
     if (draft.call)
         dls_format(raw, sizeof(raw), "%s: ", draft.call);
     vsnprintf(raw + strlen(raw), sizeof(raw) - strlen(raw), format, arguments);
+    if (dls_messages[draft.id].group == DLS_GROUP_MISUSE && !draft.details &&
+        dlf_thread()->is_api_call && dlf_describe_caller(text, sizeof(text)))
+        dls_append(raw, sizeof(raw), " (called at %s)", text);
 
     struct dls_report report = {
         .level = ruling.level,

@@ -5,6 +5,8 @@
 #pragma once
 
 #include "core.h"
+#include "list.h"
+#include "span.h"
 
 #define DLF_TIMESTAMPS 512
 
@@ -13,8 +15,19 @@ struct dlf_timeline {
     const char *noun; /* for messages */
     uint64_t value;
     uint64_t promised;    /* the last value that has been given to a signaller */
-    uint64_t wanted;      /* the highest value that the program has waited for */
     uint64_t *timestamps; /* a ring of DLF_TIMESTAMPS in microseconds, or NULL; borrowed */
+
+    /* The scheduler's. */
+    bool is_queue;
+    uint64_t wanted;           /* the highest value that the program has waited for */
+    struct dlf_span *waiters;  /* queues whose first work waits for it, by value */
+    struct dlf_span *promises; /* signals that queued work has yet to give, by value */
+
+    /* The race checks': see races/order.c. */
+    struct {
+        uint64_t cleared;
+        struct dlf_span *waiters;
+    } order;
 };
 
 /* A NULL timeline is a point that has been reached. */
@@ -26,14 +39,46 @@ struct dlf_point {
 struct dlf_queue {
     struct dlf_timeline timeline;
     struct dlf_work *head, *tail;
-    struct dlf_queue *next_busy;
+
+    /* The scheduler's. */
+    struct dlf_link busy;          /* among the queues that have work */
+    struct dlf_link turn;          /* among those that `head` is to be looked at with, if any */
+    struct dlf_span waiting;       /* among the waiters of `waits_on` */
+    struct dlf_timeline *waits_on; /* borrowed from `head`, or NULL */
+    uint64_t must_begin;           /* the place up to which its work is wanted to begin */
+    struct dlf_work *unspread;     /* the first work whose waits have not been wanted */
+    struct dlf_link wanting;       /* among those with wants to spread */
+    bool has_track;                /* in the trace */
+
+    /* The race checks'. */
+    struct {
+        struct dlf_work *frontier;
+        struct dlf_clock *clock; /* held while it has work: of all before the frontier */
+        uint32_t chain;
+        struct dlf_link movable;
+        struct dlf_span waiting;
+        struct dlf_timeline *waits_on;
+    } order;
 };
 
-/* Each of these may be NULL. */
+/* Something that serves one piece of work at a time, in order of arrival, as an engine does. */
+struct dlf_resource {
+    struct dlf_work *holder; /* borrowed, or NULL */
+    struct dlf_list line;    /* queues */
+};
+
+/* Each of the functions may be NULL. */
 struct dlf_work_type {
     const char *noun;
+    bool can_be_lazy; /* with complete=lazy, it runs only once the program waits for it */
+    bool is_program;  /* run() is a function of the program's */
+
+    /* Once, when the race checks know of all that is written before it. */
+    void (*inspect)(struct dlf_work *work);
     /* When it has reached the head of its queue, and its waits are over. */
     void (*begin)(struct dlf_work *work);
+    /* After begin(), without the lock, and before anyone can see that the work has begun. */
+    void (*prepare)(struct dlf_work *work);
     /* Whether it may run now. If not, it is asked again after any change, and at `retry_at`. */
     bool (*may_run)(struct dlf_work *work);
     /* Without the lock, and usually on a worker. */
@@ -51,7 +96,8 @@ struct dlf_work {
     /* The arrays are the work's own. Each point holds its timeline, until the work ends. */
     struct dlf_point *waits, *signals;
     size_t wait_count, signal_count;
-    size_t start_count; /* the first signals, which are given when it begins */
+    size_t start_count;            /* the first signals, which are given when it begins */
+    struct dlf_resource *resource; /* which it holds from may_run() on, or NULL; borrowed */
 
     /* For may_run() to set. */
     uint64_t retry_at;
@@ -61,14 +107,19 @@ struct dlf_work {
     /* The scheduler's. */
     enum {
         DLF_QUEUED,
+        DLF_PREPARING,
         DLF_BEGUN,
         DLF_READY,
         DLF_RUNNING
     } state;
     bool runs_on_caller;
-    bool abandoned;          /* it ends without waiting or running */
-    struct dlf_queue *queue; /* held */
-    uint64_t place;          /* the queue's value once this has ended */
+    bool abandoned;               /* it ends without waiting or running */
+    struct dlf_queue *queue;      /* held */
+    uint64_t place;               /* the queue's value once this has ended */
+    uint64_t serial;              /* its place among all work, in order of submission */
+    uint64_t since, until;        /* if tracing: its time at the head of its queue */
+    struct dlf_promise *promises; /* owned: one for each signal, or NULL */
+    struct dlf_step *step;        /* held; NULL unless it has declared something */
     struct dlf_work *next, *next_ready;
 };
 
@@ -85,20 +136,29 @@ dlf_tail(struct dlf_queue *queue)
     return (struct dlf_point){&queue->timeline, queue->timeline.promised};
 }
 
+/* ---- scheduler.c ---- */
+
 /* Takes over `work`, which came from malloc. Never blocks. */
 void dlf_push(struct dlf_queue *queue, struct dlf_work *work);
-/* Like dlf_push(), but the caller lends its thread, and this returns when the work has ended. */
-void dlf_run_here(struct dlf_queue *queue, struct dlf_work *work);
-/* Queue work that only waits for a point, or only adds 1 to a timeline. False if out of memory. */
-bool dlf_push_wait(struct dlf_queue *queue, struct dlf_point point);
-bool dlf_push_signal(struct dlf_queue *queue, struct dlf_timeline *timeline);
-
-/* Adds 1. */
+/* Adds 1, for the CPU. */
 void dlf_signal(struct dlf_timeline *timeline);
 /* Lets work move on, after a change that a may_run() cares about. */
 void dlf_update(void);
+/* No work is lazy until `point` is reached. It is borrowed until the next call. */
+void dlf_suspend_laziness(struct dlf_point point);
+
+/* ---- dependency.c ---- */
+
+/* Queue work that only waits for a point, or only adds 1 to a timeline. False if out of memory. */
+bool dlf_push_wait(struct dlf_queue *queue, struct dlf_point point);
+bool dlf_push_signal(struct dlf_queue *queue, struct dlf_timeline *timeline);
 /* Lets lazy tasks finish, if `point` depends on them. */
 void dlf_want(struct dlf_point point);
+
+/* ---- wait.c. These give up the lock while they wait. ---- */
+
+/* Like dlf_push(), but the caller lends its thread, and this returns when the work has ended. */
+void dlf_run_here(struct dlf_queue *queue, struct dlf_work *work);
 
 enum dlf_waited {
     DLF_REACHED,
@@ -106,11 +166,14 @@ enum dlf_waited {
     DLF_STUCK
 };
 
-/* Gives up the lock while it waits. A negative timeout is endless; DLF_STUCK has been reported. */
+/*
+ * A wait or poll of the program's, which learns from it if it succeeds. A negative timeout is
+ * endless; DLF_STUCK has been reported.
+ */
 enum dlf_waited dlf_wait(struct dlf_point point, int64_t timeout_us);
 
 /*
- * Waits for `point` only while it can be reached without the program's help. It gives up, and
+ * The same, but only while `point` can be reached without the program's help. It gives up, and
  * returns false, at a task that the test holds or a fence that nothing queued will signal.
  */
 bool dlf_wait_unless_blocked(struct dlf_point point);
@@ -119,12 +182,11 @@ bool dlf_wait_unless_blocked(struct dlf_point point);
 void dlf_count_foreign_work(int change);
 /* Waits for all work so far, lazy tasks too, for as long as it advances unaided. */
 void dlf_finish_work(uint64_t deadline);
-
 /* Ends all work that has not started to run, without running it, and waits for the rest. */
 void dlf_abandon_work(void);
+
+/* ---- workers.c ---- */
+
 /* At exit: ends the threads that have nothing to do, so that leak checkers find nothing of theirs.
  */
 void dlf_join_idle_threads(void);
-
-/* The number of an unfinished task that uses `object`, or 0. */
-uint64_t dlf_task_using(const void *object);

@@ -19,7 +19,7 @@ dlf_apply_options(const char *text, const char *value, char reason[DLS_REASON_MA
 {
     if (!dlf_parse_options(&state.options, text, value, reason))
         return false;
-    dlf_spread_wants();
+    dlf_reconsider_lazy_work();
     dlf_update();
     return true;
 }

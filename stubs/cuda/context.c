@@ -166,6 +166,7 @@ activate(struct context *context)
     if (!context->legacy)
         return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
     context->legacy->is_default = true;
+    context->legacy->queue.timeline.noun = "the default stream";
     dlf_exempt(context->legacy);
     context->active = true;
     return 0;

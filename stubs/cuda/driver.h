@@ -9,8 +9,8 @@
 #include <cuda.h>
 
 #include "base/map.h"
+#include "core/races/races.h"
 #include "core/registry.h"
-#include "core/scheduler.h"
 #include "list.h"
 #include "other_abis.h"
 #include "private.h"
@@ -187,7 +187,7 @@ struct dlf_range *memory_allocate(const struct context *context, size_t size,
 /* The allocation that the program may free, with a call for the `types` that have a bit there. */
 struct dlf_range *require_allocation(uintptr_t address, unsigned types, int *status);
 #define DEVICE_TYPES (1 << DLF_DEVICE_MEMORY | 1 << DLF_MANAGED | 1 << DLF_MAPPED)
-/* Reports a task that still uses the memory. Returns a status if freeing is to be refused. */
+/* Reports a task that may still use the memory. Returns a status if freeing is to be refused. */
 int memory_check_unused(const struct dlf_range *range);
 /* The program has freed it, but queued work may still use it until memory_release(). */
 void memory_disown(struct dlf_range *range);

@@ -46,7 +46,7 @@ static int
 queue(struct operation *operation, struct stream *stream)
 {
     static const struct dlf_work_type type = {
-        .noun = "a host function", .begin = begin, .run = run};
+        .noun = "a host function", .is_program = true, .begin = begin, .run = run};
     struct host_work *work = malloc(sizeof(*work));
 
     if (!work)

@@ -37,7 +37,8 @@ memory_allocate(const struct context *context, size_t size, enum dlf_memory_type
         return NULL;
     }
 
-    struct dlf_block *block = dlf_block_new(size, ALIGNMENT);
+    struct dlf_block *block = type == DLF_DEVICE_MEMORY ? dlf_block_new_on_device(size, ALIGNMENT)
+                                                        : dlf_block_new(size, ALIGNMENT);
     struct dlf_range *range = NULL;
 
     if (block)
@@ -69,6 +70,9 @@ memory_release(struct dlf_range *range)
     if (!range->object.handle)
         return;
     memory_disown(range);
+    /* A mapping ends, but its memory is NvSci's, and lives on. */
+    if (range->type != DLF_MAPPED)
+        dlf_block_release(range->block);
     dlf_range_remove(range);
 }
 
@@ -165,14 +169,11 @@ cuMemHostRegister(void *memory, size_t size, unsigned int flags)
         return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_ALREADY_REGISTERED,
                           "the memory at %p is CUDA's own; register only pageable memory", memory);
 
-    struct dlf_block *block = dlf_create(DLF_PRIVATE, sizeof(*block), NULL);
+    struct dlf_block *block = dlf_block_borrow(memory, size);
     struct dlf_range *range = NULL;
 
-    if (block) {
-        block->bytes = memory;
-        block->size = size;
+    if (block)
         range = dlf_range_add(block, DLF_HOST_REGISTERED, context->object.handle);
-    }
     dlf_unref(block);
     if (!range)
         return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
@@ -206,12 +207,7 @@ require_allocation(uintptr_t address, unsigned types, int *status)
 int
 memory_check_unused(const struct dlf_range *range)
 {
-    uint64_t task = dlf_task_using(range->block);
-
-    if (task && dlf_misuse(MSG_RELEASE_IN_FLIGHT,
-                           "%p is in use by task %" PRIu64
-                           ", which has not ended; wait for it, and unregister the memory, first",
-                           (void *)dlf_range_start(range), task))
+    if (dlf_refuses_release(range->block, "this memory"))
         return CUDA_ERROR_ILLEGAL_STATE;
     return 0;
 }

@@ -277,8 +277,6 @@ end_release(struct dlf_work *work)
 {
     struct dlf_range *range = ((struct release *)work)->range;
 
-    /* The call has returned, so a misuse can be reported but not refused. */
-    memory_check_unused(range);
     memory_release(range);
     dlf_unref(range);
 }
@@ -298,6 +296,10 @@ queue_release(struct dlf_range *range, struct stream *stream)
         return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
     *release = (struct release){.work.type = &type, .range = dlf_ref(range)};
     memory_disown(range);
+    dlf_declare(&release->work, &(struct dlf_access){.block = range->block,
+                                                     .mode = DLF_WRITE,
+                                                     .size = range->block->size,
+                                                     .frees = true});
     dlf_push(&stream->queue, &release->work);
     return 0;
 }

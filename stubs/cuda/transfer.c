@@ -33,9 +33,11 @@ struct transfer_operation {
 static uint8_t *
 row_of(const struct place *place, size_t row)
 {
-    uint8_t *first = place->block ? place->block->bytes + place->offset : (uint8_t *)place->offset;
+    uintptr_t address = place->offset + row * place->pitch;
 
-    return first + row * place->pitch;
+    if (place->block)
+        address += (uintptr_t)place->block->bytes;
+    return dlf_block_view(place->block, address);
 }
 
 static void
@@ -163,6 +165,21 @@ transfer_new(const struct transfer *resolved, bool stages)
     return transfer;
 }
 
+static void
+declare(struct transfer *transfer, const struct place *place, enum dlf_mode mode)
+{
+    struct dlf_access access = {
+        .block = place->block,
+        .mode = mode,
+        .offset = place->offset,
+        .size = (transfer->rows - 1) * place->pitch + transfer->width,
+        .width = transfer->width,
+        .pitch = place->pitch,
+    };
+
+    dlf_declare(&transfer->work, &access);
+}
+
 /*
  * The one place where a transfer is queued. If `here`, and the stream is idle, the caller does the
  * work, and gives up the lock meanwhile.
@@ -170,6 +187,8 @@ transfer_new(const struct transfer *resolved, bool stages)
 static void
 push(struct stream *stream, struct transfer *transfer, bool here)
 {
+    declare(transfer, &transfer->from, DLF_READ);
+    declare(transfer, &transfer->to, DLF_WRITE);
     if (here && !stream->queue.head)
         dlf_run_here(&stream->queue, &transfer->work);
     else

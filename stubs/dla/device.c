@@ -82,17 +82,6 @@ dla_record_status(struct device *device, cudlaStatus status)
     count_unasked_error(device, 1);
 }
 
-bool
-dla_refuses_release(const void *object, const char *noun)
-{
-    uint64_t task = dlf_task_using(object);
-
-    return task && dlf_misuse(MSG_RELEASE_IN_FLIGHT,
-                              "this %s is in use by task %" PRIu64
-                              ", which has not ended; wait for it first",
-                              noun, task);
-}
-
 int
 dla_GetVersion(uint64_t *version)
 {
@@ -125,6 +114,12 @@ require_context(const struct cuda *cuda, int *status)
                          "hybrid mode needs a current CUDA context, and this thread has none; call "
                          "cudaFree(0) or cudaSetDevice(0) first");
     return NULL;
+}
+
+static void
+destroy_device(void *device)
+{
+    dlf_drop_clock(&((struct device *)device)->failures);
 }
 
 static void
@@ -181,7 +176,7 @@ dla_CreateDevice(uint64_t engine, cudlaDevHandle *handle, uint32_t flags)
                           "DLA %" PRIu64 " has its %d handles already; destroy one", engine,
                           HANDLES_PER_ENGINE);
 
-    struct device *device = dlf_create(DLF_DEVICE, sizeof(*device), NULL);
+    struct device *device = dlf_create(DLF_DEVICE, sizeof(*device), destroy_device);
 
     if (!device)
         return dlf_no_memory(cudlaErrorOutOfResources);
@@ -192,6 +187,8 @@ dla_CreateDevice(uint64_t engine, cudlaDevHandle *handle, uint32_t flags)
     device->timeout_ms = DEFAULT_TIMEOUT_MS;
     if (cuda && cuda->channel)
         cuda->channel->count_handle(context, 1);
+    if (dlf_state()->options.real_cuda)
+        dlf_report_unwatched("with cuda=real, nor is the order of CUDA's streams");
     handles[engine]++;
     dlf_add_cleanup(destroy_all_devices);
     *handle = device->queue.timeline.object.handle;
@@ -207,7 +204,7 @@ dla_DestroyDevice(cudlaDevHandle handle)
 
     if (!device)
         return status;
-    if (dla_refuses_release(device, "handle"))
+    if (dlf_refuses_release(device, "this handle"))
         return cudlaErrorUnsupportedOperation;
     status = dla_last_error(device);
     if (has_unasked_error(device))
@@ -267,6 +264,8 @@ dla_GetLastError(cudlaDevHandle handle)
         return status;
     status = dla_last_error(device);
     device->error_given |= status != cudlaSuccess && !dlf_thread()->observing;
+    if (status != cudlaSuccess && !dlf_thread()->observing)
+        dlf_learn_clock(&device->failures);
     /* The owned API reads the error for itself first, and asks openly when it hands it on. */
     if (device->error_given && !dlf_thread()->internal) {
         count_unasked_error(device, -1);

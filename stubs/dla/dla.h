@@ -48,10 +48,11 @@ struct device {
     struct events stored_waits, stored_signals; /* from event-only submissions */
 
     uint64_t last_ended;
-    cudlaStatus error;       /* of the first task that failed */
-    cudlaStatus last_status; /* of the last task to end */
-    bool error_given;        /* cudlaGetLastError has given an error, if only to the shim */
-    bool error_seen;         /* the program has asked since */
+    struct dlf_clock *failures; /* held: of failed tasks, of whose end their error tells */
+    cudlaStatus error;          /* of the first task that failed */
+    cudlaStatus last_status;    /* of the last task to end */
+    bool error_given;           /* cudlaGetLastError has given an error, if only to the shim */
+    bool error_seen;            /* the program has asked since */
     uint64_t tasks_since_error;
 };
 
@@ -71,7 +72,9 @@ struct registration {
     uint64_t key;          /* in the device's `registrations` */
     uint32_t flags;
     uint64_t size;
-    uint8_t *bytes; /* where the fake reads and writes */
+    uint8_t *bytes;  /* where the fake reads and writes */
+    uint64_t offset; /* of those in `block` */
+    bool inspected;  /* for values that nothing wrote */
 
     /* What is behind it, each held if set. Pinned memory of a real driver has none. */
     struct nvsci_sync *sync;
@@ -90,8 +93,11 @@ struct task {
     cudlaStatus status;
     char failure[DLS_REASON_MAX]; /* empty unless the fake has something to explain */
 
-    bool has_engine, passed_hold, has_checksum, input_changed;
-    uint64_t started, latency, timeout, checksum;
+    bool passed_hold;
+    uint64_t started; /* when it got its engine; 0 until then */
+    uint64_t latency, timeout;
+    bool has_new_input;                     /* one that has not served as an input before */
+    const dlashim_fake_tensor *dense_input; /* one that seems to lack its padding, or NULL */
 
     /* What it will run with, fixed when it is let run. */
     dlashim_fake_output_fn callback;
@@ -117,8 +123,6 @@ cudlaStatus dla_last_error(const struct device *device);
 /* Takes the status of a task that has ended. */
 void dla_record_status(struct device *device, cudlaStatus status);
 int dla_null_argument(void);
-/* Returns whether to refuse the release of `object`, which `noun` names, as being in use. */
-bool dla_refuses_release(const void *object, const char *noun);
 
 /* ---- module.c ---- */
 
@@ -151,15 +155,19 @@ void dla_clear_events(struct events *stored);
 extern const struct dlf_work_type dla_task_type;
 /* Adds `change` to the uses of all that the task holds. */
 void dla_count_uses(const struct task *task, int change);
-/*
- * For a lazy task about to be queued. If only tasks that could end at any moment are ahead of it, a
- * board could start it at any moment, so its buffers are poisoned and watched from now.
- */
-void dla_anticipate(struct task *task, const struct dlf_queue *queue);
+/* Tells the race checks what the task touches and uses. It must be queued next. */
+void dla_declare(struct task *task);
 /* Releases what a task holds, without its ever having been queued, and frees it. */
 void dla_discard_task(struct task *task);
 /* Whether the task's tensor `index` shares bytes with one of its inputs. Needs no lock. */
 bool dla_overlaps_input(const struct task *task, size_t index);
+
+/* ---- inputs.c ---- */
+
+/* A task's inspect(). */
+void dla_inspect_inputs(struct dlf_work *work);
+/* An input that seems to hold dense data in place of its padded layout, or NULL. Needs no lock. */
+const dlashim_fake_tensor *dla_find_dense_input(const struct task *task);
 
 /* ---- statistics.c ---- */
 

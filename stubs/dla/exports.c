@@ -144,6 +144,14 @@ last_ended(cudlaDevHandle handle)
     return device ? device->last_ended : UINT64_MAX;
 }
 
+static bool
+describe_caller(char *text, size_t size)
+{
+    DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
+
+    return dlf_describe_caller(text, size);
+}
+
 DLS_EXPORT const struct dls_hook *dlashim_fake_hook_1_1(void);
 DLS_EXPORT const struct dls_hook *dlashim_fake_hook(void);
 
@@ -163,6 +171,7 @@ dlashim_fake_hook_1_1(void)
         .count = dlf_count_message,
         .set_observing = set_observing,
         .is_live = is_live,
+        .describe_caller = describe_caller,
         .check_variable = dlf_check_variable,
     };
 

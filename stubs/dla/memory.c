@@ -123,7 +123,8 @@ reach_memory(struct registration *registration, const uint64_t *memory)
                           "another thread has just freed %p; keep it until it is unregistered",
                           (const void *)memory);
     registration->block = dlf_ref(registration->range->block);
-    registration->bytes = (uint8_t *)memory;
+    registration->bytes = dlf_block_view(registration->block, (uintptr_t)memory);
+    registration->offset = (uintptr_t)memory - (uintptr_t)registration->block->bytes;
     return 0;
 }
 
@@ -184,7 +185,7 @@ dla_ImportExternalMemory(cudlaDevHandle handle, const cudlaExternalMemoryHandleD
 
     if (registration) {
         registration->block = dlf_ref(block);
-        registration->bytes = block->bytes;
+        registration->bytes = dlf_block_view(block, (uintptr_t)block->bytes);
         *address = registration->object.handle;
     }
     return status;
@@ -284,7 +285,7 @@ dla_MemUnregister(cudlaDevHandle handle, const uint64_t *address)
 
     if (!registration)
         return status;
-    if (dla_refuses_release(registration, registration->sync ? "sync object" : "buffer"))
+    if (dlf_refuses_release(registration, registration->sync ? "this sync object" : "this buffer"))
         return cudlaErrorUnsupportedOperation;
     status = dla_last_error(device);
     remove_one(registration);

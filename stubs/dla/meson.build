@@ -3,6 +3,7 @@ dla_sources = files(
     'device.c',
     'events.c',
     'exports.c',
+    'inputs.c',
     'libraries.c',
     'memory.c',
     'module.c',

@@ -204,7 +204,7 @@ dla_ModuleUnload(cudlaModule handle, uint32_t flags)
     if (flags)
         return dlf_refuse(cudlaErrorInvalidParam, MSG_BAD_ARGUMENT,
                           "the flags are %#" PRIx32 "; pass 0", flags);
-    if (dla_refuses_release(module, "module"))
+    if (dlf_refuses_release(module, "this module"))
         return cudlaErrorUnsupportedOperation;
     status = dla_last_error(module->device);
     module->device->module = NULL;

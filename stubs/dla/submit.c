@@ -199,6 +199,7 @@ copy_task(struct device *device, const cudlaTask *from, uint32_t index, uint32_t
     dlashim_fake_tensor *tensors = (dlashim_fake_tensor *)(task + 1);
 
     task->work.type = &dla_task_type;
+    task->work.resource = &dla_engines()->engine[device->engine].resource;
     task->work.waits = (struct dlf_point *)(tensors + tensor_count);
     task->work.signals = task->work.waits + waits.count;
     task->held = (struct registration **)(task->work.waits + event_count);
@@ -333,7 +334,7 @@ dla_SubmitTask(cudlaDevHandle handle, const cudlaTask *tasks, uint32_t count, vo
         next = copies->next;
         copies->next = NULL;
         if (!status && queue)
-            dla_anticipate((struct task *)copies, queue);
+            dla_declare((struct task *)copies);
         if (status)
             dla_discard_task((struct task *)copies);
         else if (queue)

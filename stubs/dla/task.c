@@ -8,7 +8,6 @@
 #include "report/trace.h"
 
 #define ENGINE_TRACK 1000000000U /* of the timeline; above any thread's number */
-#define LOOK_BACK 32             /* tasks, which keeps a long queue from costing its square */
 
 static size_t
 size_of(const struct task *task, size_t index)
@@ -23,47 +22,40 @@ start_of(const struct task *task, size_t index)
                                      : (uintptr_t)task->held[index]->bytes;
 }
 
-/* Whether the task's tensor `index` shares bytes with `other`'s tensors from `first` to `end`. */
-static bool
-overlaps(const struct task *task, size_t index, const struct task *other, size_t first, size_t end)
+bool
+dla_overlaps_input(const struct task *task, size_t index)
 {
     uintptr_t start = start_of(task, index);
 
-    for (size_t i = first; i < end; i++)
-        if (start_of(other, i) < start + size_of(task, index) &&
-            start < start_of(other, i) + size_of(other, i))
+    for (size_t i = 0; i < task->facts.input_count; i++)
+        if (start_of(task, i) < start + size_of(task, index) &&
+            start < start_of(task, i) + size_of(task, i))
             return true;
     return false;
 }
 
-bool
-dla_overlaps_input(const struct task *task, size_t index)
+void
+dla_declare(struct task *task)
 {
-    return overlaps(task, index, task, 0, task->facts.input_count);
-}
+    struct dlf_work *work = &task->work;
 
-static uint64_t
-checksum_of_inputs(const struct task *task)
-{
-    uint64_t sum = 0;
-
-    for (size_t i = 0; i < task->facts.input_count; i++) {
-        for (size_t at = 0, size = size_of(task, i); at < size; at += sizeof(sum)) {
-            uint64_t word = 0;
-
-            memcpy(&word, task->held[i]->bytes + at,
-                   size - at < sizeof(word) ? size - at : sizeof(word));
-            sum = (sum ^ sum >> 29 ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-        }
+    dlf_declare_use(work, task->device);
+    dlf_declare_use(work, task->module);
+    for (size_t i = 0; i < task->held_count; i++) {
+        dlf_declare_use(work, task->held[i]);
+        dlf_declare_use(work, task->held[i]->block);
     }
-    return sum;
-}
+    for (size_t i = 0; i < task->tensor_count && !task->noop; i++) {
+        struct dlf_access access = {
+            .block = task->held[i]->block,
+            .mode = i < task->facts.input_count ? DLF_READ : DLF_WRITE,
+            .offset = task->held[i]->offset,
+            .size = size_of(task, i),
+            .name = task->facts.inputs[i].descriptor->name,
+        };
 
-static void
-watch_inputs(struct task *task)
-{
-    task->has_checksum = true;
-    task->checksum = checksum_of_inputs(task);
+        dlf_declare(work, &access);
+    }
 }
 
 static void
@@ -75,48 +67,12 @@ poison(const struct task *task, bool staged)
 }
 
 static void
-begin(struct dlf_work *work)
+prepare(struct dlf_work *work)
 {
-    struct task *task = (struct task *)work;
+    const struct task *task = (struct task *)work;
 
-    if (task->noop)
-        return;
-    poison(task, false); /* staged outputs are poisoned on the GPU */
-    if (dlf_state()->options.lazy && !task->has_checksum)
-        watch_inputs(task);
-}
-
-static bool
-waits_are_over(const struct dlf_work *work)
-{
-    for (size_t i = 0; i < work->wait_count; i++)
-        if (!dlf_reached(work->waits[i]))
-            return false;
-    return true;
-}
-
-void
-dla_anticipate(struct task *task, const struct dlf_queue *queue)
-{
-    size_t inputs = task->facts.input_count, depth = 0;
-    bool own_inputs = true, own_outputs = true;
-
-    if (!dlf_state()->options.lazy || task->noop || !queue->head || !waits_are_over(&task->work))
-        return;
-    for (const struct dlf_work *work = queue->head; work; work = work->next) {
-        const struct task *earlier = (const struct task *)work;
-
-        if (work->type != &dla_task_type || !waits_are_over(work) || ++depth > LOOK_BACK)
-            return;
-        for (size_t i = 0; i < task->tensor_count; i++)
-            if (overlaps(task, i, earlier, i < inputs ? earlier->facts.input_count : 0,
-                         earlier->tensor_count))
-                *(i < inputs ? &own_inputs : &own_outputs) = false;
-    }
-    if (own_outputs)
-        poison(task, false);
-    if (own_inputs)
-        watch_inputs(task);
+    if (!task->noop)
+        poison(task, false); /* staged outputs are poisoned on the GPU */
 }
 
 static bool
@@ -149,18 +105,8 @@ may_run(struct dlf_work *work)
     struct dla_engine *engine = &engines->engine[task->facts.engine];
     bool held = dla_is_held(task->facts.engine);
 
-    if (!task->has_engine) {
-        if (state->options.lazy && work->queue->timeline.wanted < work->place &&
-            dlf_reached(engines->awaited))
-            return wait_until(task, 0, "nothing waits for");
-        if (engine->task && !engine->task->passed_hold)
-            return wait_until(task, 0, "is behind a task that the test holds on its engine");
-        if (engine->task)
-            return wait_until(task, 0, NULL);
-        engine->task = task;
-        task->has_engine = true;
+    if (!task->started)
         task->started = dls_now();
-    }
 
     uint64_t now = dls_now(), deadline = task->started + task->timeout,
              due = task->started + task->latency;
@@ -235,7 +181,8 @@ run(struct dlf_work *work)
 {
     struct task *task = (struct task *)work;
 
-    task->input_changed = task->has_checksum && task->checksum != checksum_of_inputs(task);
+    if (task->has_new_input)
+        task->dense_input = dla_find_dense_input(task);
     if (!task->noop && task->status == cudlaSuccess)
         compute(task);
     /* Pinned copies go back to the GPU whatever happens, and would bring an old frame with them. */
@@ -251,14 +198,12 @@ report(const struct dlf_work *work)
     if (task->failure[0])
         dlf_say(MSG_TASK_FAILED, "task %" PRIu64 " on DLA %u failed with %s: %s", work->number,
                 task->device->engine, dls_status_name(task->status), task->failure);
-    if (task->input_changed) {
-        dlf_thread()->call = "the fake DLA";
-        dlf_misuse(MSG_INPUT_OVERWRITTEN,
-                   "an input of task %" PRIu64
-                   " (its first is \"%s\") was written to before the task ended; wait for the "
-                   "task, or use a second buffer",
-                   work->number, task->facts.inputs[0].descriptor->name);
-    }
+    if (task->dense_input)
+        dlf_report_unwritten(
+            work, task->held[task->dense_input - task->facts.inputs]->block,
+            task->dense_input->descriptor->name,
+            "its data runs through the padding and stops at the dense size, so its "
+            "last values are zeros; fill it in the DLA's layout");
 }
 
 void
@@ -350,6 +295,7 @@ record_outcome(struct task *task)
     dla_record_status(device, task->status);
     if (task->status != cudlaSuccess) {
         engines->engine[device->engine].failed++;
+        dlf_note_end(&device->failures, &task->work);
         if (device->cuda && device->cuda->channel)
             device->cuda->channel->fail(device->context);
     }
@@ -358,6 +304,7 @@ record_outcome(struct task *task)
         engines->snapshot = task->snapshot;
     }
     trace_task(task);
+    dlf_note_end(&engines->engine[device->engine].clock, &task->work);
     dla_count_ended(device->engine);
 }
 
@@ -366,8 +313,6 @@ end(struct dlf_work *work)
 {
     struct task *task = (struct task *)work;
 
-    if (task->has_engine)
-        dla_engines()->engine[task->facts.engine].task = NULL;
     task->device->last_ended = work->number;
     if (work->state == DLF_RUNNING) /* and not abandoned before its turn */
         record_outcome(task);
@@ -385,4 +330,14 @@ uses(const struct dlf_work *work, const void *object)
     return task->device == object || task->module == object;
 }
 
-const struct dlf_work_type dla_task_type = {"task", begin, may_run, run, report, end, uses};
+const struct dlf_work_type dla_task_type = {
+    .noun = "task",
+    .can_be_lazy = true,
+    .inspect = dla_inspect_inputs,
+    .prepare = prepare,
+    .may_run = may_run,
+    .run = run,
+    .report = report,
+    .end = end,
+    .uses = uses,
+};

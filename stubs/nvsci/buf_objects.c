@@ -128,13 +128,10 @@ NvSciBufObjFree(NvSciBufObj bufObj)
 {
     DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
     const struct nvsci_buffer *buffer = dlf_lookup(bufObj, DLF_BUF_OBJECT);
-    uint64_t task =
-        buffer && buffer->memory->object.refs == 1 ? dlf_task_using(buffer->memory->block) : 0;
+    bool is_last = buffer && buffer->memory->object.refs == 1;
 
-    if (!task || !dlf_misuse(MSG_RELEASE_IN_FLIGHT,
-                             "this buffer is in use by task %" PRIu64
-                             ", which has not ended; wait for its fence first",
-                             task))
+    /* An import keeps the memory, and so the CPU's pointer, good until it too is released. */
+    if (!is_last || !dlf_refuses_release(buffer->memory->block, "this buffer"))
         nvsci_free(__func__, bufObj, DLF_BUF_OBJECT);
 }
 

@@ -1,8 +1,8 @@
 /* NvSci's objects as the fake DLA and the fake CUDA driver see them. The caller holds the lock. */
 #pragma once
 
+#include "core/races/races.h"
 #include "core/registry.h"
-#include "core/scheduler.h"
 #include "list.h"
 
 /* The UUID of the fake's one GPU: 16 bytes with the terminator. */

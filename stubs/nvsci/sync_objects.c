@@ -369,7 +369,11 @@ NvSciSyncFenceGetTimestamp(const NvSciSyncFence *syncFence, uint64_t *timestampU
 
     if (!require_timestamps(syncFence, &point, &status) || !timestampUS)
         return status;
-    *timestampUS = dlf_reached(point) ? point.timeline->timestamps[timestamp_slot(syncFence)] : 0;
+    *timestampUS = 0;
+    if (dlf_reached(point)) {
+        *timestampUS = point.timeline->timestamps[timestamp_slot(syncFence)];
+        dlf_learn(point);
+    }
     return NvSciError_Success;
 }
 

@@ -247,10 +247,11 @@ TEST(cuda_fills_in_an_empty_fence_that_is_submitted_at_once)
     assert_ok(interop_signal(semaphore, &ready->fence, earlier.stream));
     assert_int_equal(value_of(&ready->fence), 1);
     wait_for(&rig, &ready->fence);
-    assert_ok(rig_submit(&rig, 0));
-    /* Had the task begun, its output would be poisoned. */
-    assert_true(rig_is_filled(rig.output, 0));
     rig_fill(rig.input, 15);
+    assert_ok(rig_submit(&rig, 0));
+    /* Had the task begun, its output would be poisoned. Only the hold makes it safe to look. */
+    assert_true(rig_is_filled(rig.output, 0));
+    assert_message("race", "boxes'");
     assert_ok(dlashim_fake_release(ALL));
     assert_echoed(&rig, 15);
     assert_ok(rig_poll(&earlier));

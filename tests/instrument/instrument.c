@@ -66,6 +66,8 @@ TEST(a_failed_task_surfaces_as_on_hardware)
     assert_int_equal(rig_wait(&rig), rig.hybrid ? cudaErrorExternalDevice : 0);
     assert_int_equal(cudlaGetLastError(rig.device), status);
     assert_int_equal(((uint8_t *)rig.output->memory)[0], DLASHIM_FAKE_POISON);
+    if (rig.hybrid) /* CUDA copies nothing after its error. */
+        assert_message("device-memory", "");
     assert_refused(rig_submit(&rig, 0), status, "task-failed");
     assert_int_equal(cudlaModuleUnload(rig.module, 0), status);
     rig.module = NULL;
@@ -173,6 +175,7 @@ TEST(outputs_are_poisoned_from_start_to_end)
     assert_ok(dlashim_fake_hold(DLASHIM_FAKE_ALL_ENGINES));
     assert_ok(rig_submit(&rig, 0));
     assert_true(rig_is_filled(rig.output, DLASHIM_FAKE_POISON));
+    assert_message("race", "boxes'");
     assert_ok(dlashim_fake_release(DLASHIM_FAKE_ALL_ENGINES));
     assert_ok(rig_wait(&rig));
     assert_true(rig_is_filled(rig.output, 1));
@@ -201,10 +204,11 @@ TEST(a_lazy_task_punishes_a_missing_wait)
     rig.buffers[2].address = NULL;
     dls_sleep(20000000); /* time in which a wrong fake would finish */
     assert_true(rig_is_filled(rig.output, DLASHIM_FAKE_POISON));
+    assert_message("race", "boxes'");
     rig_fill(rig.input, 2);
+    assert_message(rig.hybrid ? "race" : "input-overwritten", "images'");
     assert_ok(rig_wait(&rig));
     assert_true(rig_is_filled(rig.output, 2));
-    assert_message("input-overwritten", "images'");
     rig_close(&rig);
 }
 
@@ -222,6 +226,8 @@ TEST(a_lazy_task_behind_copies_has_poisoned_its_outputs_at_once)
         assert_true(rig_is_filled(rig.output, DLASHIM_FAKE_POISON));
         assert_ok(rig_wait(&rig));
     }
+    assert_int_equal(dlashim_fake_messages("race"), 2); /* with the fill, and with the task */
+    fixture_forgive();
     rig_close(&rig);
 }
 
@@ -235,15 +241,16 @@ TEST(a_lazy_task_behind_another_is_watched_too)
     rig.inputs[0] = input->address;
     rig.outputs[0] = output->address;
     assert_ok(rig_submit(&rig, 0));
-    assert_true(rig_is_filled(output, DLASHIM_FAKE_POISON));
+    rig_is_filled(output, 0);
+    assert_message("race", "task");
     rig_fill(input, 2);
+    assert_message(rig.hybrid ? "race" : "input-overwritten", "images'");
     /* This one reads the first's output, and writes over its input. Neither is a bug. */
     rig.inputs[0] = rig.output->address;
     rig.outputs[0] = rig.input->address;
     assert_ok(rig_submit(&rig, 0));
     assert_ok(rig_wait(&rig));
     assert_true(rig_is_filled(rig.input, 1));
-    assert_message("input-overwritten", "images'");
     rig_close(&rig);
 }
 

@@ -110,7 +110,8 @@ def test_check_modes(bug, loadable, tmp_path):
     assert run(program, loadable, "complete=lazy", DLASHIM_CHECK="off").returncode == 0
     aborted = run(program, loadable, "complete=lazy", DLASHIM_CHECK="abort")
     assert aborted.returncode in (-signal.SIGABRT, 128 + signal.SIGABRT)
-    assert "error [release-in-flight]" in aborted.stderr
+    first = "race" if bug == "no wait" else "release-in-flight"
+    assert f"error [{first}]" in aborted.stderr
 
 
 def test_a_fault_that_never_comes_due_is_noted(loadable):
@@ -158,7 +159,7 @@ def test_the_timeline_has_calls_statuses_and_tasks(loadable, tmp_path):
     events = json.loads(path.read_text())
     entries = [event for event in events if event["ph"] == "B"]
     exits = [event for event in events if event["ph"] == "E"]
-    tasks = [event for event in events if event["ph"] == "X"]
+    tasks = [event for event in events if event.get("cat") == "task"]
     tracks = {e["tid"]: e["args"]["name"] for e in events if e.get("name") == "thread_name"}
     statuses = {a["name"]: b["args"]["status"] for a, b in zip(entries, exits, strict=True)}
     assert (statuses["cudlaSubmitTask"], statuses["cudlaModuleUnload"]) == (0, 7)

@@ -65,6 +65,7 @@ dlashim_fake_reset(void)
     free(engines->snapshot);
     engines->snapshot = NULL;
     engines->callback = NULL;
+    dlf_races_reset();
     dlf_reset_tally();
     dla_reset_summary();
     dlf_state()->epoch++;
@@ -190,13 +191,14 @@ dlashim_fake_wait_ended(int engine, uint64_t count, int64_t timeout_us)
 
     if (engine != DLASHIM_FAKE_ALL_ENGINES)
         point.timeline = &engines->engine[engine].ended;
-    /* Lazy tasks look at this, and go on until the count has been reached. */
-    engines->awaited = point;
-    dlf_update();
+    dlf_suspend_laziness(point);
 
     enum dlf_waited outcome = dlf_wait(point, timeout_us);
 
-    engines->awaited = (struct dlf_point){0};
+    dlf_suspend_laziness((struct dlf_point){0});
+    for (int i = 0; i < DLA_ENGINES && outcome == DLF_REACHED; i++)
+        if (names_engine(engine, i))
+            dlf_learn_clock(&engines->engine[i].clock);
     return outcome == DLF_REACHED ? cudlaSuccess : DLASHIM_PENDING;
 }
 

@@ -6,15 +6,16 @@
  */
 #pragma once
 
-#include "core/scheduler.h"
+#include "core/races/races.h"
 
 #define DLA_ENGINES 2
 
 struct dla_engine {
-    const struct task *task; /* the one that occupies it; borrowed */
-    uint64_t allowance;      /* how many may pass the hold */
+    struct dlf_resource resource;
+    uint64_t allowance; /* how many may pass the hold */
     uint64_t submitted, failed;
     struct dlf_timeline ended; /* counts its tasks */
+    struct dlf_clock *clock;   /* held: of those tasks, for the race checks */
 };
 
 /* The inputs of a task, as it read them. One allocation. */
@@ -26,7 +27,6 @@ struct dla_snapshot {
 struct dla_engines {
     struct dla_engine engine[DLA_ENGINES];
     struct dlf_timeline ended; /* counts the tasks of them all */
-    struct dlf_point awaited;  /* by dlashim_fake_wait_ended(); borrowed */
 
     dlashim_fake_output_fn callback;
     void *callback_data;           /* the program's */

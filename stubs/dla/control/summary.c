@@ -166,6 +166,7 @@ end_process(void)
         return;
     dlf_state()->exiting = true;
     if (dlf_state()->used) {
+        dlf_races_at_exit();
         if (dla_engines()->unasked_errors > inherited_errors)
             report_unasked_error("at exit");
         /* A program that uses CUDA alone has not asked dlashim for its opinion. */

@@ -1,0 +1,124 @@
+/*
+ * Finds the CPU's writes after the event, where no page can be protected. The bytes that work reads
+ * are summed, and the slack after a block holds a pattern. Neither can tell which line wrote.
+ */
+#include "internal.h"
+
+static struct dlf_list blocks_with_slack;
+
+/* ---- Checksums ---- */
+
+static uint64_t
+add_bytes(uint64_t sum, const struct dlf_block *block, struct dlf_bytes run)
+{
+    const uint8_t *bytes = dlf_block_view(block, (uintptr_t)block->bytes);
+    uint64_t at = run.begin;
+
+    for (uint64_t word; at + sizeof(word) <= run.end; at += sizeof(word)) {
+        memcpy(&word, bytes + at, sizeof(word));
+        sum = dlf_mix(sum, word);
+    }
+    for (; at < run.end; at++)
+        sum = dlf_mix(sum, bytes[at]);
+    return sum;
+}
+
+static uint64_t
+sum_of(const struct dlf_record *record)
+{
+    const struct dlf_block *block = record->access.block;
+    struct dlf_bytes run = {0};
+    uint64_t sum = 0;
+
+    while (dlf_next_run(&record->access, run.end, &run)) {
+        struct dlf_bytes watched = {run.end, run.end};
+
+        if (record->protects)
+            watched = dlf_whole_pages(block, run);
+        sum = add_bytes(sum, block, (struct dlf_bytes){run.begin, watched.begin});
+        sum = add_bytes(sum, block, (struct dlf_bytes){watched.end, run.end});
+    }
+    return sum;
+}
+
+void
+dlf_checksum_begin(struct dlf_record *record)
+{
+    const struct dlf_access *access = &record->access;
+
+    /* A footprint comes too late: its kernel has read the bytes already. */
+    if (record->has_sum || record->lifted.list || access->mode != DLF_READ || access->type ||
+        access->block->on_device || access->block->released)
+        return;
+    record->sum = sum_of(record);
+    record->has_sum = true;
+}
+
+void
+dlf_checksum_end(struct dlf_record *record)
+{
+    if (record->has_sum && record->sum != sum_of(record)) {
+        record->was_changed = true;
+        record->noticed = dlf_site_here();
+    }
+    record->has_sum = false;
+}
+
+/* ---- Slack ---- */
+
+/* No two neighbours are alike, so a fill of two bytes or more cannot go unseen. */
+#define PATTERN "\xd1\xa5\xc3\xe9\x9b\xb7\x8d\xf3"
+#define PATTERN_SIZE (sizeof(PATTERN) - 1)
+
+static uint8_t *
+slack_of(const struct dlf_block *block)
+{
+    return dlf_block_view(block, (uintptr_t)block->bytes) + block->size;
+}
+
+void
+dlf_slack_begin(struct dlf_block *block)
+{
+    uint8_t *slack = slack_of(block);
+
+    for (size_t i = 0; i < block->slack; i++)
+        slack[i] = (uint8_t)PATTERN[i % PATTERN_SIZE];
+    if (block->slack)
+        dlf_append(&blocks_with_slack, &block->with_slack);
+}
+
+void
+dlf_slack_check(struct dlf_block *block)
+{
+    const uint8_t *slack = slack_of(block);
+    size_t head = block->slack < PATTERN_SIZE ? block->slack : PATTERN_SIZE;
+    struct dlf_bytes spoiled = {0};
+
+    if (!block->slack || (memcmp(slack, PATTERN, head) == 0 &&
+                          memcmp(slack, slack + head, block->slack - head) == 0))
+        return;
+    for (size_t i = 0; i < block->slack; i++) {
+        if (slack[i] == (uint8_t)PATTERN[i % PATTERN_SIZE])
+            continue;
+        if (!spoiled.end)
+            spoiled.begin = i;
+        spoiled.end = i + 1;
+    }
+    dlf_report_overrun(block, spoiled);
+    dlf_slack_begin(block);
+}
+
+void
+dlf_slack_end(struct dlf_block *block)
+{
+    dlf_slack_check(block);
+    dlf_unlink(&block->with_slack);
+    block->slack = 0;
+}
+
+void
+dlf_slack_check_all(void)
+{
+    while (blocks_with_slack.first)
+        dlf_slack_end(DLF_OWNER(blocks_with_slack.first, struct dlf_block, with_slack));
+}

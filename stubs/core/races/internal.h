@@ -1,0 +1,260 @@
+/*
+ * The race checks judge by order, and never by what happened to run first.
+ *
+ * Work is CLEARED once nothing more is needed from the program for it to run: it has been
+ * submitted, and so has all that it waits for, with no fence of the CPU's or host function still in
+ * the way. From that moment a board could run it at any time, so that is when it is judged. It
+ * becomes a STEP, with a vector clock of the steps that are ordered before it (order.c, clock.c).
+ *
+ * The program LEARNS that a step has ended from a wait that succeeds. All its threads count as one.
+ * Whatever clears a step is an act of the program's, so each new step is ordered after all that the
+ * program has learnt. What has been learnt can therefore be forgotten, which keeps memory flat.
+ *
+ * Until then each of a step's accesses is a RECORD in the LEDGER of its block (ledger.c). A new
+ * access races with the records that overlap it and are not in its clock. The CPU races with every
+ * record, so the pages of a record are protected (watch.c, arena.c) or summed (checksum.c).
+ *
+ * A kernel knows its bytes only once it has run, and is OPEN until then. It is judged when it ends,
+ * against earlier and later steps alike, so records linger for as long as an open step needs them.
+ *
+ * The caller holds the lock.
+ */
+#pragma once
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "clock.h"
+#include "core/internal.h"
+#include "deque.h"
+#include "races.h"
+#include "system.h"
+
+struct dlf_step {
+    unsigned refs;
+    struct dlf_site *site;       /* where it was submitted, or NULL */
+    struct dlf_record *declared; /* owned, until it is cleared */
+    bool late;                   /* it declares its accesses once it has run */
+    bool reaches_cpu; /* it is late, and has a pointer to memory that the CPU can touch */
+    bool inspected, ended;
+
+    /* For messages. */
+    const char *noun; /* static */
+    uint64_t number;
+    struct dlf_timeline_name queue;
+    uint64_t submission; /* its work's serial */
+
+    /* Set when it is cleared. */
+    uint64_t serial; /* its place among all steps, in order of clearing; from 1 */
+    uint32_t chain;
+    uint64_t tick;
+    struct dlf_clock *clock; /* held; it has the step's own tick */
+
+    /* While it is open. */
+    struct dlf_link open;
+    struct dlf_clock *learnt; /* held: the program's clock when it was cleared */
+};
+
+/*
+ * One access by a step, or a task's use of an object. When a loop repeats an access, each time
+ * after the last, one record stands for them all: whatever races with an earlier one, and comes
+ * later, races with the last too.
+ */
+struct dlf_record {
+    struct dlf_access access;
+    struct dlf_object *object; /* borrowed: the ledger goes with it */
+    struct dlf_step *step;     /* held */
+    struct dlf_deque earlier;  /* held steps that it stood for, which an open step may need */
+    struct dlf_record *next;   /* among a step's `declared` */
+
+    struct dlf_span bytes; /* in `*ledger_set` */
+    struct dlf_span **ledger_set;
+    struct dlf_span time; /* by its tick among its chain's; once learnt, among those that linger */
+    bool learnt;
+
+    /* watch.c's. */
+    bool protects;
+    struct dlf_link lifted; /* it has been reported, and protects nothing until `lifter` calls */
+    const void *lifter;
+    /* checksum.c's. */
+    bool has_sum, was_changed;
+    uint64_t sum;
+    struct dlf_site *noticed; /* where the program was when the change was found */
+
+    char name[];
+};
+
+/* What the checks remember about an object. */
+struct dlf_ledger {
+    struct dlf_span *reads, *writes; /* records, of a block */
+    struct dlf_span *uses;           /* records */
+    struct dlf_deque history;        /* of a timeline: see history.c */
+};
+
+static inline bool
+dlf_mode_writes(enum dlf_mode mode)
+{
+    return mode == DLF_WRITE || mode == DLF_ATOMIC_WRITE;
+}
+
+static inline bool
+dlf_mode_is_atomic(enum dlf_mode mode)
+{
+    return mode == DLF_ATOMIC_READ || mode == DLF_ATOMIC_WRITE;
+}
+
+/* Folds `word` into a hash. */
+static inline uint64_t
+dlf_mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 29;
+}
+
+/* ---- races.c ---- */
+
+/* Whether new work is to be judged, and whether the CPU's accesses are too. */
+bool dlf_judging(void);
+bool dlf_watching(void);
+/* Zeroed. On failure it says so, and the checks stop: with a gap they would raise false alarms. */
+void *dlf_races_allocate(size_t size);
+/* NULL if out of memory. */
+struct dlf_ledger *dlf_ledger_of(struct dlf_object *object);
+
+/* ---- shape.c ---- */
+
+/* Gives the access's bytes that come first at or after `from`. False if there are none. */
+bool dlf_next_run(const struct dlf_access *access, uint64_t from, struct dlf_bytes *run);
+/* Gives the first bytes that both touch. False if there are none. */
+bool dlf_first_overlap(const struct dlf_access *one, const struct dlf_access *other,
+                       struct dlf_bytes *run);
+bool dlf_same_bytes(const struct dlf_access *one, const struct dlf_access *other);
+
+/* ---- order.c ---- */
+
+/* The work's step, which is made on first need. NULL if the work is not to be judged. */
+struct dlf_step *dlf_step_of(struct dlf_work *work);
+struct dlf_step *dlf_step_ref(struct dlf_step *step);
+void dlf_step_unref(struct dlf_step *step);
+bool dlf_step_is_learnt(const struct dlf_step *step);
+/* Whether `step` is ordered before `later`, which is being cleared now or is open. */
+bool dlf_step_is_before(const struct dlf_step *step, const struct dlf_step *later);
+
+/* The serials of the oldest and newest open steps, or else UINT64_MAX and 0. */
+uint64_t dlf_oldest_open(void);
+uint64_t dlf_newest_open(void);
+uint64_t dlf_last_serial(void);
+/* The records of a chain that the program has yet to learn of. The address does not last. */
+struct dlf_span **dlf_chain_records(uint32_t chain);
+
+/* Lets the open steps run that the CPU could race with. Gives up the lock. */
+void dlf_await_open_steps(void);
+
+/* ---- history.c: the clocks of a timeline's values ---- */
+
+struct dlf_moment {
+    uint64_t value;          /* it holds from this value on */
+    struct dlf_clock *clock; /* held */
+    uint32_t chain;          /* that of a late step in the clock, which a waiter might continue */
+};
+
+/* Notes that `moment.value`, the timeline's newest, implies `moment.clock`, which is borrowed. */
+void dlf_history_add(struct dlf_timeline *timeline, struct dlf_moment moment,
+                     const struct dlf_clock *learnt);
+/* Its clock is borrowed, and is NULL if `point` implies nothing that is still to be learnt. */
+struct dlf_moment dlf_history_at(struct dlf_point point);
+void dlf_history_free(struct dlf_deque *history);
+
+/* ---- ledger.c ---- */
+
+/* Judges the accesses that `step` has declared, and records them. */
+void dlf_ledger_enter(struct dlf_step *step);
+/* The program has learnt of a chain up to `tick`. */
+void dlf_ledger_learnt(uint32_t chain, uint64_t tick);
+/* Drops the records that no open step needs any more. */
+void dlf_ledger_sweep(void);
+/* For one that is in no ledger. */
+void dlf_record_free(struct dlf_record *record);
+
+/* ---- arena.c ---- */
+
+/* Room for one block, between closed pages. It remembers its last block until it is used again. */
+struct dlf_slot {
+    struct dlf_arena *arena;
+    struct dlf_block *block; /* borrowed; NULL once that has been destroyed */
+    uint8_t *bytes;          /* the block's, on a page's boundary; NULL if never used */
+    size_t size;
+    bool on_device, released;
+    bool dirty; /* the program has written where it should not have */
+    struct dlf_site *site, *release_site;
+    struct dlf_link free;
+    struct dlf_link lifted; /* as in a record */
+    const void *lifter;
+};
+
+/* Gives the block its bytes, which are still closed. Returns NULL, or a static reason why not. */
+const char *dlf_slot_take(struct dlf_block *block, uint64_t alignment);
+void dlf_slot_give_back(struct dlf_slot *slot);
+/* Its addresses in the program's view, with the closed pages on both sides. */
+struct dlf_bytes dlf_slot_extent(const struct dlf_slot *slot);
+/* NULL if the address is in no arena. Needs no lock. */
+struct dlf_slot *dlf_slot_at(uintptr_t address);
+
+/* ---- watch.c ---- */
+
+/* Gives the block a slot, if it is to be watched and can be. */
+bool dlf_watch_place(struct dlf_block *block, uint64_t alignment);
+void dlf_watch_release(struct dlf_block *block);
+/* Protects the pages that the record wholly covers, or ends that. */
+void dlf_watch_begin(struct dlf_record *record);
+void dlf_watch_end(struct dlf_record *record);
+/* The part of `run` that lies in pages which it wholly covers. It may be empty. */
+struct dlf_bytes dlf_whole_pages(const struct dlf_block *block, struct dlf_bytes run);
+/* Protects again what was opened to let this thread's accesses through. */
+void dlf_watch_resume(void);
+/* Gives a slot that is all closed the protection that it should have. */
+void dlf_watch_reopen(struct dlf_slot *slot);
+
+/* ---- checksum.c ---- */
+
+/* Sums the bytes that the record reads and that no protection covers. */
+void dlf_checksum_begin(struct dlf_record *record);
+/* Sets `was_changed` if they differ now. They may change freely afterwards. */
+void dlf_checksum_end(struct dlf_record *record);
+/* Fills the block's slack, looks at it, and looks for the last time. */
+void dlf_slack_begin(struct dlf_block *block);
+void dlf_slack_check(struct dlf_block *block);
+void dlf_slack_end(struct dlf_block *block);
+void dlf_slack_check_all(void);
+
+/* ---- written.c ---- */
+
+void dlf_written_begin(struct dlf_block *block);
+void dlf_written_add(const struct dlf_access *access);
+void dlf_written_free(struct dlf_written *written);
+
+/* ---- site.c: places in the program. They are never freed, and each stack has just one. ---- */
+
+/* NULL if out of memory. */
+struct dlf_site *dlf_site_of(const struct dlf_stack *stack);
+struct dlf_site *dlf_site_here(void);
+/* These look the lines up on first need, which is slow. They accept NULL. */
+const char *dlf_site_place(struct dlf_site *site); /* FOLDER/FILE:LINE */
+const char *dlf_site_line(struct dlf_site *site);  /* FILE:LINE */
+/* Indented lines, each with a newline; or "". */
+const char *dlf_site_stack(struct dlf_site *site);
+
+/* ---- report.c ---- */
+
+void dlf_report_race(const struct dlf_record *record, const struct dlf_step *step,
+                     const struct dlf_record *other, struct dlf_bytes bytes);
+void dlf_report_cpu_race(const struct dlf_record *record, const struct dlf_fault *fault);
+void dlf_report_change(const struct dlf_record *record);
+/* For a fault on device memory, on memory that has been freed, or outside a block. */
+void dlf_report_stray(const struct dlf_slot *slot, const struct dlf_fault *fault);
+/* `bytes` are counted from the block's end. */
+void dlf_report_overrun(const struct dlf_block *block, struct dlf_bytes bytes);
+/* Returns whether to refuse the release. */
+bool dlf_report_release(const struct dlf_step *task, const char *noun);
+void dlf_forget_reports(void);

@@ -1,0 +1,20 @@
+# The race checks, which are part of libdlashim-fake.
+core_sources += files(
+    'arena.c',
+    'checksum.c',
+    'clock.c',
+    'deque.c',
+    'history.c',
+    'ledger.c',
+    'order.c',
+    'races.c',
+    'report.c',
+    'shape.c',
+    'site.c',
+    'watch.c',
+    'written.c',
+    platform / 'fault.c',
+    platform / 'lines.c',
+    platform / 'memory.c',
+    platform / 'stack.c',
+)

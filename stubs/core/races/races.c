@@ -1,0 +1,73 @@
+/* Whether the checks are on, and the moments at which the core calls them. */
+#include "internal.h"
+
+static bool out_of_memory;
+
+bool
+dlf_judging(void)
+{
+    return dlf_state()->options.races != DLF_RACES_OFF && !out_of_memory &&
+           dlf_check_mode() != DLASHIM_CHECK_OFF;
+}
+
+bool
+dlf_watching(void)
+{
+    const struct dlf_options *options = &dlf_state()->options;
+
+    return options->races == DLF_RACES_ON && !options->real_cuda && dlf_judging();
+}
+
+void *
+dlf_races_allocate(size_t size)
+{
+    void *memory = calloc(1, size);
+
+    if (!memory && !out_of_memory) {
+        out_of_memory = true;
+        dlf_say(MSG_OUT_OF_MEMORY, "the race checks are out of memory, and have stopped; free "
+                                   "some, or set races=off in DLASHIM_FAKE");
+    }
+    return memory;
+}
+
+struct dlf_ledger *
+dlf_ledger_of(struct dlf_object *object)
+{
+    if (!object->ledger)
+        object->ledger = dlf_races_allocate(sizeof(*object->ledger));
+    return object->ledger;
+}
+
+void
+dlf_races_enter(void)
+{
+    dlf_watch_resume();
+}
+
+void
+dlf_races_leave(void)
+{
+    dlf_await_open_steps();
+}
+
+void
+dlf_races_reset(void)
+{
+    dlf_learn_everything();
+    dlf_forget_reports();
+}
+
+void
+dlf_races_at_exit(void)
+{
+    dlf_slack_check_all();
+}
+
+DLS_EXPORT bool
+dlf_describe_caller(char *text, size_t size)
+{
+    struct dlf_site *site = dlf_site_here();
+
+    return dlf_site_stack(site)[0] && dls_format(text, size, "%s", dlf_site_line(site));
+}

@@ -1,0 +1,365 @@
+/*
+ * Sees the CPU's own accesses, by protecting the pages that it must not touch.
+ *
+ * A page is closed while a record writes all of it, and read-only while one reads all of it. A page
+ * that also holds bytes which the CPU may touch stays open, because a system call would fail on it
+ * and not fault. So a correct program never faults, and every fault is something to report.
+ *
+ * After the report the protection is LIFTED and the instruction is done again. It comes back at the
+ * faulting thread's next call of the fakes. If any thread's call brought it back, a thread that
+ * polls could keep the instruction from ever getting through.
+ */
+#include "internal.h"
+
+/* Each record that protects pages may cost two of the process's mappings. */
+#define PROTECTING_MAX 8000
+
+/* How many records protect a page. */
+struct dlf_page {
+    uint32_t readers, writers;
+};
+
+static struct dlf_list lifted_records, lifted_slots;
+static size_t protecting;
+
+static void catch_faults(void);
+
+/* ---- Pages ---- */
+
+static size_t
+page_count(size_t size)
+{
+    return (size + dlf_page_size() - 1) / dlf_page_size();
+}
+
+struct dlf_bytes
+dlf_whole_pages(const struct dlf_block *block, struct dlf_bytes run)
+{
+    size_t page = dlf_page_size();
+    struct dlf_bytes whole = {page_count(run.begin) * page, run.end / page * page};
+
+    /* The rest of the last page is slack, which the CPU may not touch either. */
+    if (run.end == block->size)
+        whole.end = run.end;
+    if (whole.begin >= whole.end)
+        return (struct dlf_bytes){run.end, run.end};
+    return whole;
+}
+
+static enum dlf_protection
+protection_of(const struct dlf_block *block, size_t page)
+{
+    if (!block->pages)
+        return DLF_OPEN;
+    if (block->pages[page].writers)
+        return DLF_CLOSED;
+    return block->pages[page].readers ? DLF_READ_ONLY : DLF_OPEN;
+}
+
+/* Gives pages the protection that their records ask for. */
+static void
+apply(const struct dlf_block *block, size_t first, size_t end)
+{
+    size_t page = dlf_page_size();
+
+    while (first < end && !block->slot->released) {
+        enum dlf_protection protection = protection_of(block, first);
+        size_t next = first + 1;
+
+        while (next < end && protection_of(block, next) == protection)
+            next++;
+        /* With no mappings left, to open the whole block needs no new one. */
+        if (!dlf_pages_protect(block->bytes + first * page, (next - first) * page, protection)) {
+            dlf_pages_protect(block->bytes, page_count(block->size) * page, DLF_OPEN);
+            dlf_report_unwatched("in a process that has run out of mappings");
+            return;
+        }
+        first = next;
+    }
+}
+
+/* Adds `change` to the counts of the pages that the record covers. Returns whether there are any.
+ */
+static bool
+count_pages(const struct dlf_record *record, int change)
+{
+    const struct dlf_block *block = record->access.block;
+    size_t page = dlf_page_size();
+    bool covers = false;
+    struct dlf_bytes run;
+
+    for (uint64_t from = 0; dlf_next_run(&record->access, from, &run);
+         from = page_count(run.end) * page) {
+        struct dlf_bytes whole = dlf_whole_pages(block, run);
+        bool changed = false;
+
+        for (size_t i = whole.begin / page; whole.begin < whole.end && i * page < whole.end; i++) {
+            enum dlf_protection before = protection_of(block, i);
+
+            if (record->access.mode == DLF_WRITE)
+                block->pages[i].writers += (uint32_t)change;
+            else
+                block->pages[i].readers += (uint32_t)change;
+            changed |= protection_of(block, i) != before;
+            covers = true;
+        }
+        if (changed)
+            apply(block, whole.begin / page, page_count(whole.end));
+    }
+    return covers;
+}
+
+void
+dlf_watch_begin(struct dlf_record *record)
+{
+    struct dlf_block *block = record->access.block;
+
+    if (!block->slot)
+        return;
+    catch_faults();
+    if (block->on_device || record->protects || dlf_mode_is_atomic(record->access.mode))
+        return;
+    if (protecting == PROTECTING_MAX) {
+        dlf_report_unwatched("in more than 8,000 buffers or slices that are in use at once");
+        return;
+    }
+    if (!block->pages)
+        block->pages = dlf_races_allocate(page_count(block->size) * sizeof(*block->pages));
+    record->protects = block->pages && count_pages(record, 1);
+    protecting += record->protects;
+}
+
+void
+dlf_watch_end(struct dlf_record *record)
+{
+    if (!record->protects)
+        return;
+    if (!record->lifted.list)
+        count_pages(record, -1);
+    dlf_unlink(&record->lifted);
+    record->protects = false;
+    protecting--;
+}
+
+/* ---- Slots ---- */
+
+static bool
+is_forbidden(const struct dlf_slot *slot)
+{
+    return slot->on_device || slot->released;
+}
+
+static void
+protect_run(struct dlf_bytes addresses, enum dlf_protection protection)
+{
+    dlf_pages_protect((uint8_t *)addresses.begin, addresses.end - addresses.begin, protection);
+}
+
+/* Sets the protection of all in a slot that the CPU may never touch. */
+static void
+protect_forbidden(const struct dlf_slot *slot, enum dlf_protection protection)
+{
+    struct dlf_bytes extent = dlf_slot_extent(slot);
+    uintptr_t begin = (uintptr_t)slot->bytes;
+    uintptr_t end = begin + page_count(slot->size) * dlf_page_size();
+
+    if (is_forbidden(slot)) {
+        protect_run(extent, protection);
+        return;
+    }
+    protect_run((struct dlf_bytes){extent.begin, begin}, protection);
+    protect_run((struct dlf_bytes){end, extent.end}, protection);
+}
+
+void
+dlf_watch_reopen(struct dlf_slot *slot)
+{
+    if (!is_forbidden(slot))
+        apply(slot->block, 0, page_count(slot->size));
+}
+
+bool
+dlf_watch_place(struct dlf_block *block, uint64_t alignment)
+{
+    if (!dlf_watching())
+        return false;
+
+    const char *obstacle = dlf_why_unwatchable();
+
+    if (!obstacle)
+        obstacle = dlf_slot_take(block, alignment);
+    if (!obstacle && !block->on_device &&
+        !dlf_pages_protect(block->bytes, page_count(block->size) * dlf_page_size(), DLF_OPEN)) {
+        dlf_slot_give_back(block->slot);
+        block->to_view = 0;
+        obstacle = "in a process that has run out of mappings";
+    }
+    if (obstacle)
+        dlf_report_unwatched(obstacle);
+    else
+        catch_faults();
+    return !obstacle;
+}
+
+static void
+end_checksum(struct dlf_span *span, void *data)
+{
+    (void)data;
+    dlf_checksum_end(DLF_OWNER(span, struct dlf_record, bytes));
+}
+
+void
+dlf_watch_release(struct dlf_block *block)
+{
+    struct dlf_slot *slot = block->slot;
+
+    /* The program's own memory may be gone as soon as it has been unregistered. */
+    if (block->object.ledger)
+        dlf_spans_visit(block->object.ledger->reads, 0, block->size, end_checksum, NULL);
+    if (!slot || slot->released)
+        return;
+    slot->released = true;
+    slot->release_site = dlf_site_here();
+    catch_faults();
+    if (!slot->on_device)
+        protect_forbidden(slot, DLF_CLOSED);
+}
+
+/* ---- Faults ---- */
+
+void
+dlf_watch_resume(void)
+{
+    struct dlf_link *next;
+
+    for (struct dlf_link *link = lifted_records.first; link; link = next) {
+        struct dlf_record *record = DLF_OWNER(link, struct dlf_record, lifted);
+
+        next = link->next;
+        if (record->lifter == dlf_thread()) {
+            dlf_unlink(link);
+            count_pages(record, 1);
+        }
+    }
+    for (struct dlf_link *link = lifted_slots.first; link; link = next) {
+        struct dlf_slot *slot = DLF_OWNER(link, struct dlf_slot, lifted);
+
+        next = link->next;
+        if (slot->lifter == dlf_thread()) {
+            dlf_unlink(link);
+            protect_forbidden(slot, DLF_CLOSED);
+        }
+    }
+}
+
+static void
+lift_slot(struct dlf_slot *slot, const struct dlf_fault *fault)
+{
+    dlf_report_stray(slot, fault);
+    protect_forbidden(slot, DLF_OPEN);
+    slot->dirty = true;
+    /* With the watch turned off, there is no more to learn from this slot. */
+    slot->lifter = dlf_watching() ? fault->thread : NULL;
+    if (slot->lifter)
+        dlf_append(&lifted_slots, &slot->lifted);
+    if (slot->block && is_forbidden(slot) && fault->kind != DLF_FAULT_READ)
+        dlf_written_add(&(struct dlf_access){.block = slot->block, .size = slot->size});
+}
+
+struct collision {
+    const struct dlf_fault *fault;
+    uint64_t offset;
+};
+
+static void
+lift_record(struct dlf_span *span, void *data)
+{
+    const struct collision *collision = data;
+    struct dlf_record *record = DLF_OWNER(span, struct dlf_record, bytes);
+    struct dlf_bytes run;
+
+    if (!record->protects || record->lifted.list ||
+        !dlf_next_run(&record->access, collision->offset, &run) || run.begin != collision->offset)
+        return;
+    dlf_report_cpu_race(record, collision->fault);
+    count_pages(record, -1);
+    record->has_sum = false;
+    record->lifter = collision->fault->thread;
+    dlf_append(&lifted_records, &record->lifted);
+}
+
+/* Finds nothing if another thread has meanwhile learnt of the work. */
+static void
+lift_records(const struct dlf_block *block, struct dlf_fault fault)
+{
+    const struct dlf_ledger *ledger = block->object.ledger;
+    struct collision collision = {&fault, fault.address - (uintptr_t)block->bytes};
+    size_t page = collision.offset / dlf_page_size();
+
+    /* A page is protected as a whole, so in its slack the last byte speaks for it. */
+    if (collision.offset >= block->size)
+        collision.offset = block->size - 1;
+    if (fault.kind == DLF_FAULT_UNKNOWN && protection_of(block, page) == DLF_READ_ONLY)
+        fault.kind = DLF_FAULT_WRITE;
+    if (ledger)
+        dlf_spans_visit(ledger->writes, collision.offset, collision.offset + 1, lift_record,
+                        &collision);
+    if (ledger && fault.kind == DLF_FAULT_WRITE)
+        dlf_spans_visit(ledger->reads, collision.offset, collision.offset + 1, lift_record,
+                        &collision);
+}
+
+static void *
+claim(uintptr_t address)
+{
+    return dlf_slot_at(address) ? dlf_thread() : NULL;
+}
+
+static bool
+judge_locked(const struct dlf_fault *fault)
+{
+    struct dlf_slot *slot = dlf_slot_at(fault->address);
+
+    if (!slot->bytes)
+        return false;
+    if (is_forbidden(slot) ||
+        fault->address - (uintptr_t)slot->bytes >= page_count(slot->size) * dlf_page_size()) {
+        lift_slot(slot, fault);
+        return true;
+    }
+
+    size_t page = (fault->address - (uintptr_t)slot->bytes) / dlf_page_size();
+
+    lift_records(slot->block, *fault);
+    /* The program may have protected the page itself, and must not fault on it for ever. */
+    apply(slot->block, page, page + 1);
+    return true;
+}
+
+/*
+ * If a fake faulted on a pointer that the program gave it, that thread has the lock and is waiting
+ * for this one, which then acts in its name. Its messages go out when that call returns.
+ */
+static bool
+judge(const struct dlf_fault *fault)
+{
+    const struct dlf_thread *faulted = fault->thread;
+
+    dlf_thread()->depth = faulted->depth;
+    dlf_begin("the CPU", DLF_CONTROL);
+    return judge_locked(fault);
+}
+
+static void
+deliver(void)
+{
+    dlf_end(NULL);
+}
+
+static void
+catch_faults(void)
+{
+    static const struct dlf_fault_handler handler = {claim, judge, deliver};
+
+    dlf_faults_catch(&handler);
+}
