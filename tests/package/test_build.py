@@ -75,6 +75,26 @@ def test_a_project_without_a_toolkit(prefix, tmp_path, name):
     prefix.check_both_modes(tmp_path / folder)
 
 
+def test_find_library_and_find_path_with_a_toolkit(prefix, tmp_path):
+    prefix.build_with_toolkit(f"{CMAKE} all", consumer("cmake-find-library", tmp_path))
+    prefix.check_both_modes(tmp_path / "build")
+    found = re.search(
+        "cuda_runtime_api_INCLUDE:PATH=(.*)", (tmp_path / "build/CMakeCache.txt").read_text()
+    )
+    assert Path(found[1], "cuda_fp8.h").exists(), (
+        "it is the toolkit's folder, which has all of CUDA"
+    )
+
+
+def test_a_toolkit_that_is_only_on_path_is_named_for_makefiles(prefix, tmp_path):
+    for name in ["bin", "include"]:
+        (tmp_path / name).mkdir()
+    (tmp_path / "include/cuda_runtime.h").touch()
+    nvcc_of_release("12.6", tmp_path / "bin")
+    inner = f"env -u CUDA_PATH -u CUDA_HOME PATH={tmp_path}/bin {prefix.command} build --print"
+    assert f"export CUDA_PATH='{tmp_path}'" in prefix.build_without_toolkit(inner, tmp_path).stdout
+
+
 def test_a_kernel_without_a_toolkit_is_refused_with_the_cure(prefix, tmp_path):
     done = prefix.build_without_toolkit(
         "make pipeline", consumer("make-plain", tmp_path), check=False

@@ -10,7 +10,7 @@
  *   linker/    a script in front of the real linker, which turns the static runtime, however it is
  *              named, into the shared one in lib64/
  *   version/   a header that tells our CUDA headers which release to be
- *   bin/, include/, version.txt
+ *   bin/, include/, targets/, version.txt
  *              enough of a toolkit for CMake and Meson to find, on a machine that has none
  */
 #include "build.h"
@@ -28,6 +28,7 @@
 #include "toolkit/build_config.h"
 
 #define NEWEST_CUDA 13
+#define USUAL_TOOLKIT "/usr/local/cuda"
 /* PTX for an Orin, which the fake CUDA runs, and the lines by which messages name a kernel's code.
  */
 #define NVCC_FLAGS "-gencode arch=compute_87,code=compute_87 -lineinfo"
@@ -35,7 +36,8 @@
 enum root {
     INCLUDE,
     LIB,
-    TOOLKIT,
+    STAND_IN, /* Our folder for the chosen CUDA version. */
+    TOOLKIT,  /* NVIDIA's. It is empty if there is none, or its headers were not found. */
     ROOTS
 };
 
@@ -150,7 +152,30 @@ find_nvcc(struct nvcc *nvcc)
     return try_nvcc(dls_getenv("CUDACXX"), "", nvcc) || try_nvcc("", "nvcc", nvcc) ||
            try_nvcc(dls_getenv("CUDA_PATH"), "/bin/nvcc", nvcc) ||
            try_nvcc(dls_getenv("CUDA_HOME"), "/bin/nvcc", nvcc) ||
-           try_nvcc("/usr/local/cuda", "/bin/nvcc", nvcc);
+           try_nvcc(USUAL_TOOLKIT, "/bin/nvcc", nvcc);
+}
+
+/* Only our stand-ins have a linker/ folder. */
+static bool
+try_toolkit(const char *folder, char root[DLS_PATH_MAX])
+{
+    return has_file(folder, "include/cuda_runtime.h") && !has_file(folder, "linker/ld") &&
+           dls_real_path(folder, root);
+}
+
+/* `nvcc` is NULL if there is none: a toolkit may be installed without its compiler. */
+static bool
+find_toolkit(const struct nvcc *nvcc, char root[DLS_PATH_MAX])
+{
+    char real[DLS_PATH_MAX], above[DLS_PATH_MAX];
+
+    if (nvcc && dls_real_path(nvcc->path, real)) {
+        dls_format(above, sizeof(above), "%.*s..", (int)(dls_base_name(real) - real), real);
+        if (try_toolkit(above, root))
+            return true;
+    }
+    return try_toolkit(dls_getenv("CUDA_PATH"), root) ||
+           try_toolkit(dls_getenv("CUDA_HOME"), root) || try_toolkit(USUAL_TOOLKIT, root);
 }
 
 /* Gives the version to link, or 0 after a failure that it has reported. */
@@ -207,9 +232,10 @@ add_folders(const struct environment *environment, const char *name, const struc
     while (folders[count].below)
         count++;
     while (count--) {
-        dls_format(path, sizeof(path), "%s%s", environment->roots[folders[count].root],
-                   folders[count].below);
-        if (!set_joined(name, path, ':', dls_getenv(name)))
+        const char *root = environment->roots[folders[count].root];
+
+        dls_format(path, sizeof(path), "%s%s", root, folders[count].below);
+        if (root[0] && !set_joined(name, path, ':', dls_getenv(name)))
             return false;
     }
     environment->tell(name);
@@ -217,44 +243,43 @@ add_folders(const struct environment *environment, const char *name, const struc
 }
 
 static bool
-add_search_paths(const struct environment *environment, bool has_toolkit)
+add_search_paths(const struct environment *environment)
 {
-    static const struct folder headers[] = {
-        {TOOLKIT, "/version"},
-        {INCLUDE, "/dlashim/cudla"},
-        {INCLUDE, "/dlashim/fake"},
-        {INCLUDE, "/dlashim/fake/cuda"},
-        {INCLUDE, ""},
-        {0},
+    static const struct {
+        const char *name;
+        struct folder folders[6];
+    } paths[] = {
+        {"CPATH",
+         {{STAND_IN, "/version"},
+          {INCLUDE, "/dlashim/cudla"},
+          {INCLUDE, "/dlashim/fake"},
+          {INCLUDE, "/dlashim/fake/cuda"},
+          {INCLUDE, ""}}},
+        {"LIBRARY_PATH", {{LIB, "/dlashim"}, {LIB, "/dlashim/fake"}, {LIB, "/dlashim/fake/cuda"}}},
+        /* Builds run what they link, to test the compiler or to list tests. */
+        {"LD_LIBRARY_PATH",
+         {{LIB, "/dlashim"}, {LIB, "/dlashim/fake"}, {LIB, "/dlashim/fake/cuda"}}},
+        {"COMPILER_PATH", {{STAND_IN, "/linker"}}},
+        /* A project uses only the folder that find_path() gives, so a toolkit's is the better one.
+         */
+        {"CMAKE_INCLUDE_PATH",
+         {{INCLUDE, "/dlashim/cudla"},
+          {INCLUDE, "/dlashim/fake"},
+          {TOOLKIT, "/include"},
+          {INCLUDE, "/dlashim/fake/cuda"}}},
+        {"CMAKE_LIBRARY_PATH",
+         {{STAND_IN, "/lib64"},
+          {LIB, "/dlashim"},
+          {LIB, "/dlashim/fake"},
+          {LIB, "/dlashim/fake/cuda"}}},
+        {"dlashim_DIR", {{LIB, "/cmake/dlashim"}}},
+        {"PKG_CONFIG_PATH", {{LIB, "/pkgconfig"}}},
     };
-    /* What find_path() finds hides all else, so a toolkit's CUDA headers get no rival there. */
-    static const struct folder headers_but_cuda[] = {
-        {INCLUDE, "/dlashim/cudla"},
-        {INCLUDE, "/dlashim/fake"},
-        {0},
-    };
-    static const struct folder libraries[] = {
-        {TOOLKIT, "/lib64"},
-        {LIB, "/dlashim"},
-        {LIB, "/dlashim/fake"},
-        {LIB, "/dlashim/fake/cuda"},
-        {0},
-    };
-    static const struct folder linker[] = {{TOOLKIT, "/linker"}, {0}};
-    static const struct folder pkg_config[] = {{LIB, "/pkgconfig"}, {0}};
-    static const struct folder cmake[] = {{LIB, "/cmake/dlashim"}, {0}};
 
-    /* Builds run what they link, to test the compiler or to list tests. So the loader gets a path.
-     */
-    return add_folders(environment, "CPATH", headers) &&
-           add_folders(environment, "LIBRARY_PATH", libraries) &&
-           add_folders(environment, "LD_LIBRARY_PATH", libraries + 1) &&
-           add_folders(environment, "COMPILER_PATH", linker) &&
-           add_folders(environment, "CMAKE_INCLUDE_PATH",
-                       has_toolkit ? headers_but_cuda : headers + 1) &&
-           add_folders(environment, "CMAKE_LIBRARY_PATH", libraries) &&
-           add_folders(environment, "dlashim_DIR", cmake) &&
-           add_folders(environment, "PKG_CONFIG_PATH", pkg_config);
+    for (size_t i = 0; i < DLS_COUNT(paths); i++)
+        if (!add_folders(environment, paths[i].name, paths[i].folders))
+            return false;
+    return true;
 }
 
 static bool
@@ -269,25 +294,23 @@ add_nvcc_flags(const struct environment *environment)
 }
 
 static bool
-stand_in_for_toolkit(const struct environment *environment)
+name_toolkit(const struct environment *environment, enum root root)
 {
     static const char *const names[] = {"CUDA_PATH", "CUDA_HOME"};
 
     for (size_t i = 0; i < DLS_COUNT(names); i++) {
-        if (!set_variable(names[i], environment->roots[TOOLKIT]))
+        if (!set_variable(names[i], environment->roots[root]))
             return false;
         environment->tell(names[i]);
     }
     return true;
 }
 
-/* A toolkit may be installed without its compiler. Only ours have a linker/ folder. */
+/* Makefiles and Meson look only in these places, and so miss a toolkit from pip. */
 static bool
-names_toolkit(const char *variable)
+projects_find_toolkit(void)
 {
-    const char *root = dls_getenv(variable);
-
-    return has_file(root, "include/cuda_runtime.h") && !has_file(root, "linker/ld");
+    return dls_getenv("CUDA_PATH") || dls_getenv("CUDA_HOME") || has_file(USUAL_TOOLKIT, "bin");
 }
 
 bool
@@ -300,7 +323,7 @@ build_set_environment(int cuda_version, void (*tell)(const char *name))
         return false;
 
     bool has_nvcc = find_nvcc(&nvcc);
-    bool has_toolkit = has_nvcc || names_toolkit("CUDA_PATH") || names_toolkit("CUDA_HOME");
+    bool has_toolkit = find_toolkit(has_nvcc ? &nvcc : NULL, environment.roots[TOOLKIT]);
 
     if (has_nvcc)
         cuda_version = settle_version(&nvcc, cuda_version);
@@ -308,9 +331,13 @@ build_set_environment(int cuda_version, void (*tell)(const char *name))
         cuda_version = NEWEST_CUDA;
     if (!cuda_version)
         return false;
-    dls_format(environment.roots[TOOLKIT], DLS_PATH_MAX, "%s/dlashim/fake/toolkit-%d",
+    dls_format(environment.roots[STAND_IN], DLS_PATH_MAX, "%s/dlashim/fake/toolkit-%d",
                environment.roots[LIB], cuda_version);
-    if (!add_search_paths(&environment, has_toolkit) || !add_nvcc_flags(&environment))
+    if (!add_search_paths(&environment) || !add_nvcc_flags(&environment))
         return false;
-    return has_toolkit || stand_in_for_toolkit(&environment);
+    if (!has_nvcc && !has_toolkit)
+        return name_toolkit(&environment, STAND_IN);
+    if (has_toolkit && !projects_find_toolkit())
+        return name_toolkit(&environment, TOOLKIT);
+    return true;
 }

@@ -22,8 +22,6 @@ foreach major, release : cuda_releases
     root = fake_dir / 'toolkit-' + major
     foreach path, template : {
         'bin/nvcc': 'nvcc.in',
-        'lib64/libcudart.so': 'libcudart.in',
-        'lib64/libcudart_static.a': 'libcudart.in',
         'version.txt': 'version.txt.in',
         'version/dlashim_cuda_version.h': 'dlashim_cuda_version.h.in',
     }
@@ -36,6 +34,26 @@ foreach major, release : cuda_releases
             rename: path,
             install_dir: root,
             install_mode: path == 'bin/nvcc' ? 'rwxr-xr-x' : 'rw-r--r--',
+        )
+    endforeach
+    # Newer releases of Meson look for libraries only under targets/.
+    target = 'targets/@0@-linux/lib'.format(host_machine.cpu_family())
+    foreach path, library : {
+        'lib64/libcudart.so': '../../cuda' / release['soname'],
+        'lib64/libcudart_static.a': '../../cuda' / release['soname'],
+        target / 'libcudart.so': '../../../../cuda' / release['soname'],
+        target / 'libcudart_static.a': '../../../../cuda' / release['soname'],
+        target / 'libcuda.so': '../../../../cuda/libcuda.so.1',
+        target / 'libcudla.so': '../../../../../libcudla.so.1',
+    }
+        install_data(
+            configure_file(
+                input: 'library.in',
+                output: major + '-' + path.underscorify(),
+                configuration: {'library': library},
+            ),
+            rename: path,
+            install_dir: root,
         )
     endforeach
     foreach name : ['cuda.h', 'cuda_runtime.h', 'cuda_runtime_api.h', 'device_functions.h']

@@ -2,7 +2,7 @@
 project('consumer', 'c')
 
 cc = meson.get_compiler('c')
-cuda = dependency('cuda', modules: ['cudla'])
+cuda = [dependency('cuda'), cc.find_library('cudla')]
 nvsci = [cc.find_library('nvscibuf'), cc.find_library('nvscisync')]
 
 executable('hybrid', 'hybrid.c', dependencies: cuda)
