@@ -170,7 +170,7 @@ dls_library_loaded_nth(const char *name, size_t index)
 
     if (!EnumProcessModules(GetCurrentProcess(), modules, sizeof(modules), &size))
         return NULL;
-    for (size_t i = 0; i < DLS_COUNT(modules) && i < size / sizeof(modules[0]); i++) {
+    for (size_t i = 0; i < DLS_COUNT(modules) && i < size / sizeof(void *); i++) {
         if (!dls_library_path(modules[i], path) || !dls_same_keyword(dls_base_name(path), name))
             continue;
         if (index-- == 0) {

@@ -1,6 +1,8 @@
 /* NvSciSync's objects, fences and waits. */
 #include "objects.h"
 
+#include <assert.h>
+
 #define BAD NvSciError_BadParameter
 
 struct wait_context {
@@ -185,6 +187,7 @@ NvSciSyncCpuWaitContextFree(NvSciSyncCpuWaitContext context)
 static struct nvsci_sync *
 read_fence(const NvSciSyncFence *fence, struct dlf_point *point, int *status)
 {
+    assert(fence || *status);
     *point = (struct dlf_point){0};
     if (!*status)
         *status = nvsci_read_fence(fence, point, BAD);
