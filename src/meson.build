@@ -147,8 +147,8 @@ foreach name : ['cudla', 'dlashim']
     }
 endforeach
 
-# `dlashim run` preloads by this bare name, which no run path of a program's can shadow.
 if not is_windows
+    # For the pkg-config variable preload_names; see tools/meson.build.
     run_command(
         'ln', '-sf', 'libcudla.so.1', meson.current_build_dir() / 'libdlashim-cudla.so',
         check: true,

@@ -78,6 +78,7 @@ foreach folder : [
     'results',
     'tool',
     'vendor',
+    'verdict',
 ]
     subdir(folder)
 endforeach

@@ -7,12 +7,12 @@
 #include <dlashim/layout.h>
 
 #include "base/number.h"
-#include "core/options.h"
 #include "report/ledger.h"
 #include "report/show.h"
 #include "system.h"
 
 #define HELP_COLUMN 28
+#define HELP_WIDTH 100
 
 static void DLS_PRINTF(3, 0)
     report(dlashim_log_level level, enum dls_message id, const char *format, va_list arguments)
@@ -63,7 +63,7 @@ set_variable(const char *name, const char *value)
 bool
 add_fake_option(const char *key, const char *value)
 {
-    static char text[DLF_OPTIONS_MAX + 1];
+    static char text[DLS_OPTIONS_MAX + 1];
     const char *before = dls_getenv("DLASHIM_FAKE");
     const char *quote = strpbrk(value, ",\"' \t\r\n") ? "\"" : "";
     bool fits = true;
@@ -76,7 +76,7 @@ add_fake_option(const char *key, const char *value)
         fits = dls_append(text, sizeof(text), "%c%s", *at, *at == '"' ? "\"" : "");
     if (!fits || !dls_append(text, sizeof(text), "%s", quote))
         return fail(MSG_LIMIT, "the options are over the limit of %d bytes; shorten them",
-                    DLF_OPTIONS_MAX);
+                    DLS_OPTIONS_MAX);
     return set_variable("DLASHIM_FAKE", text);
 }
 
@@ -110,29 +110,14 @@ is_same_file(const char *one, const char *other)
            strcmp(first, second) == 0;
 }
 
-static void
-print_escaped(const char *text, enum dls_escape style)
+void
+print_text(const char *text)
 {
     size_t size = DLS_ESCAPED(strlen(text));
     char *escaped = allocate(size, 1);
 
-    printf(style == DLS_FOR_JSON ? "\"%s\"" : "%s", dls_escape(escaped, size, text, style));
+    fputs(dls_escape(escaped, size, text, DLS_FOR_TERMINAL), stdout);
     free(escaped);
-}
-
-void
-print_text(const char *text)
-{
-    print_escaped(text, DLS_FOR_TERMINAL);
-}
-
-void
-print_json(const char *text)
-{
-    if (text)
-        print_escaped(text, DLS_FOR_JSON);
-    else
-        printf("null");
 }
 
 void
@@ -183,18 +168,50 @@ dashes(const struct option *option)
     return option->name[1] ? "--" : "-";
 }
 
+/* Goes on from `column`, and breaks lines between words. */
+static void
+print_wrapped(const char *text, size_t column)
+{
+    while (*text) {
+        size_t length = strcspn(text, " ");
+
+        if (column > HELP_COLUMN && column + 1 + length > HELP_WIDTH) {
+            printf("\n%*s", HELP_COLUMN, "");
+            column = HELP_COLUMN;
+        }
+        printf(" %.*s", (int)length, text);
+        column += 1 + length;
+        text += length + strspn(text + length, " ");
+    }
+    printf("\n");
+}
+
+static void
+print_option(const struct option *option, bool is_first)
+{
+    const char *help = option->help, *end_of_heading = strchr(help, '\n');
+    char usage[64];
+
+    if (end_of_heading) {
+        printf("\n%.*s:\n", (int)(end_of_heading - help), help);
+        help = end_of_heading + 1;
+    } else if (is_first) {
+        printf("\nOptions:\n");
+    }
+    dls_format(usage, sizeof(usage), "  %s%s %s", dashes(option), option->name,
+               option->value ? option->value : "");
+    print_wrapped(help, (size_t)printf("%-*s", HELP_COLUMN, usage));
+}
+
 static void
 print_help(const struct command *command)
 {
-    printf("Usage: dlashim %s %s\n%s.\n\n", command->name, command->usage, command->summary);
-    for (size_t i = 0; i < command->option_count; i++) {
-        const struct option *option = &command->options[i];
-        int used =
-            printf("  %s%s %s", dashes(option), option->name, option->value ? option->value : "");
-
-        printf("%*s %s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 0, "", option->help);
-    }
+    printf("Usage: dlashim %s %s\n%s.\n", command->name, command->usage, command->summary);
+    for (size_t i = 0; i < command->option_count; i++)
+        print_option(&command->options[i], i == 0);
     printf("\n%s", command->details);
+    if (command->examples)
+        printf("\nExamples:\n%s", command->examples);
 }
 
 /* Takes the option at `**at` and its value. Options are never abbreviated, so more can be added. */
@@ -293,7 +310,12 @@ command_run(const struct command *command, char **words)
         count++;
 
     struct given *given = allocate(count, sizeof(*given));
-    int status = parse_and_run(&(struct arguments){command, given, 0, words});
+    struct command complete = *command;
+
+    if (command->list_options)
+        complete.options = command->list_options(&complete.option_count);
+
+    int status = parse_and_run(&(struct arguments){&complete, given, 0, words});
 
     free(given);
     return status;

@@ -15,7 +15,7 @@ enum {
 struct option {
     const char *name;  /* without its dashes */
     const char *value; /* what --help calls it; NULL for a flag */
-    const char *help;
+    const char *help;  /* If it has a first line, that is a heading for the options from here on. */
 };
 
 /* An option as it was given. */
@@ -33,8 +33,11 @@ struct arguments {
 
 struct command {
     const char *name, *usage, *summary, *details;
+    const char *examples; /* one a line; may be NULL */
     const struct option *options;
     size_t option_count;
+    /* For a table that is put together at run time, in place of the two above. */
+    const struct option *(*list_options)(size_t *count);
     enum {
         TAKES_NOTHING,
         TAKES_LISTS, /* an operand is one more value for an option whose value is a SPEC */
@@ -75,8 +78,7 @@ void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 bool write_file(const char *path, const void *bytes, size_t size);
 bool is_same_file(const char *one, const char *other);
 
-/* Print text from a file or a user. In JSON it is quoted, and NULL is null. */
+/* Prints text from a file or a user. */
 void print_text(const char *text);
-void print_json(const char *text);
 /* Such as: input 0 "images": int8 dla_hwc4 1x3x672x672, 1806336 bytes */
 void print_tensor(const char *kind, size_t index, const cudlaModuleTensorDescriptor *tensor);

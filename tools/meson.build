@@ -1,4 +1,4 @@
-# `dlashim run` preloads the fakes through links whose names no run path of a program's can shadow.
+# The pkg-config variable preload_names lists these links, whose names no run path can shadow.
 preloads = {'stubs': ['libdlashim-cudla.so'], 'stubs/cuda': []}
 if not is_windows
     foreach folder, libraries : {
@@ -23,6 +23,16 @@ if not is_windows
     endforeach
 endif
 
+# What `dlashim run` preloaded_by_run from each folder, by the names that programs ask for.
+preloaded_by_run = {}
+foreach group, libraries : {'fakes': [nvcudla_lib] + nvsci_libs, 'cuda': [cuda_lib] + cudart_libs}
+    names = ''
+    foreach library : libraries
+        names += fs.name(library.full_path()) + ' '
+    endforeach
+    preloaded_by_run += {group: names}
+endforeach
+
 configure_file(
     input: 'tool_config.h.in',
     output: 'tool_config.h',
@@ -30,8 +40,8 @@ configure_file(
         'shim_folder': prefix_from_bindir + shim_dir,
         'fakes_folder': prefix_from_bindir + fake_dir,
         'cuda_folder': prefix_from_bindir + fake_cuda_dir,
-        'preload': ':'.join(preloads['stubs']),
-        'preload_cuda': ':'.join(preloads['stubs/cuda']),
+        'fakes': preloaded_by_run['fakes'],
+        'fake_cuda': preloaded_by_run['cuda'],
     },
 )
 
@@ -50,10 +60,14 @@ dlashim_tool = executable(
     'static_runtime.c',
     'synth.c',
     'tensor.c',
+    'verdict.c',
+    totals_sources,
+    is_windows ? [] : 'linux/preload.c',
     platform / 'build.c',
     platform / 'files.c',
     platform / 'program.c',
     # Windows has no run path, so there the command carries the shim inside.
+    include_directories: fake_include,
     dependencies: [is_windows ? dlashim_static_dep : dlashim_dep, options_dep, onnx_dep],
     link_args: is_windows ? dll_link_args + ['-municode'] : [],
     install: true,

@@ -1,129 +1,195 @@
+/*
+ * `dlashim run`: sets up the environment in which a program gets the fakes, and starts it.
+ *
+ * If there is nothing to do afterwards, the program takes the command's place. Otherwise the
+ * command waits, and verdict.c judges what the program and its children have recorded.
+ */
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "command.h"
 #include "core/options.h"
 #include "static_runtime.h"
 #include "system.h"
 #include "tool_config.h"
+#include "verdict.h"
 
-/* As env and timeout do, so that our failures can be told from the program's. */
-#define STATUS_NOT_RUN 125
+#define OPTIONS_MAX 48
+#define HELP_MAX 256
 
 enum {
     STRICT,
     FAIL_ON,
+    ALLOW,
+    EXPECT_TASKS,
+    STOP_AFTER_TASKS,
     CHECK,
     LOG,
     TRACE,
-    FIRST_KEY /* from here on, each is the key of DLASHIM_FAKE that has its name */
+    FIRST_KEY /* From here on, each is a key of DLASHIM_FAKE. */
 };
 
-static const struct option options[] = {
-    [STRICT] = {"strict", NULL, "Fail after any warning or error"},
+static const struct option own_options[FIRST_KEY] = {
+    [STRICT] = {"strict", NULL, "The verdict\nFail after any warning or error"},
     [FAIL_ON] = {"fail-on", "ID", "Fail after this message, even a note (may repeat)"},
-    [CHECK] = {"check", "MODE", "Ownership checks: off, warn (default), strict or abort"},
-    [LOG] = {"log", "LEVEL", "Messages: off, error, warn (default), info or debug"},
+    [ALLOW] = {"allow", "ID", "This message fails no run, and aborts none (may repeat)"},
+    [EXPECT_TASKS] = {"expect-tasks", "N",
+                      "Fail unless the program and its children end at least N tasks"},
+    [STOP_AFTER_TASKS] = {"stop-after-tasks", "N",
+                          "End the program after N tasks; what it still holds is no leak"},
+    [CHECK] =
+        {"check", "MODE",
+         "Checks and messages\nWhat a misuse leads to: off, warn, strict or abort (default warn)"},
+    [LOG] = {"log", "LEVEL", "What is shown: off, error, warn, info or debug (default warn)"},
     [TRACE] = {"trace", "FILE", "Write a timeline for Perfetto"},
-    {"outputs", "KIND", "Outputs are zeros (default), or an echo of input 0"},
-    {"onnx", "FILE", "Compute outputs with this model (may repeat)"},
-    {"files", "DIR", "Read outputs from DIR/frame<N>-output<I>.bin (may repeat)"},
-    {"for", "LOADABLE", "Tie the --onnx or --files before it to one loadable"},
-    {"scales", "FILE", "INT8 scales, from a TensorRT calibration cache"},
-    {"scale", "TENSOR:NUMBER", "One INT8 scale (may repeat)"},
-    {"onnxruntime", "FILE", "The ONNX Runtime library to use"},
-    {"threads", "N", "Threads for ONNX Runtime; 0 lets it choose"},
-    {"profile", "NAME", "agx-orin (default), orin-nx, orin-nano, rtx-spark or drive-os-6.0.6"},
-    {"cuda", "WHICH", "The CUDA driver: fake (default) or real"},
-    {"kernels", "WHAT", "A kernel launch on the fake CUDA: fail (default) or skip"},
-    {"errors", "WHICH", "What cudlaGetLastError gives: sticky (default) or last"},
-    {"races", "WHICH", "on (default), streams or off"},
-    {"complete", "WHEN", "Tasks end at once (eager, default) or when waited for (lazy)"},
-    {"fail", "WHAT@N:STATUS", "Fail the Nth call of a function, or the Nth task (may repeat)"},
-    {"latency", "TIME", "How long each task takes, such as 5ms"},
-    {"hold", "ENGINE", "Start with engine 0, 1 or all held"},
-    {"patience", "TIME", "When a stuck wait is a deadlock: 10s (default), or off"},
-    {"inputs", "WHAT", "keep or drop a copy of the last task's inputs"},
-    {"summary", "FILE", "Write a JSON summary at exit"},
 };
 
-static const char *const message_ids[] = {
-#define MESSAGE(name, id, group, level, status, cause, cure) id,
-#include "base/messages.def"
-#undef MESSAGE
-};
+static void
+write_help(const struct dlf_option *key, char help[HELP_MAX])
+{
+    if (key->heading)
+        dls_append(help, HELP_MAX, "%s\n", key->heading);
+    dls_append(help, HELP_MAX, "%s", key->meaning);
+    for (size_t i = 0; key->choices && key->choices[i]; i++) {
+        const char *before = key->choices[i + 1] ? ", " : " or ";
+
+        dls_append(help, HELP_MAX, "%s%s", i == 0 ? ": " : before, key->choices[i]);
+    }
+    if (key->usual)
+        dls_append(help, HELP_MAX, " (default %s)", key->usual);
+    if (key->repeats)
+        dls_append(help, HELP_MAX, " (may repeat)");
+}
+
+static const struct option *
+list_options(size_t *count)
+{
+    static struct option options[OPTIONS_MAX];
+    static char helps[OPTIONS_MAX][HELP_MAX];
+    size_t at = FIRST_KEY;
+
+    memcpy(options, own_options, sizeof(own_options));
+    for (const struct dlf_option *key = dlf_option_table; key->key && at < OPTIONS_MAX; key++) {
+        write_help(key, helps[at]);
+        options[at] = (struct option){key->key, key->value, helps[at]};
+        at++;
+    }
+    *count = at;
+    return options;
+}
 
 /* Paths are made absolute, since the program may change its folder before it uses them. */
 static const char *
-value_of(const struct given *given, char absolute[DLS_PATH_MAX])
+value_of(const struct option *option, const char *value, char absolute[DLS_PATH_MAX])
 {
     static const char *const paths[] = {"FILE", "DIR", "LOADABLE"};
+    bool is_path = dls_find_word(option->value, paths, DLS_COUNT(paths)) >= 0;
 
-    return dls_find_word(options[given->option].value, paths, DLS_COUNT(paths)) >= 0 &&
-                   system_absolute_path(given->value, absolute)
-               ? absolute
-               : given->value;
+    return is_path && system_absolute_path(value, absolute) ? absolute : value;
 }
 
 /* Adds the options to DLASHIM_FAKE, having put them through the fake's own parser. */
 static bool
-set_fake_options(const struct arguments *arguments, bool *real_cuda)
+set_fake_options(const struct arguments *arguments, struct dlf_options *parsed)
 {
     const char *before = dls_getenv("DLASHIM_FAKE");
-    struct dlf_options parsed = dlf_default_options();
     char reason[DLS_REASON_MAX], absolute[DLS_PATH_MAX];
-    bool sound = !before || dlf_parse_options(&parsed, before, NULL, reason) ||
-                 fail(MSG_BAD_OPTION, "DLASHIM_FAKE: %s", reason);
 
-    for (size_t i = 0; sound && i < arguments->count; i++) {
+    if (before && !dlf_parse_options(parsed, before, NULL, reason))
+        return fail(MSG_BAD_OPTION, "DLASHIM_FAKE: %s", reason);
+    for (size_t i = 0; i < arguments->count; i++) {
         const struct given *given = &arguments->given[i];
+        const struct option *option = &arguments->command->options[given->option];
 
         if (given->option < FIRST_KEY)
             continue;
 
-        const char *key = options[given->option].name, *value = value_of(given, absolute);
+        const char *value = value_of(option, given->value, absolute);
 
-        if (!dlf_parse_options(&parsed, key, value, reason))
-            sound = fail(MSG_BAD_OPTION, "--%s: %s", key, reason);
-        else
-            sound = add_fake_option(key, value);
+        if (!dlf_parse_options(parsed, option->name, value, reason))
+            return fail(MSG_BAD_OPTION, "--%s: %s", option->name, reason);
+        if (!add_fake_option(option->name, value))
+            return false;
     }
-    *real_cuda = parsed.real_cuda;
-    dlf_free_settings(parsed.settings);
-    return sound;
+    return true;
 }
 
 static bool
-apply_option(const struct given *given)
+mark_message(const struct given *given, bool marks[DLS_MESSAGE_COUNT])
 {
-    char absolute[DLS_PATH_MAX], list[DLS_REASON_MAX] = "";
+    char list[DLS_MESSAGE_MAX] = "";
+    enum dls_message id;
+
+    if (dls_find_message(given->value, &id)) {
+        marks[id] = true;
+        return true;
+    }
+    for (size_t i = 0; i < DLS_MESSAGE_COUNT; i++)
+        dls_append(list, sizeof(list), "%s%s", i ? ", " : "", dls_messages[i].id);
+    return fail(MSG_BAD_OPTION, "--%s cannot be \"%.200s\"; use one of %s",
+                own_options[given->option].name, given->value, list);
+}
+
+static bool
+apply_option(const struct given *given, struct rules *rules)
+{
+    char absolute[DLS_PATH_MAX];
     dlashim_check_mode mode;
     dlashim_log_level level;
 
+    rules->judged |= given->option <= STOP_AFTER_TASKS;
     switch (given->option) {
-    case CHECK:
-        return dls_parse_check_mode(given->value, &mode)
-                   ? set_variable("DLASHIM_CHECK", given->value)
-                   : fail(MSG_BAD_OPTION,
-                          "--check cannot be \"%s\"; use off, warn, strict or abort", given->value);
-    case LOG:
-        return dls_parse_log_level(given->value, &level)
-                   ? set_variable("DLASHIM_LOG", given->value)
-                   : fail(MSG_BAD_OPTION,
-                          "--log cannot be \"%s\"; use off, error, warn, info or debug",
-                          given->value);
-    case TRACE:
-        return set_variable("DLASHIM_TRACE", value_of(given, absolute));
+    case STRICT:
+        rules->strict = true;
+        return true;
     case FAIL_ON:
-        for (size_t i = 0; i < DLS_COUNT(message_ids); i++)
-            dls_append(list, sizeof(list), "%s%s", i ? ", " : "", message_ids[i]);
-        return dls_find_word(given->value, message_ids, DLS_COUNT(message_ids)) >= 0 ||
-               fail(MSG_BAD_OPTION, "--fail-on cannot be \"%s\"; use one of %s", given->value,
-                    list);
+        return mark_message(given, rules->fails_on);
+    case ALLOW:
+        return mark_message(given, rules->allowed);
+    case CHECK:
+        rules->chose_check_mode = true;
+        if (!dls_parse_check_mode(given->value, &mode))
+            return fail(MSG_BAD_OPTION, "--check cannot be \"%s\"; use off, warn, strict or abort",
+                        given->value);
+        return set_variable("DLASHIM_CHECK", given->value);
+    case LOG:
+        if (!dls_parse_log_level(given->value, &level))
+            return fail(MSG_BAD_OPTION,
+                        "--log cannot be \"%s\"; use off, error, warn, info or debug",
+                        given->value);
+        return set_variable("DLASHIM_LOG", given->value);
+    case TRACE:
+        return set_variable("DLASHIM_TRACE", value_of(&own_options[TRACE], given->value, absolute));
     default:
         return true;
     }
+}
+
+static bool
+apply_options(const struct arguments *arguments, struct rules *rules, bool *real_cuda)
+{
+    struct dlf_options parsed = dlf_default_options();
+    const char *message_file = dls_getenv("DLASHIM_MESSAGE_FILE");
+    char absolute[DLS_PATH_MAX];
+
+    if (message_file && system_absolute_path(message_file, absolute) &&
+        !set_variable("DLASHIM_MESSAGE_FILE", absolute))
+        return false;
+    for (size_t i = 0; i < arguments->count; i++)
+        if (!apply_option(&arguments->given[i], rules))
+            return false;
+    if (!whole_value(arguments, EXPECT_TASKS, 0, UINT64_MAX, &rules->expected_tasks) ||
+        !whole_value(arguments, STOP_AFTER_TASKS, 1, UINT64_MAX, &rules->stop_after))
+        return false;
+
+    bool sound = set_fake_options(arguments, &parsed);
+    const char *summary = dlf_last_setting(parsed.settings, DLF_KEY_SUMMARY);
+
+    if (summary)
+        dls_format(rules->summary, sizeof(rules->summary), "%s", summary);
+    *real_cuda = parsed.real_cuda;
+    dlf_free_settings(parsed.settings);
+    return sound && (dls_getenv("DLASHIM_BACKEND") || set_variable("DLASHIM_BACKEND", "fake"));
 }
 
 /* Whether `own`/`relative` holds `library`. If so, `folder` is its real path. */
@@ -137,120 +203,119 @@ holds(const char *own, const char *relative, const char *library, char folder[DL
            dls_real_path(path, folder);
 }
 
+/* The folders' names last as long as the process. */
 static bool
-prefer_our_libraries(bool real_cuda)
+find_our_libraries(bool real_cuda, struct system_folders *folders)
 {
     static const struct system_folders trees[] = {
         {TOOL_SHIM_FOLDER, TOOL_FAKES_FOLDER, TOOL_CUDA_FOLDER},
         {"../src", "../stubs", "../stubs/cuda"}, /* the build tree */
     };
-    char own[DLS_PATH_MAX] = "", shim[DLS_PATH_MAX], fakes[DLS_PATH_MAX], cuda[DLS_PATH_MAX];
-    char reason[DLS_REASON_MAX];
+    static char shim[DLS_PATH_MAX], fakes[DLS_PATH_MAX], cuda[DLS_PATH_MAX];
+    char own[DLS_PATH_MAX] = "";
     bool placed = dls_own_folder(own);
 
+    *folders = (struct system_folders){shim, fakes, real_cuda ? NULL : cuda};
     for (size_t i = 0; placed && i < DLS_COUNT(trees); i++)
         if (holds(own, trees[i].shim, DLS_CUDLA_NAME, shim) &&
             holds(own, trees[i].fakes, DLS_DLA_DRIVER_NAME, fakes) &&
             (real_cuda || holds(own, trees[i].cuda, DLS_CUDA_NAME, cuda)))
-            return system_prefer_libraries(
-                       &(struct system_folders){shim, fakes, real_cuda ? NULL : cuda}, reason) ||
-                   fail(MSG_NO_BACKEND, "%s", reason);
+            return true;
     return fail(MSG_NO_BACKEND,
                 "the fakes are not installed, or not all of them: they belong in %s/%s; install or "
                 "build the whole of dlashim, and move its folders only together",
                 own, TOOL_FAKES_FOLDER);
 }
 
+/* `temporary` may be NULL if the system does not need one. */
 static bool
-fails_the_run(const struct arguments *arguments, const char *line)
+prepare_start(char **program, const struct system_folders *folders, const char *temporary)
 {
-    char level[16], id[64];
+    char reason[DLS_REASON_MAX];
 
-    if (sscanf(line, "dlashim: %15s [%63[^]]", level, id) != 2)
-        return false;
-    for (size_t i = 0; i < arguments->count; i++)
-        if ((arguments->given[i].option == STRICT && strcmp(level, "note") != 0) ||
-            (arguments->given[i].option == FAIL_ON && strcmp(id, arguments->given[i].value) == 0))
-            return true;
-    return false;
+    if (!system_prefer_libraries(folders, temporary, reason))
+        return fail(MSG_NO_BACKEND, "%s", reason);
+    if (folders->cuda)
+        note_static_runtime(program[0]);
+    return true;
 }
 
-/* Returns whether the run passes. Every line is passed on to `theirs`, unless that is NULL. */
-static bool
-judge_messages(const struct arguments *arguments, const char *path, const char *theirs)
+static int
+start_in_our_place(char **program, const struct system_folders *folders)
 {
-    char line[2 * DLS_MESSAGE_MAX], first[sizeof(line)] = "";
-    FILE *file = dls_fopen(path, 'r'), *copy = file && theirs ? dls_fopen(theirs, 'a') : NULL;
-    size_t count = 0;
+    struct system_outcome outcome = {DLF_STATUS_RUN_FAILED, 0};
+    char reason[DLS_REASON_MAX];
 
-    if (!file)
-        return fail(MSG_FILE_ERROR, "the run's messages are lost, since %s is gone; leave it be",
-                    path);
-    while (fgets(line, sizeof(line), file)) {
-        if (copy && fputs(line, copy) >= 0)
-            fflush(copy); /* whole lines, since other runs may add to the same file */
-        if (fails_the_run(arguments, line) && count++ == 0)
-            dls_escape(first, sizeof(first), dls_trim(line + strlen("dlashim:")), DLS_FOR_TERMINAL);
+    if (prepare_start(program, folders, NULL) && !system_run(program, false, &outcome, reason))
+        fail(MSG_FILE_ERROR, "%s", reason);
+    return outcome.status;
+}
+
+/* `error` says why there is none. A trace or a summary can do without, but a verdict cannot. */
+static int
+start_without_ledger(char **program, const struct system_folders *folders,
+                     const struct rules *rules, int error)
+{
+    if (rules->judged || system_needs_temporary(folders)) {
+        fail(MSG_FILE_ERROR, "cannot make a temporary file: %s; check TMPDIR", strerror(error));
+        return DLF_STATUS_RUN_FAILED;
     }
-    fclose(file);
-    if (copy)
-        fclose(copy);
-    if (count)
-        fprintf(stderr, "dlashim run: failed by %zu message%s %s\n", count,
-                count > 1 ? "s, the first being:" : ":", first);
-    return count == 0;
+    note(MSG_FILE_ERROR,
+         "cannot make a temporary file: %s, so each process starts the trace and the summary "
+         "afresh; "
+         "check TMPDIR",
+         strerror(error));
+    return start_in_our_place(program, folders);
 }
 
 static struct system_outcome
-start(const struct arguments *arguments, bool real_cuda, bool must_return)
+start_and_judge(char **program, const struct verdict *verdict)
 {
+    const atomic_bool *stop = verdict->rules->stop_after ? &verdict->file->run.stopped : NULL;
     struct system_outcome outcome;
     char reason[DLS_REASON_MAX];
 
-    if (!real_cuda)
-        note_static_runtime(arguments->operands[0]);
-    if (!system_run(arguments->operands, must_return, &outcome, reason))
+    if (!system_run_until(program, stop, &outcome, reason))
         fail(MSG_FILE_ERROR, "%s", reason);
+    else if (!verdict_give(verdict) && outcome.status == 0)
+        outcome.status = STATUS_FAILED;
     return outcome;
 }
 
-/* Every process beneath us adds its messages to one file, whatever becomes of standard error. */
 static int
-start_and_judge(const struct arguments *arguments, bool real_cuda)
+start_and_wait(char **program, const struct system_folders *folders, const struct rules *rules)
 {
-    const char *named = dls_getenv("DLASHIM_MESSAGE_FILE");
-    char path[DLS_PATH_MAX], theirs[DLS_PATH_MAX];
-    struct system_outcome outcome = {STATUS_NOT_RUN, 0};
-    int error = system_make_temporary(path);
+    struct system_outcome outcome = {DLF_STATUS_RUN_FAILED, 0};
+    struct verdict verdict;
+    char temporary[DLS_PATH_MAX];
+    int error = system_make_temporary(temporary);
 
-    if (error) {
-        fail(MSG_FILE_ERROR, "cannot make a temporary file: %s; check TMPDIR", strerror(error));
-        return STATUS_NOT_RUN;
-    }
-    dls_format(theirs, sizeof(theirs), "%s", named ? named : "");
-    if (set_variable("DLASHIM_MESSAGE_FILE", path)) {
-        outcome = start(arguments, real_cuda, true);
-        if (!judge_messages(arguments, path, *theirs ? theirs : NULL) && outcome.status == 0)
-            outcome.status = STATUS_FAILED;
-    }
-    system_remove(path);
+    if (error)
+        return start_without_ledger(program, folders, rules, error);
+    error = verdict_open(&verdict, rules, temporary);
+    if (!error && prepare_start(program, folders, temporary))
+        outcome = start_and_judge(program, &verdict);
+    verdict_close(&verdict);
+    system_remove_temporary(temporary);
+    if (error)
+        return start_without_ledger(program, folders, rules, error);
     return system_end_like(outcome);
 }
 
 static int
 run(const struct arguments *arguments)
 {
-    bool real_cuda;
+    struct system_folders folders;
+    struct rules rules = {0};
+    bool real_cuda = false;
 
-    for (size_t i = 0; i < arguments->count; i++)
-        if (!apply_option(&arguments->given[i]))
-            return STATUS_NOT_RUN;
-    if (!set_fake_options(arguments, &real_cuda) || !prefer_our_libraries(real_cuda) ||
-        (!dls_getenv("DLASHIM_BACKEND") && !set_variable("DLASHIM_BACKEND", "fake")))
-        return STATUS_NOT_RUN;
-    if (last_value(arguments, STRICT) || last_value(arguments, FAIL_ON))
-        return start_and_judge(arguments, real_cuda);
-    return start(arguments, real_cuda, false).status;
+    if (!apply_options(arguments, &rules, &real_cuda) || !find_our_libraries(real_cuda, &folders))
+        return DLF_STATUS_RUN_FAILED;
+    /* The processes of a run share a trace or a summary through its ledger too. */
+    if (rules.judged || rules.summary[0] || dls_getenv("DLASHIM_TRACE") ||
+        system_needs_temporary(&folders))
+        return start_and_wait(arguments->operands, &folders, &rules);
+    return start_in_our_place(arguments->operands, &folders);
 }
 
 const struct command run_command = {
@@ -258,13 +323,15 @@ const struct command run_command = {
     .usage = "[OPTION...] -- PROGRAM [ARGUMENT...]",
     .summary = "Run a program on the fake DLA, NvSci and CUDA",
     .details =
-        "Options from --outputs on are the keys of DLASHIM_FAKE, and add to that variable.\n"
-        "The exit status is the program's, except that --strict and --fail-on turn 0 into 1.\n"
+        "Options from --outputs on are also the keys of DLASHIM_FAKE, and add to that variable.\n"
+        "The exit status is the program's, except that a verdict that fails turns 0 into 1.\n"
         "It is 125 if dlashim fails, 126 if the program cannot start, and 127 if it is not "
         "found.\n",
-    .options = options,
-    .option_count = DLS_COUNT(options),
+    .examples = "  dlashim run --strict --onnx model.onnx -- ./app model.dla\n"
+                "  dlashim run --strict --complete lazy --expect-tasks 1 -- ctest -j8\n"
+                "  dlashim run --strict --stop-after-tasks 100 -- ./service\n",
+    .list_options = list_options,
     .takes = TAKES_PROGRAM,
-    .usage_status = STATUS_NOT_RUN,
+    .usage_status = DLF_STATUS_RUN_FAILED,
     .run = run,
 };

@@ -96,6 +96,19 @@ was_tried(const struct dls_search *search, const char *path)
     return false;
 }
 
+/* A library may have been loaded through a link to its folder, which need not last. */
+static void
+resolve_folder(char path[DLS_PATH_MAX])
+{
+    const char *name = dls_base_name(path);
+    char folder[DLS_PATH_MAX], real[DLS_PATH_MAX];
+
+    dls_format(folder, sizeof(folder), "%.*s.", (int)(name - path), path);
+    if (dls_real_path(folder, real) &&
+        dls_append(real, sizeof(real), "%c%s", DLS_SEPARATORS[0], name))
+        memcpy(path, real, DLS_PATH_MAX);
+}
+
 bool
 dls_search_loaded(struct dls_search *search, void *library, const char *origin)
 {
@@ -105,6 +118,7 @@ dls_search_loaded(struct dls_search *search, void *library, const char *origin)
         return false;
     if (!dls_library_path(library, path))
         return judge(search, library, search->name, origin);
+    resolve_folder(path);
     if (!was_tried(search, path))
         return judge(search, library, path, origin);
     dls_library_close(library);

@@ -5,6 +5,9 @@
 
 #include "platform.h"
 
+/* The most bytes that a variable of options, such as DLASHIM_FAKE, may hold. */
+#define DLS_OPTIONS_MAX 65536
+
 /* Always terminates. Returns false if the text did not fit. */
 bool dls_format(char *to, size_t size, const char *format, ...) DLS_PRINTF(3, 4);
 bool dls_append(char *to, size_t size, const char *format, ...) DLS_PRINTF(3, 4);

@@ -81,13 +81,18 @@ write_report(FILE *to, const struct dls_report *report, const char *colour)
     fflush(to);
 }
 
+bool
+dls_wants_colour(void)
+{
+    return !dls_getenv("NO_COLOR") && dls_stderr_takes_colour();
+}
+
 void
 dls_print_report(const struct dls_report *report)
 {
     const char *colour = "";
 
-    if (report->level <= DLASHIM_LOG_WARNING && !dls_getenv("NO_COLOR") &&
-        dls_stderr_takes_colour())
+    if (report->level <= DLASHIM_LOG_WARNING && dls_wants_colour())
         colour = report->level == DLASHIM_LOG_ERROR ? "\033[1;31m" : "\033[1;35m";
     write_report(stderr, report, colour);
 }

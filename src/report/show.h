@@ -11,6 +11,8 @@ void dls_show(const struct dls_report *report);
 bool dls_shows_level(dlashim_log_level level);
 /* Writes it on standard error, whatever the settings. */
 void dls_print_report(const struct dls_report *report);
+/* Whether standard error is a terminal with colours, and NO_COLOR is not set. */
+bool dls_wants_colour(void);
 
 /* Returns false if out of memory. */
 bool dls_show_through(dlashim_log_fn callback, void *data);

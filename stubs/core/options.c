@@ -260,7 +260,7 @@ const struct dlf_option dlf_option_table[] = {
      .value = "KIND",
      .choices = CHOICES("zeros", "echo"),
      .usual = "zeros",
-     .meaning = "Outputs are zeros, or repeat the bytes of input 0",
+     .meaning = "Outputs without a model; an echo repeats the bytes of input 0",
      .choose = choose_outputs},
     {.key = "onnx",
      .value = "FILE",
@@ -319,20 +319,20 @@ const struct dlf_option dlf_option_table[] = {
      .value = "WHICH",
      .choices = CHOICES("sticky", "last"),
      .usual = "sticky",
-     .meaning = "What cudlaGetLastError gives: the first error, or the last status",
+     .meaning = "Whether cudlaGetLastError keeps a handle's first error",
      .choose = choose_errors},
     {.key = "races",
      .heading = "Timing and faults",
      .value = "WHICH",
      .choices = CHOICES("on", "streams", "off"),
      .usual = "on",
-     .meaning = "Look for races everywhere, among queued work alone, or nowhere",
+     .meaning = "Where races are looked for; streams leaves out the CPU",
      .choose = choose_races},
     {.key = "complete",
      .value = "WHEN",
      .choices = CHOICES("eager", "lazy"),
      .usual = "eager",
-     .meaning = "Tasks end at once, or only when the program waits for them",
+     .meaning = "When tasks end; a lazy one ends only once the program waits for it",
      .choose = choose_complete},
     {.key = "latency",
      .value = "TIME",
@@ -359,7 +359,7 @@ const struct dlf_option dlf_option_table[] = {
      .heading = "Records",
      .value = "WHAT",
      .choices = CHOICES("keep", "drop"),
-     .meaning = "Whether to copy the last task's inputs; keep, unless CUDA is real",
+     .meaning = "The last task's inputs, which are kept unless CUDA is real",
      .choose = choose_inputs},
     {.key = "summary",
      .value = "FILE",
@@ -475,9 +475,9 @@ dlf_parse_options(struct dlf_options *options, const char *text, const char *val
     struct dlf_parse parse = {.options = *options, .reason = reason};
     struct dlf_setting **end = &options->settings;
 
-    if (strlen(text) + (value ? strlen(value) : 0) > DLF_OPTIONS_MAX)
+    if (strlen(text) + (value ? strlen(value) : 0) > DLS_OPTIONS_MAX)
         return dls_because(reason, "the options are over the limit of %d bytes; shorten them",
-                           DLF_OPTIONS_MAX);
+                           DLS_OPTIONS_MAX);
 
     char *copy = dls_copy_text(text);
 

@@ -1,9 +1,7 @@
 /* The options of DLASHIM_FAKE, and their parser, which touches no state. */
 #pragma once
 
-#include "base/platform.h"
-
-#define DLF_OPTIONS_MAX 65536 /* bytes of text */
+#include "base/text.h"
 
 struct dlf_profile {
     const char *name;

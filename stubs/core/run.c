@@ -8,7 +8,7 @@
 #include "report/show.h"
 
 /* The copies are owned, and last as long as the process. */
-static bool started_in_run;
+static bool started_in_run, started_with_backend;
 static char *first_check, *first_options;
 static _Atomic uint64_t lost_by; /* the process, if any, that could not count a message */
 
@@ -24,8 +24,7 @@ static __attribute__((constructor)) void
 enter_run(void)
 {
     started_in_run = dls_file_variable(DLS_LEDGER_VARIABLE) != NULL;
-    if (!started_in_run)
-        return;
+    started_with_backend = dls_file_variable("DLASHIM_BACKEND") != NULL;
     dls_ledger();
     first_check = copy_variable("DLASHIM_CHECK");
     first_options = copy_variable("DLASHIM_FAKE");
@@ -68,7 +67,8 @@ static const char *
 lasting_variable(const char *name, const char *first)
 {
     const char *value = dls_getenv(name);
-    bool was_cleared = started_in_run && !dls_getenv(DLS_LEDGER_VARIABLE);
+    /* Every run sets DLASHIM_BACKEND, and a program has no reason to unset that alone. */
+    bool was_cleared = started_with_backend && !dls_getenv("DLASHIM_BACKEND");
 
     return !value && was_cleared ? first : value;
 }

@@ -61,12 +61,9 @@ def test_every_message_id_has_a_test():
     assert ids - found(r'["\[]([a-z-]+)["\]]', text_of("tests/**/*.c", "tests/**/*.py")) == set()
 
 
-def test_the_documented_keys_are_those_of_the_fake():
-    env = {**os.environ, "DLASHIM_BACKEND": "fake", "DLASHIM_FAKE": "unknown=1"}
-    complaint = subprocess.run([TOOL, "doctor"], env=env, capture_output=True, text=True).stderr
-    keys = found(r"\w+", re.search(r'"unknown"; use (.*)', complaint)[1]) - {"or"}
-    table = re.search(r"^\| Key \|.*?\n\n", text_of("docs/fake.md"), re.MULTILINE | re.DOTALL)[0]
-    assert found(r"^\| `([a-z]+)`", table) == keys
+def test_the_generated_parts_are_up_to_date():
+    subprocess.run([SOURCE / "scripts/update-docs", "--check", TOOL], check=True)
+    assert found(r"^\| `([a-z-]+)` \|", text_of("docs/messages.md")) == set(MESSAGES.values())
 
 
 def test_the_documented_flags_are_those_of_the_command():

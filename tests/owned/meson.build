@@ -10,6 +10,9 @@ endforeach
 edges = executable('edges', 'edges.c', 'scene.c', dependencies: [dlashim_dep, support_dep])
 test('edges', edges, suite: 'owned', kwargs: on_board)
 
+chains = executable('chains', 'chains.c', 'scene.c', dependencies: [dlashim_dep, support_dep])
+test('chains', chains, suite: 'owned', kwargs: strict)
+
 model = executable('model', 'model.c', 'scene.c', dependencies: [dlashim_dep, support_dep])
 test('model', model, suite: 'owned', kwargs: strict)
 

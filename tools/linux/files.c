@@ -1,9 +1,12 @@
 #include "system.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -83,6 +86,13 @@ system_make_folder(const char *path)
     return mkdir(path, 0777) == 0 || errno == EEXIST ? 0 : errno;
 }
 
+/* Makes a folder from a pattern, which others may pass through but not list. */
+static int
+make_unlisted_folder(char *pattern)
+{
+    return mkdtemp(pattern) && chmod(pattern, 0711) == 0 ? 0 : errno;
+}
+
 int
 system_make_temporary(char path[DLS_PATH_MAX])
 {
@@ -93,15 +103,47 @@ system_make_temporary(char path[DLS_PATH_MAX])
         !system_absolute_path(pattern, path))
         return ENAMETOOLONG;
 
-    int file = mkostemp(path, O_CLOEXEC);
+    int error = make_unlisted_folder(path);
 
-    return file >= 0 && close(file) == 0 ? 0 : errno;
+    if (error)
+        return error;
+    error =
+        dls_append(path, DLS_PATH_MAX, "/run-XXXXXX") ? make_unlisted_folder(path) : ENAMETOOLONG;
+    if (error)
+        system_remove_temporary(path);
+    return error;
 }
 
 void
-system_remove(const char *path)
+system_remove_temporary(const char *path)
 {
-    unlink(path);
+    DIR *folder = opendir(path);
+    char parent[DLS_PATH_MAX];
+
+    if (folder) {
+        for (const struct dirent *entry; (entry = readdir(folder));)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+        closedir(folder);
+    }
+    rmdir(path);
+    dls_format(parent, sizeof(parent), "%.*s", (int)(dls_base_name(path) - path), path);
+    rmdir(parent);
+}
+
+int
+system_make_shared_file(const char *path, const void *bytes, size_t size)
+{
+    sighandler_t inherited = signal(SIGXFSZ, SIG_IGN);
+    int error = system_write_file(path, bytes, size);
+
+    signal(SIGXFSZ, inherited); /* The program inherits it in turn. */
+    return error || chmod(path, 0666) == 0 ? error : errno;
+}
+
+void
+system_unmap(void *bytes, size_t size)
+{
+    munmap(bytes, size);
 }
 
 bool

@@ -1,17 +1,19 @@
 #include "system.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
-#include "tool_config.h"
 
 int
 main(int count, char **arguments)
@@ -23,47 +25,6 @@ bool
 system_set_variable(const char *name, const char *value)
 {
     return setenv(name, value, 1) == 0;
-}
-
-/* Adds to a list, and leaves no empty entry: on a path that would mean the working directory. */
-static bool
-add_to_variable(const char *name, const char *ours, bool in_front)
-{
-    const char *theirs = dls_getenv(name);
-    char *both;
-
-    if (!theirs)
-        return system_set_variable(name, ours);
-    if (asprintf(&both, "%s:%s", in_front ? ours : theirs, in_front ? theirs : ours) < 0)
-        return false;
-
-    bool set = system_set_variable(name, both);
-
-    free(both);
-    return set;
-}
-
-/*
- * LD_PRELOAD cannot hold a space, so it gets bare names. A program's DT_RPATH is searched first for
- * those too, so they are links with names that only we have. The user's own preloads stay in front,
- * where sanitizers and tracers need to be.
- */
-bool
-system_prefer_libraries(const struct system_folders *folders, char reason[DLS_REASON_MAX])
-{
-    if (strpbrk(folders->shim, ":;"))
-        return dls_because(reason,
-                           "LD_LIBRARY_PATH cannot hold %s; move dlashim to a folder with no colon "
-                           "or semicolon in its path",
-                           folders->shim);
-    return ((!folders->cuda || add_to_variable("LD_LIBRARY_PATH", folders->cuda, true)) &&
-            add_to_variable("LD_LIBRARY_PATH", folders->fakes, true) &&
-            add_to_variable("LD_LIBRARY_PATH", folders->shim, true) &&
-            add_to_variable("LD_PRELOAD", TOOL_PRELOAD, false) &&
-            (!folders->cuda || add_to_variable("LD_PRELOAD", TOOL_PRELOAD_CUDA, false)) &&
-            /* GCC's AddressSanitizer refuses to start behind a preload. We wrap nothing of its. */
-            add_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0", true)) ||
-           dls_because(reason, "there is no memory for the environment");
 }
 
 static bool
@@ -102,16 +63,64 @@ not_started(const char *name, int error, struct system_outcome *outcome,
                        strerror(error));
 }
 
-/* `signals` are blocked, and SIGCHLD is among them. */
-static struct system_outcome
-wait_for(pid_t child, const sigset_t *signals)
+/* The parent of a process, which is named as in /proc. 0 if that cannot be told. */
+static pid_t
+parent_of(const char *process)
 {
+    char path[DLS_PATH_MAX], reason[DLS_REASON_MAX];
+    size_t size;
+
+    dls_format(path, sizeof(path), "/proc/%s/stat", process);
+
+    char *text = dls_read_file(path, DLS_PATH_MAX, &size, reason);
+    /* The name, in brackets, is followed by a letter for the state and then by the parent. */
+    const char *name_end = text ? strrchr(text, ')') : NULL;
+    long parent = name_end ? strtol(name_end + strlen(") S"), NULL, 10) : 0;
+
+    free(text);
+    return (pid_t)parent;
+}
+
+/* Returns whether there was any. Their own children then become ours. */
+static bool
+kill_children(void)
+{
+    DIR *processes = opendir("/proc");
+    bool any = false;
+
+    if (!processes)
+        return false;
+    for (const struct dirent *entry; (entry = readdir(processes));) {
+        pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
+
+        if (process > 0 && parent_of(entry->d_name) == getpid() && kill(process, SIGKILL) == 0) {
+            waitpid(process, NULL, 0);
+            any = true;
+        }
+    }
+    closedir(processes);
+    return any;
+}
+
+/* `signals` are blocked, and SIGCHLD is among them. `stop` may be NULL. */
+static struct system_outcome
+wait_for(pid_t child, const sigset_t *signals, const atomic_bool *stop)
+{
+    const struct timespec between_looks = {.tv_nsec = 10000000};
     int status = 0;
 
     while (waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t info;
 
-        if (sigwaitinfo(signals, &info) < 0 || info.si_signo == SIGCHLD)
+        if (stop && *stop) {
+            kill(child, SIGKILL);
+            waitpid(child, NULL, 0);
+            while (kill_children())
+                continue;
+            return (struct system_outcome){0, 0};
+        }
+        if (sigtimedwait(signals, &info, stop ? &between_looks : NULL) < 0 ||
+            info.si_signo == SIGCHLD)
             continue;
         /* What the terminal's keys send has reached the child already. */
         if (info.si_code != SI_KERNEL || (info.si_signo != SIGINT && info.si_signo != SIGQUIT))
@@ -122,17 +131,18 @@ wait_for(pid_t child, const sigset_t *signals)
 }
 
 bool
-system_run(char **arguments, bool must_return, struct system_outcome *outcome,
-           char reason[DLS_REASON_MAX])
+system_run_until(char **arguments, const atomic_bool *stop, struct system_outcome *outcome,
+                 char reason[DLS_REASON_MAX])
 {
     static const int awaited[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,
                                   SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
     sigset_t signals, before;
     int report[2], error = 0; /* the child's errno comes through the pipe if exec fails */
 
-    if (!must_return)
-        execvp(arguments[0], arguments);
-    if (!must_return || pipe2(report, O_CLOEXEC) != 0)
+    /* Orphans then become our children, where they can be found and ended. */
+    if (stop)
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+    if (pipe2(report, O_CLOEXEC) != 0)
         return not_started(arguments[0], errno, outcome, reason);
     sigemptyset(&signals);
     for (size_t i = 0; i < DLS_COUNT(awaited); i++)
@@ -156,10 +166,20 @@ system_run(char **arguments, bool must_return, struct system_outcome *outcome,
     if (child > 0) {
         if (read(report[0], &error, sizeof(error)) != sizeof(error))
             error = 0;
-        *outcome = wait_for(child, &signals);
+        *outcome = wait_for(child, &signals, stop);
     }
     close(report[0]);
     return !error || not_started(arguments[0], error, outcome, reason);
+}
+
+bool
+system_run(char **arguments, bool must_return, struct system_outcome *outcome,
+           char reason[DLS_REASON_MAX])
+{
+    if (must_return)
+        return system_run_until(arguments, NULL, outcome, reason);
+    execvp(arguments[0], arguments);
+    return not_started(arguments[0], errno, outcome, reason);
 }
 
 int

@@ -44,24 +44,51 @@ system_make_folder(const char *path)
     return _wmkdir(wide) == 0 || errno == EEXIST ? 0 : errno;
 }
 
+/* Each user has a temporary folder of their own here. */
 int
 system_make_temporary(char path[DLS_PATH_MAX])
 {
-    wchar_t folder[DLS_PATH_MAX], file[DLS_PATH_MAX];
+    wchar_t folder[DLS_PATH_MAX];
 
-    return dls_fits(GetTempPathW(DLS_PATH_MAX, folder)) &&
-                   GetTempFileNameW(folder, L"dls", 0, file) && dls_narrow(file, path)
-               ? 0
-               : EACCES;
+    if (!dls_fits(GetTempPathW(DLS_PATH_MAX, folder)) || !dls_narrow(folder, path) ||
+        !dls_append(path, DLS_PATH_MAX, "dlashim-%" PRIu64 "-%" PRIx64, dls_process_id(),
+                    dls_now()))
+        return ENAMETOOLONG;
+    return system_make_folder(path);
 }
 
 void
-system_remove(const char *path)
+system_remove_temporary(const char *path)
 {
-    wchar_t wide[DLS_PATH_MAX];
+    wchar_t folder[DLS_PATH_MAX], file[DLS_PATH_MAX];
+    WIN32_FIND_DATAW entry;
 
-    if (dls_widen(path, wide))
-        DeleteFileW(wide);
+    if (!dls_widen(path, folder) || swprintf(file, DLS_PATH_MAX, L"%ls\\*", folder) < 0)
+        return;
+
+    HANDLE search = FindFirstFileW(file, &entry);
+
+    if (search == INVALID_HANDLE_VALUE)
+        return;
+    do {
+        if (swprintf(file, DLS_PATH_MAX, L"%ls\\%ls", folder, entry.cFileName) > 0)
+            DeleteFileW(file);
+    } while (FindNextFileW(search, &entry));
+    FindClose(search);
+    RemoveDirectoryW(folder);
+}
+
+int
+system_make_shared_file(const char *path, const void *bytes, size_t size)
+{
+    return system_write_file(path, bytes, size);
+}
+
+void
+system_unmap(void *bytes, size_t size)
+{
+    (void)size;
+    UnmapViewOfFile(bytes);
 }
 
 bool

@@ -67,10 +67,19 @@ prepend_to_path(const char *folder)
 }
 
 bool
-system_prefer_libraries(const struct system_folders *folders, char reason[DLS_REASON_MAX])
+system_needs_temporary(const struct system_folders *folders)
+{
+    (void)folders;
+    return false;
+}
+
+bool
+system_prefer_libraries(const struct system_folders *folders, const char *temporary,
+                        char reason[DLS_REASON_MAX])
 {
     char own[DLS_PATH_MAX]; /* dlashim.dll is beside the command */
 
+    (void)temporary;
     if (strchr(folders->shim, ';'))
         return dls_because(
             reason, "PATH cannot hold %s; move dlashim to a folder with no semicolon in its path",
@@ -152,17 +161,34 @@ is_batch_file(const char *path)
     return dot && (_stricmp(dot, ".bat") == 0 || _stricmp(dot, ".cmd") == 0);
 }
 
+/* The process is suspended until it is in a job, through which its own children can be ended. */
+static DWORD
+wait_for(const PROCESS_INFORMATION *process, const atomic_bool *stop)
+{
+    HANDLE job = stop ? CreateJobObjectW(NULL, NULL) : NULL;
+    bool in_job = job && AssignProcessToJobObject(job, process->hProcess);
+    DWORD status = STATUS_CANNOT_START;
+
+    ResumeThread(process->hThread);
+    while (WaitForSingleObject(process->hProcess, stop ? 10 : INFINITE) == WAIT_TIMEOUT) {
+        if (stop && *stop && !(in_job && TerminateJobObject(job, 0)))
+            TerminateProcess(process->hProcess, 0);
+    }
+    GetExitCodeProcess(process->hProcess, &status);
+    if (job)
+        CloseHandle(job);
+    return status;
+}
+
 bool
-system_run(char **arguments, bool must_return, struct system_outcome *outcome,
-           char reason[DLS_REASON_MAX])
+system_run_until(char **arguments, const atomic_bool *stop, struct system_outcome *outcome,
+                 char reason[DLS_REASON_MAX])
 {
     char path[DLS_PATH_MAX];
     wchar_t wide[DLS_PATH_MAX];
     STARTUPINFOW startup = {.cb = sizeof(startup)};
     PROCESS_INFORMATION process;
-    DWORD status = STATUS_CANNOT_START;
 
-    (void)must_return; /* Windows has no exec */
     *outcome = (struct system_outcome){STATUS_NOT_FOUND, 0};
     if (!system_find_program(arguments[0], path) || !dls_widen(path, wide))
         return dls_because(reason, "cannot find %s; check its path", arguments[0]);
@@ -172,8 +198,8 @@ system_run(char **arguments, bool must_return, struct system_outcome *outcome,
         return dls_because(reason, "%s is a batch file; start it with `cmd /c`", path);
 
     wchar_t *line = command_line(arguments);
-    bool started =
-        line && CreateProcessW(wide, line, NULL, NULL, TRUE, 0, NULL, NULL, &startup, &process);
+    bool started = line && CreateProcessW(wide, line, NULL, NULL, TRUE, CREATE_SUSPENDED, NULL,
+                                          NULL, &startup, &process);
     DWORD error = GetLastError();
 
     free(line);
@@ -181,12 +207,18 @@ system_run(char **arguments, bool must_return, struct system_outcome *outcome,
         return dls_because(reason, "cannot start %s: Windows error %lu; check that it is a program",
                            path, (unsigned long)error);
     SetConsoleCtrlHandler(leave_to_the_program, TRUE);
-    WaitForSingleObject(process.hProcess, INFINITE);
-    GetExitCodeProcess(process.hProcess, &status);
+    outcome->status = (int)wait_for(&process, stop);
     CloseHandle(process.hThread);
     CloseHandle(process.hProcess);
-    outcome->status = (int)status;
     return true;
+}
+
+bool
+system_run(char **arguments, bool must_return, struct system_outcome *outcome,
+           char reason[DLS_REASON_MAX])
+{
+    (void)must_return; /* Windows has no exec. */
+    return system_run_until(arguments, NULL, outcome, reason);
 }
 
 int

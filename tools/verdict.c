@@ -1,0 +1,252 @@
+#include "verdict.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+#include "report/show.h"
+#include "system.h"
+
+int
+verdict_open(struct verdict *verdict, const struct rules *rules, const char *folder)
+{
+    struct dla_run_file *outer = (struct dla_run_file *)dls_ledger();
+    struct dla_run_file *blank = allocate(1, sizeof(*blank));
+    size_t size;
+
+    *verdict = (struct verdict){.rules = rules, .outer = outer};
+    dls_format(blank->run.ledger.mark, sizeof(blank->run.ledger.mark), DLS_LEDGER_MARK);
+    for (size_t id = 0; id < DLS_MESSAGE_COUNT; id++)
+        blank->run.ledger.allowed[id] =
+            rules->allowed[id] || (outer && outer->run.ledger.allowed[id]);
+    blank->run.stop_after = rules->stop_after;
+    /* With %p, each process writes a summary of its own. */
+    if (!strstr(rules->summary, "%p"))
+        memcpy(blank->summary, rules->summary, sizeof(blank->summary));
+
+    /* A trace tells runs apart by the file's name, and an inner run goes on with the outer's. */
+    const char *name = dls_base_name(outer ? dls_getenv(DLS_LEDGER_VARIABLE) : folder);
+
+    dls_format(verdict->path, sizeof(verdict->path), "%s/%s", folder, name);
+
+    /* Every byte is written now, so that a full disk cannot lose a message later. */
+    int error = system_make_shared_file(verdict->path, blank, sizeof(*blank));
+
+    free(blank);
+    if (error)
+        return error;
+    verdict->file = dls_map_shared(verdict->path, &size);
+    if (!verdict->file)
+        return errno;
+    return system_set_variable(DLS_LEDGER_VARIABLE, verdict->path) ? 0 : ENOMEM;
+}
+
+void
+verdict_close(const struct verdict *verdict)
+{
+    if (verdict->file)
+        system_unmap(verdict->file, sizeof(*verdict->file));
+}
+
+static bool
+fails_the_run(const struct rules *rules, const struct dls_problem *problem)
+{
+    return rules->fails_on[problem->id] || (rules->strict && problem->level <= DLASHIM_LOG_WARNING);
+}
+
+static int
+by_order(const void *one, const void *other)
+{
+    uint64_t first = (*(const struct dls_problem *const *)one)->order;
+    uint64_t second = (*(const struct dls_problem *const *)other)->order;
+
+    return (first > second) - (first < second);
+}
+
+/* The problems of a run, in the order in which they first came. */
+struct problems {
+    const struct dls_problem *list[DLS_LEDGER_SLOTS];
+    size_t count;
+    bool cut_short; /* a process died while it was adding one */
+};
+
+static void
+list_problems(const struct dls_ledger *ledger, struct problems *problems)
+{
+    for (size_t i = 0; i < DLS_LEDGER_SLOTS; i++) {
+        const struct dls_problem *problem = &ledger->problems[i];
+
+        if (problem->key && problem->order && problem->id < DLS_MESSAGE_COUNT)
+            problems->list[problems->count++] = problem;
+        else if (problem->key)
+            problems->cut_short = true;
+    }
+    qsort((void *)problems->list, problems->count, sizeof(void *), by_order);
+}
+
+static void
+add_totals(struct dla_totals *to, const struct dla_totals *from)
+{
+    for (size_t i = 0; i < DLA_TOTALS; i++)
+        to->counts[i] += from->counts[i];
+    if (atomic_exchange(&to->being_written, true))
+        return;
+    memcpy(to->profile, from->profile, sizeof(to->profile));
+    memcpy(to->inputs, from->inputs, sizeof(to->inputs));
+    to->engines = from->engines;
+    to->input_count = from->input_count;
+    to->being_written = false;
+}
+
+/* A run hides nothing from one that it is inside. */
+static void
+pass_outwards(const struct verdict *verdict, const struct problems *problems)
+{
+    const struct dlf_run *run = &verdict->file->run;
+    struct dlf_run *outer = &verdict->outer->run;
+
+    for (size_t i = 0; i < problems->count; i++) {
+        const struct dls_problem *problem = problems->list[i];
+        const struct dls_report report = {
+            .level = problem->level, .id = dls_messages[problem->id].id, .text = problem->text};
+
+        dls_ledger_add(&outer->ledger, &report, problem->program, problem->count);
+    }
+    outer->tasks_ended += run->tasks_ended;
+    if (run->reached)
+        outer->reached = true;
+}
+
+static void
+write_summary(const struct verdict *verdict)
+{
+    const struct dla_run_file *file = verdict->file;
+    struct dla_run_file *outer = verdict->outer;
+
+    if (!file->totals.profile[0])
+        return;
+    if (outer && strcmp(outer->summary, file->summary) == 0) {
+        add_totals(&outer->totals, &file->totals);
+        return;
+    }
+
+    int error = dla_write_summary(file->summary, &file->totals);
+    char raw[DLS_MESSAGE_MAX], text[DLS_MESSAGE_MAX];
+
+    if (!error)
+        return;
+    dls_format(raw, sizeof(raw), "cannot write the summary %s: %s; name another file",
+               file->summary, strerror(error));
+
+    const struct dls_report report = {
+        .level = DLASHIM_LOG_WARNING,
+        .id = dls_messages[MSG_FILE_ERROR].id,
+        .text = dls_escape(text, sizeof(text), raw, DLS_FOR_TERMINAL),
+    };
+
+    dls_show(&report);
+    if (!file->run.ledger.allowed[MSG_FILE_ERROR])
+        dls_ledger_add(&verdict->file->run.ledger, &report, "dlashim run", 1);
+}
+
+static void
+print_problem(const struct dls_problem *problem)
+{
+    char program[DLS_PROGRAM_MAX], text[DLS_MESSAGE_MAX];
+
+    /* Any process of the run could write to the ledger, so its text is not trusted. */
+    dls_escape(program, sizeof(program), problem->program, DLS_FOR_TERMINAL);
+    dls_escape(text, sizeof(text), problem->text, DLS_FOR_TERMINAL);
+    fprintf(stderr, "  %" PRIu64 " x %s [%s] in %s\n      %s\n", (uint64_t)problem->count,
+            dls_level_name(problem->level), dls_messages[problem->id].id, program, text);
+}
+
+/* Returns whether none of them fails the run. */
+static bool
+report_problems(const struct rules *rules, const struct problems *problems)
+{
+    uint64_t failing = 0, others = 0;
+
+    for (size_t i = 0; i < problems->count; i++) {
+        if (fails_the_run(rules, problems->list[i]))
+            failing += problems->list[i]->count;
+        else if (problems->list[i]->level <= DLASHIM_LOG_WARNING)
+            others += problems->list[i]->count;
+    }
+    if (failing)
+        fprintf(stderr, "dlashim run: %s by %" PRIu64 " message%s:\n",
+                dls_wants_colour() ? "\033[1;31mfailed\033[0m" : "failed", failing,
+                failing == 1 ? "" : "s");
+    else if (others)
+        fprintf(stderr, "dlashim run: --strict would have failed it by %" PRIu64 " message%s:\n",
+                others, others == 1 ? "" : "s");
+    for (size_t i = 0; i < problems->count; i++)
+        if (fails_the_run(rules, problems->list[i]) ||
+            problems->list[i]->level <= DLASHIM_LOG_WARNING)
+            print_problem(problems->list[i]);
+    return failing == 0;
+}
+
+/* Says why a run that passes may show less than it seems to. */
+static void
+report_weaknesses(const struct verdict *verdict)
+{
+    const struct dlf_run *run = &verdict->file->run;
+    dlashim_check_mode mode;
+
+    dls_parse_check_mode(dls_getenv("DLASHIM_CHECK"), &mode);
+    if (mode == DLASHIM_CHECK_OFF && !verdict->rules->chose_check_mode)
+        fprintf(stderr, "dlashim run: DLASHIM_CHECK=off is inherited, so no misuse was looked for; "
+                        "unset it, or add --check warn\n");
+    else if (mode != DLASHIM_CHECK_OFF && run->unchecked)
+        fprintf(stderr, "dlashim run: a program ran with DLASHIM_CHECK=off, or switched its checks "
+                        "off, so no misuse was looked for in it\n");
+    if (!run->reached)
+        fprintf(stderr, "dlashim run: nothing reached the fakes, so nothing was checked; "
+                        "--expect-tasks 1 makes that a failure\n");
+}
+
+static bool
+ledger_is_whole(const struct verdict *verdict, const struct problems *problems)
+{
+    char real[DLS_PATH_MAX];
+
+    if (!dls_real_path(verdict->path, real))
+        return fail(MSG_FILE_ERROR, "the run's messages may be lost, since %s is gone; leave it be",
+                    verdict->path);
+    if (problems->cut_short)
+        return fail(MSG_FILE_ERROR, "a message is lost, since its process died while recording it");
+    return true;
+}
+
+bool
+verdict_give(const struct verdict *verdict)
+{
+    const struct rules *rules = verdict->rules;
+    const struct dlf_run *run = &verdict->file->run;
+    struct problems problems = {0};
+
+    write_summary(verdict);
+    list_problems(&run->ledger, &problems);
+    if (verdict->outer)
+        pass_outwards(verdict, &problems);
+    if (!rules->judged)
+        return true;
+
+    uint64_t ended = run->tasks_ended;
+    bool passes = ledger_is_whole(verdict, &problems);
+
+    if (run->stopped)
+        fprintf(stderr, "dlashim run: stopped the program after %" PRIu64 " tasks\n", ended);
+    report_weaknesses(verdict);
+    if (ended < rules->expected_tasks) {
+        fprintf(stderr,
+                "dlashim run: failed, since --expect-tasks asks for %" PRIu64 " and %" PRIu64
+                " ended\n",
+                rules->expected_tasks, ended);
+        passes = false;
+    }
+    return report_problems(rules, &problems) && passes;
+}
