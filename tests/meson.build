@@ -1,6 +1,38 @@
+# An empty variable counts as unset, so the caller's own settings cannot reach a test.
+test_env = {
+    'DLASHIM_BACKEND': '',
+    'DLASHIM_CHECK': '',
+    'DLASHIM_CUDA_DRIVER': '',
+    'DLASHIM_FAKE': '',
+    'DLASHIM_LOG': '',
+    'DLASHIM_MESSAGE_FILE': '',
+    'DLASHIM_TRACE': '',
+    'DLASHIM_TEST_BUILD': meson.project_build_root(),
+    'DLASHIM_TEST_SOURCE': meson.project_source_root(),
+    'DLASHIM_TEST_SHARED': meson.project_source_root() / '../shared',
+    'DLASHIM_TEST_SANITIZE': get_option('b_sanitize'),
+    'PYTHONDONTWRITEBYTECODE': '1',
+    'TSAN_OPTIONS': 'halt_on_error=1:suppressions="@0@"'.format(
+        meson.current_source_dir() / 'support/tsan.supp',
+    ),
+}
+
+# For a pytest suite: test(name, pytest, args: files(...), kwargs: pytest_test). It runs programs of
+# the build's, so it is for native builds without a sanitizer, and skips visibly in others.
+pytest = find_program('support/run-pytest')
+pytest_skips = meson.is_cross_build() or get_option('b_sanitize') != 'none'
+pytest_test = {
+    'timeout': 300,
+    'env': test_env + {'DLASHIM_TEST_NO_PYTEST': pytest_skips ? '1' : ''},
+    'depends': [fake_libs, shims['cudla'], shims['dlashim'], dlashim_tool],
+}
+
+# A machine with a GPU often has no CMocka, and this suite needs none.
+subdir('gpu')
+
 cmocka_dep = dependency('cmocka', required: get_option('tests'))
 if not cmocka_dep.found()
-    message('CMocka was not found, so the tests are left out; scripts/test installs it')
+    message('CMocka was not found, so the other tests are left out; scripts/test installs it')
     subdir_done()
 endif
 
@@ -22,41 +54,12 @@ support_dep = declare_dependency(
     dependencies: [cmocka_dep, fake_dep, loadable_dep],
 )
 
-# An empty variable counts as unset, so the caller's own settings cannot reach a test.
-test_env = {
-    'DLASHIM_BACKEND': '',
-    'DLASHIM_CHECK': '',
-    'DLASHIM_CUDA_DRIVER': '',
-    'DLASHIM_FAKE': '',
-    'DLASHIM_LOG': '',
-    'DLASHIM_MESSAGE_FILE': '',
-    'DLASHIM_TRACE': '',
-    'DLASHIM_TEST_BUILD': meson.project_build_root(),
-    'DLASHIM_TEST_SOURCE': meson.project_source_root(),
-    'DLASHIM_TEST_SHARED': meson.project_source_root() / '../shared',
-    'DLASHIM_TEST_SANITIZE': get_option('b_sanitize'),
-    'PYTHONDONTWRITEBYTECODE': '1',
-    'TSAN_OPTIONS': 'halt_on_error=1:suppressions="@0@"'.format(
-        meson.current_source_dir() / 'support/tsan.supp',
-    ),
-}
-
 # For a CMocka suite: test(name, executable, kwargs: on_fakes). Not TAP: CMocka 1.1.5 writes a skip
 # there as a failure. The scripts list the skips from the log instead.
 cmocka_env = test_env + {'CMOCKA_MESSAGE_OUTPUT': 'STDOUT'}
 cmocka_test = {'timeout': 120, 'env': cmocka_env}
 fake_env = cmocka_env + {'DLASHIM_BACKEND': 'fake'}
 on_fakes = cmocka_test + {'env': fake_env, 'depends': fake_libs}
-
-# For a pytest suite: test(name, pytest, args: files(...), kwargs: pytest_test). It runs programs of
-# the build's, so it is for native builds without a sanitizer, and skips visibly in others.
-pytest = find_program('support/run-pytest')
-pytest_skips = meson.is_cross_build() or get_option('b_sanitize') != 'none'
-pytest_test = {
-    'timeout': 300,
-    'env': test_env + {'DLASHIM_TEST_NO_PYTEST': pytest_skips ? '1' : ''},
-    'depends': [fake_libs, shims['cudla'], shims['dlashim'], dlashim_tool],
-}
 
 foreach folder : [
     'checks',
@@ -67,7 +70,6 @@ foreach folder : [
     'fakes',
     'formats',
     'fuzz',
-    'gpu',
     'instrument',
     'kernels',
     'loader',

@@ -2,6 +2,7 @@
 
 #define FIRST_PAUSE 20000 /* between polls of an event, in nanoseconds */
 #define LONGEST_PAUSE 320000
+#define SHORT_WAIT_US 1000
 
 bool
 dls_marker_create_event(const struct dls_record *record, struct dls_pending *pending)
@@ -89,7 +90,7 @@ wait_for_event(struct CUevent_st *event, int64_t timeout_us)
 
     if (timeout_us < 0)
         return dlashim_cuEventSynchronize(event) == 0;
-    /* CUDA has no wait with a timeout. */
+    /* CUDA has no wait with a timeout. A short one is slept in one piece, and the caller polls. */
     for (;;) {
         int result = dlashim_cuEventQuery(event);
 
@@ -97,6 +98,10 @@ wait_for_event(struct CUevent_st *event, int64_t timeout_us)
             return result == 0;
         if (time_left(start, timeout_us) == 0)
             return true;
+        if (timeout_us < SHORT_WAIT_US) {
+            dls_sleep((uint64_t)timeout_us * 1000);
+            return true;
+        }
         dls_sleep(pause);
         if (pause < LONGEST_PAUSE)
             pause *= 2;

@@ -69,14 +69,14 @@ def test_the_generated_parts_are_up_to_date():
 def test_the_documented_flags_are_those_of_the_command():
     flag = r"(?<![\w-])--[a-z][a-z-]*"
     offered = set()
-    for command in ["", "doctor", "inspect", "synth", "infer", "run"]:
+    for command in ["", "doctor", "inspect", "synth", "infer", "run", "build"]:
         usage = subprocess.check_output([TOOL, *command.split(), "--help"], text=True)
         offered |= found(flag, usage)
     for page in ["docs/command.md", "docs/dlashim.1"]:
         assert (
             offered - found(flag, text_of(page).replace("\\-", "-").replace("\\fB", " ")) == set()
         )
-    uses = re.findall(r"\bdlashim (?:doctor|inspect|synth|infer|run)\b(?:(?! -- )[^`\n|])*", DOCS)
+    uses = re.findall(r"\bdlashim (?:doctor|inspect|synth|infer|run|build)\b(?:(?! -- )[^`\n|])*", DOCS)
     assert found(flag, "\n".join(uses)) - offered == set()
 
 
