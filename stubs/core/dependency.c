@@ -75,13 +75,14 @@ want_signal(struct dlf_work *work, size_t signal)
     want_to_begin(work->queue, work->place);
 }
 
-static void
+static bool
 want_promise(struct dlf_span *span, void *data)
 {
     const struct dlf_promise *promise = DLF_OWNER(span, struct dlf_promise, span);
 
     (void)data;
     want_signal(promise->work, (size_t)(promise - promise->work->promises));
+    return true;
 }
 
 bool

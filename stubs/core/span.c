@@ -126,15 +126,17 @@ dlf_spans_take(struct dlf_span **set, uint64_t limit)
     return first;
 }
 
-void
+bool
 dlf_spans_visit(struct dlf_span *set, uint64_t begin, uint64_t end,
-                void (*visit)(struct dlf_span *span, void *data), void *data)
+                bool (*visit)(struct dlf_span *span, void *data), void *data)
 {
     for (; set && set->furthest > begin; set = set->children[AFTER]) {
-        dlf_spans_visit(set->children[BEFORE], begin, end, visit, data);
+        if (!dlf_spans_visit(set->children[BEFORE], begin, end, visit, data))
+            return false;
         if (set->begin >= end)
-            return;
-        if (set->end > begin)
-            visit(set, data);
+            break;
+        if (set->end > begin && !visit(set, data))
+            return false;
     }
+    return true;
 }

@@ -32,6 +32,9 @@ struct dlf_span *dlf_spans_first_from(struct dlf_span *set, uint64_t begin);
 /* Removes and returns the first span, if it begins at or before `limit`. */
 struct dlf_span *dlf_spans_take(struct dlf_span **set, uint64_t limit);
 
-/* Visits, in order, the spans that overlap `begin` to `end`. `visit` must not change the set. */
-void dlf_spans_visit(struct dlf_span *set, uint64_t begin, uint64_t end,
-                     void (*visit)(struct dlf_span *span, void *data), void *data);
+/*
+ * Visits, in order, the spans that overlap `begin` to `end`, for as long as `visit` returns true,
+ * and returns whether it always did. `visit` must not change the set.
+ */
+bool dlf_spans_visit(struct dlf_span *set, uint64_t begin, uint64_t end,
+                     bool (*visit)(struct dlf_span *span, void *data), void *data);

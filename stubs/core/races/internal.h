@@ -35,6 +35,7 @@ struct dlf_step {
     unsigned refs;
     struct dlf_site *site;       /* where it was submitted, or NULL */
     struct dlf_record *declared; /* owned, until it is cleared */
+    struct dlf_deque uses;       /* likewise: the objects that it uses, borrowed */
     bool late;                   /* it declares its accesses once it has run */
     bool reaches_cpu; /* it is late, and has a pointer to memory that the CPU can touch */
     bool inspected, ended;

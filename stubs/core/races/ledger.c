@@ -3,6 +3,10 @@
 
 #include "core/registry.h"
 
+/* An access with so many races is neither judged further nor kept, or they would cost their square.
+ */
+#define MOST_RACES 64
+
 /* Records that have been learnt, by the last serial that had been given out at that time. */
 static struct dlf_span *lingering;
 
@@ -15,24 +19,29 @@ record_of(struct dlf_span *bytes)
 /* ---- Declaring ---- */
 
 static void
-declare(struct dlf_work *work, struct dlf_object *object, const struct dlf_access *access)
+free_footprint(const struct dlf_access *access)
 {
-    struct dlf_step *step = dlf_step_of(work);
+    if (access->type)
+        access->type->free(access->footprint);
+}
+
+/* Takes over the access's footprint. NULL if out of memory. */
+static struct dlf_record *
+record_new(struct dlf_object *object, const struct dlf_access *access)
+{
     const char *name = access->name ? access->name : "";
     struct dlf_record *record = NULL;
 
-    if (step && dlf_ledger_of(object))
+    if (dlf_ledger_of(object))
         record = dlf_races_allocate(sizeof(*record) + strlen(name) + 1);
     if (!record) {
-        if (access->type)
-            access->type->free(access->footprint);
-        return;
+        free_footprint(access);
+        return NULL;
     }
     record->access = *access;
     record->access.name = memcpy(record->name, name, strlen(name) + 1);
     record->object = object;
-    record->next = step->declared;
-    step->declared = record;
+    return record;
 }
 
 DLS_EXPORT void
@@ -41,17 +50,33 @@ dlf_declare(struct dlf_work *work, const struct dlf_access *access)
     if (!access->block || !access->size)
         return;
     assert(access->offset + access->size <= access->block->size);
-    /* What unjudged work writes must not seem unwritten once the checks are on again. */
-    if (!dlf_step_of(work) && dlf_mode_writes(access->mode))
-        dlf_written_add(access);
-    declare(work, &access->block->object, access);
+
+    struct dlf_step *step = dlf_step_of(work);
+
+    if (!step) {
+        /* What unjudged work writes must not seem unwritten once the checks are on again. */
+        if (dlf_mode_writes(access->mode))
+            dlf_written_add(access);
+        free_footprint(access);
+        return;
+    }
+
+    struct dlf_record *record = record_new(&access->block->object, access);
+
+    if (record) {
+        record->next = step->declared;
+        step->declared = record;
+    }
 }
 
 DLS_EXPORT void
 dlf_declare_use(struct dlf_work *work, void *object)
 {
-    if (object)
-        declare(work, object, &(struct dlf_access){.size = 1});
+    struct dlf_step *step = object ? dlf_step_of(work) : NULL;
+    void **use = step ? dlf_deque_push(&step->uses, sizeof(*use)) : NULL;
+
+    if (use)
+        *use = object;
 }
 
 DLS_EXPORT void
@@ -144,10 +169,11 @@ find_unordered(const struct dlf_record *record, const struct dlf_step *step)
 
 struct judgement {
     const struct dlf_record *record; /* the new one */
-    bool may_change;                 /* other work may yet write to its bytes */
+    unsigned races;
+    bool may_change; /* other work may yet write to its bytes */
 };
 
-static void
+static bool
 judge_against(struct dlf_span *span, void *data)
 {
     struct judgement *judgement = data;
@@ -163,21 +189,22 @@ judge_against(struct dlf_span *span, void *data)
     /* Comparing two footprints is slow, so it comes last. */
     if (!(unordered || spoils_sum || is_pending) ||
         !dlf_first_overlap(&record->access, &other->access, &bytes))
-        return;
+        return true;
     judgement->may_change |= is_pending;
     if (spoils_sum && record->step->late)
         other->has_sum = other->was_changed = false; /* it has written already */
     else if (spoils_sum)
         dlf_checksum_end(other);
     if (dlf_mode_is_atomic(record->access.mode) && dlf_mode_is_atomic(other->access.mode))
-        return;
+        return true;
     /* A reset teaches the program of work that is still open, and clocks then leave that out. */
-    if (unordered && !dlf_step_is_learnt(record->step))
-        dlf_report_race(other, unordered, record, bytes);
+    if (!unordered || dlf_step_is_learnt(record->step))
+        return true;
+    dlf_report_race(other, unordered, record, bytes);
+    return ++judgement->races < MOST_RACES;
 }
 
-/* Returns whether other work may yet write to the record's bytes. */
-static bool
+static struct judgement
 judge(struct dlf_record *record)
 {
     const struct dlf_ledger *ledger = record->object->ledger;
@@ -191,7 +218,7 @@ judge(struct dlf_record *record)
                         &judgement);
         dlf_written_add(&record->access);
     }
-    return judgement.may_change;
+    return judgement;
 }
 
 /* ---- Keeping and dropping records ---- */
@@ -209,8 +236,7 @@ dlf_record_free(struct dlf_record *record)
         drop_first_step(record);
     free(record->earlier.items);
     dlf_step_unref(record->step);
-    if (record->access.type)
-        record->access.type->free(record->access.footprint);
+    free_footprint(&record->access);
     free(record);
 }
 
@@ -293,18 +319,23 @@ rank_of(const struct dlf_record *record)
 }
 
 static void
-enter(struct dlf_record *record)
+enter(struct dlf_record *record, struct dlf_step *step)
 {
     const struct dlf_access *access = &record->access;
     struct dlf_ledger *ledger = record->object->ledger;
-    bool may_change = false;
+    struct judgement judgement = {0};
 
+    record->step = dlf_step_ref(step);
     record->bytes = (struct dlf_span){
         .begin = access->offset, .end = access->offset + access->size, .rank = rank_of(record)};
     record->ledger_set = &ledger->uses;
     if (access->block) {
         record->ledger_set = dlf_mode_writes(access->mode) ? &ledger->writes : &ledger->reads;
-        may_change = judge(record);
+        judgement = judge(record);
+    }
+    if (judgement.races >= MOST_RACES) {
+        dlf_record_free(record);
+        return;
     }
     record = keep(record);
     if (dlf_step_is_learnt(record->step)) {
@@ -316,7 +347,7 @@ enter(struct dlf_record *record)
     if (!record->access.block || !dlf_watching())
         return;
     dlf_watch_begin(record);
-    if (!may_change)
+    if (!judgement.may_change)
         dlf_checksum_begin(record);
 }
 
@@ -336,9 +367,17 @@ dlf_ledger_enter(struct dlf_step *step)
         struct dlf_record *record = in_order;
 
         in_order = record->next;
-        record->step = dlf_step_ref(step);
-        enter(record);
+        enter(record, step);
     }
+    for (size_t i = 0; i < step->uses.count; i++) {
+        void **object = dlf_deque_at(&step->uses, i, sizeof(*object));
+        struct dlf_record *use = record_new(*object, &(struct dlf_access){.size = 1});
+
+        if (use)
+            enter(use, step);
+    }
+    free(step->uses.items);
+    step->uses = (struct dlf_deque){0};
 }
 
 void

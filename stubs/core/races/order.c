@@ -169,6 +169,7 @@ dlf_step_unref(struct dlf_step *step)
         step->declared = record->next;
         dlf_record_free(record);
     }
+    free(step->uses.items);
     dlf_clock_unref(step->clock);
     free(step);
 }

@@ -201,11 +201,12 @@ dlf_watch_place(struct dlf_block *block, uint64_t alignment)
     return !obstacle;
 }
 
-static void
+static bool
 end_checksum(struct dlf_span *span, void *data)
 {
     (void)data;
     dlf_checksum_end(DLF_OWNER(span, struct dlf_record, bytes));
+    return true;
 }
 
 void
@@ -271,7 +272,7 @@ struct collision {
     uint64_t offset;
 };
 
-static void
+static bool
 lift_record(struct dlf_span *span, void *data)
 {
     const struct collision *collision = data;
@@ -280,12 +281,13 @@ lift_record(struct dlf_span *span, void *data)
 
     if (!record->protects || record->lifted.list ||
         !dlf_next_run(&record->access, collision->offset, &run) || run.begin != collision->offset)
-        return;
+        return true;
     dlf_report_cpu_race(record, collision->fault);
     count_pages(record, -1);
     record->has_sum = false;
     record->lifter = collision->fault->thread;
     dlf_append(&lifted_records, &record->lifted);
+    return true;
 }
 
 /* Finds nothing if another thread has meanwhile learnt of the work. */
