@@ -8,9 +8,11 @@ nvsci_headers = files(
 )
 cuda_headers = files(
     'include/cuda/cuda.h',
+    'include/cuda/cuda_fp16.h',
     'include/cuda/cuda_profiler_api.h',
     'include/cuda/cuda_runtime.h',
     'include/cuda/cuda_runtime_api.h',
+    'include/cuda/dlashim_cuda_subset.h',
 )
 install_headers('include/dlashim/fake.h', install_dir: header_dir)
 install_headers(nvsci_headers, install_dir: header_dir / 'fake')

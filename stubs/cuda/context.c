@@ -435,6 +435,9 @@ cuCtxGetDevice_v2(CUdevice *device, CUcontext context)
 {
     DLF_SCOPE int status = driver_begin(__func__, device);
 
+    /* This is how libraries ask whether there is a context, so "no" draws no message. */
+    if (!status && !context && !depth)
+        return CUDA_ERROR_INVALID_CONTEXT;
     if (require_given_context(context, &status))
         *device = 0;
     return status;

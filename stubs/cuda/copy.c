@@ -100,7 +100,8 @@ require_side(struct corner corner, size_t width, size_t rows, const char *role, 
         *status = dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
                              "the %s has memory type %d; pass host, device or unified memory", role,
                              (int)corner.type);
-    else if (rows > 1 && (width > corner.pitch || corner.x > corner.pitch - width))
+    else if ((rows > 1 || corner.pitch) &&
+             (width > corner.pitch || corner.x > corner.pitch - width))
         *status = dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
                              "%zu bytes from byte %zu do not fit in the %s's pitch of %zu; give "
                              "the width and the pitch in bytes",
@@ -153,7 +154,9 @@ fill(const char *call, uintptr_t to, size_t pitch, uint32_t value, size_t size, 
     static const uint32_t repeats[] = {[1] = 0x01010101, [2] = 0x00010001, [4] = 1};
     bool aligned = to % size == 0 && (rows <= 1 || pitch % size == 0);
     DLF_SCOPE int status = driver_begin(call, count <= SIZE_MAX / size && aligned);
-    const struct corner corner = {.type = CU_MEMORYTYPE_DEVICE, .device = to, .pitch = pitch};
+    /* Unlike a copy, a fill of one row ignores its pitch. */
+    const struct corner corner = {
+        .type = CU_MEMORYTYPE_DEVICE, .device = to, .pitch = rows > 1 ? pitch : 0};
     struct transfer_plan plan = {
         .width = count * size, .rows = rows, .is_fill = true, .pattern = value * repeats[size]};
 

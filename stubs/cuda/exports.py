@@ -75,6 +75,8 @@ def read_headers(paths: list[str]) -> dict[str, Prototype]:
     """Gives the prototype of each symbol, which is a function's name after its macro."""
     text = "\n".join(Path(path).read_text(encoding="utf-8") for path in paths)
     text = re.sub(r"\s+DLASHIM_DEFAULT\(\w+\)", "", text)
+    # The fakes are built for the newest release, so what is there for older ones does not count.
+    text = re.sub(r"(?ms)^#if DLASHIM_CUDA_VERSION < .*?^#(else|endif)", "", text)
     renamed: dict[str, str] = {}
     prototypes = {}
     for found in DECLARATION.finditer(text):

@@ -57,6 +57,7 @@ check(struct operation *operation, struct context *context)
         dlf_say_as(DLASHIM_LOG_NOTE, MSG_KERNEL,
                    "kernel %s is skipped at every launch, as kernels=skip asks", function->name);
     function->announced = true;
+    dlf_declare_unknown_writes();
     return 0;
 }
 

@@ -34,9 +34,9 @@ cuMemHostGetFlags(unsigned int *flags, void *host)
     DLF_SCOPE int status = driver_begin(__func__, flags);
     const struct dlf_range *range = require_pinned(host, &status);
 
-    /* With unified addresses, all pinned memory is mapped. */
+    /* With unified addresses, all pinned memory is mapped, and none says that it is portable. */
     if (range)
-        *flags = range->flags | CU_MEMHOSTALLOC_DEVICEMAP;
+        *flags = (range->flags & ~CU_MEMHOSTALLOC_PORTABLE) | CU_MEMHOSTALLOC_DEVICEMAP;
     return status;
 }
 

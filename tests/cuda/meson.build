@@ -9,4 +9,26 @@ foreach name : ['objects', 'order']
     test(name, program, suite: 'cuda', kwargs: on_fakes + {'env': fake_env + {'DLASHIM_CHECK': 'off'}})
 endforeach
 
+# tests/gpu/run builds this too, for a real driver. Its refusals' messages are tested above.
+behaviour = executable(
+    'cuda-behaviour',
+    'behaviour/contexts.c',
+    'behaviour/graphs.c',
+    'behaviour/main.c',
+    'behaviour/memory.c',
+    'behaviour/order.c',
+    'behaviour/per_thread.c',
+    c_args: '-DDLASHIM_CUDA_SUBSET',
+    dependencies: [base_dep, fake_dep],
+)
+test(
+    'behaviour',
+    behaviour,
+    suite: 'cuda',
+    protocol: 'tap',
+    env: test_env + {'DLASHIM_LOG': 'off'},
+    timeout: 120,
+)
+
+test('interface', pytest, args: files('test_interface.py'), suite: 'cuda', kwargs: pytest_test)
 test('nvcc', pytest, args: files('test_nvcc.py'), suite: 'cuda', kwargs: pytest_test)

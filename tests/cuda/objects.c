@@ -20,6 +20,7 @@ TEST(driver_needs_cuinit_and_then_a_context)
     assert_explained(cuDeviceGetCount(&number), CUDA_ERROR_NOT_INITIALIZED, "no-context", "cuInit");
     assert_refused(cuInit(1), CUDA_ERROR_INVALID_VALUE, "bad-argument");
     assert_ok(cuInit(0));
+    assert_int_equal(cuCtxGetDevice(&number), CUDA_ERROR_INVALID_CONTEXT); /* a question */
     assert_refused(cuMemAlloc(&memory, 1), CUDA_ERROR_INVALID_CONTEXT, "no-context");
 }
 
@@ -131,6 +132,34 @@ TEST(memory_is_freed_once_by_its_own_call)
     assert_ok(cudaFree(device));
     assert_ok(cudaFreeHost(pinned));
     assert_refused(cudaFree(device), cudaErrorInvalidValue, "unknown-pointer");
+}
+
+TEST(each_of_many_allocations_is_found_whatever_the_order_of_frees)
+{
+    enum {
+        COUNT = 300
+    };
+    CUdeviceptr live[COUNT] = {0}, base;
+    uint64_t seed = 1;
+    size_t size;
+
+    assert_ok(cudaFree(NULL));
+    for (int step = 0; step < 10 * COUNT; step++) {
+        size_t i = test_random(&seed, COUNT), other = test_random(&seed, COUNT);
+
+        if (live[i]) {
+            assert_ok(cuMemFree(live[i]));
+            assert_int_equal(cuMemGetAddressRange(&base, &size, live[i]), CUDA_ERROR_NOT_FOUND);
+            live[i] = 0;
+        } else {
+            assert_ok(cuMemAlloc(&live[i], i + 1));
+        }
+        if (live[other]) {
+            assert_ok(cuMemGetAddressRange(&base, &size, live[other] + other));
+            assert_true(base == live[other] && size == other + 1);
+        }
+    }
+    assert_ok(cudaDeviceReset());
 }
 
 TEST(copies_and_fills_stay_within_their_allocations)
@@ -294,7 +323,8 @@ TEST(unsupported_calls_are_named)
 
     assert_explained(cudaMallocArray(), cudaErrorNotSupported, "unsupported", "cudaMallocArray");
     assert_int_equal(cudaGetLastError(), cudaErrorNotSupported);
-    assert_explained(cuArrayCreate_v2(), CUDA_ERROR_NOT_SUPPORTED, "unsupported", "cuArrayCreate_v2");
+    assert_explained(cuArrayCreate_v2(), CUDA_ERROR_NOT_SUPPORTED, "unsupported",
+                     "cuArrayCreate_v2");
     assert_explained(cuGetExportTable(&table, &(CUuuid){{0}}), CUDA_ERROR_NOT_SUPPORTED,
                      "static-runtime", "-cudart shared");
     assert_null(table);
@@ -353,6 +383,7 @@ main(void)
         FAKE_TEST(contexts_stack_on_each_thread_and_take_their_objects_with_them),
         FAKE_TEST(device_is_usable_after_a_reset),
         FAKE_TEST(memory_is_freed_once_by_its_own_call),
+        FAKE_TEST(each_of_many_allocations_is_found_whatever_the_order_of_frees),
         FAKE_TEST(copies_and_fills_stay_within_their_allocations),
         FAKE_TEST(every_kind_of_copy_goes_the_right_way),
         FAKE_TEST(host_memory_is_known_only_while_registered),

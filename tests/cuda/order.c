@@ -211,6 +211,49 @@ TEST(plain_fills_and_copies_on_the_device_do_not_wait)
     assert_true(rig_is_filled(to, 6));
 }
 
+/* The fake's own choice: a real driver would wait for ever. */
+TEST(free_waits_for_all_but_a_held_task)
+{
+    void *unrelated;
+
+    assert_ok(cudaMalloc(&unrelated, 1));
+    stall(rig.stream);
+    assert_ok(cudaMemsetAsync(pinned, 1, 1, first));
+    assert_ok(cudaFree(unrelated));
+    assert_int_equal(pinned[0], 1);
+    assert_int_equal(dlashim_fake_tasks_ended(ALL), 0);
+}
+
+TEST(free_ends_a_lazy_task)
+{
+    void *unrelated;
+
+    assert_ok(dlashim_fake_set("complete", "lazy"));
+    assert_ok(cudaMalloc(&unrelated, 1));
+    assert_ok(rig_submit(&rig, 0));
+    assert_ok(cudaFree(unrelated));
+    assert_int_equal(dlashim_fake_tasks_ended(ALL), 1);
+}
+
+/* Measured after a kernel's fault. That a failed task does the same is assumed. */
+TEST(failed_task_sticks_to_the_context)
+{
+    cudaStream_t stream;
+    size_t size;
+    int device;
+
+    assert_ok(dlashim_fake_fail("task", 1, cudlaErrorDlaErrNoMem));
+    assert_ok(rig_submit(&rig, 0));
+    assert_int_equal(rig_wait(&rig), cudaErrorExternalDevice);
+    assert_int_equal(cudaEventRecord(event, first), cudaErrorExternalDevice);
+    assert_int_equal(cudaStreamCreate(&stream), cudaErrorExternalDevice);
+    assert_int_equal(cudaMemGetInfo(&size, &size), cudaErrorExternalDevice);
+    assert_int_equal(cudaFree(NULL), cudaErrorExternalDevice);
+    assert_ok(cudaGetDevice(&device));
+    assert_int_equal(cudlaGetLastError(rig.device), cudlaErrorDlaErrNoMem);
+    dlashim_fake_reset();
+}
+
 TEST(semaphores_are_signalled_and_awaited_in_stream_order)
 {
     NvSciSyncFence fence = NvSciSyncFenceInitializer;
@@ -369,6 +412,9 @@ main(void)
         STREAM_TEST(host_functions_run_in_stream_order_and_may_not_call_cuda),
         STREAM_TEST(pageable_source_is_read_at_the_call_and_a_pinned_one_in_its_turn),
         STREAM_TEST(plain_fills_and_copies_on_the_device_do_not_wait),
+        STREAM_TEST(free_waits_for_all_but_a_held_task),
+        STREAM_TEST(free_ends_a_lazy_task),
+        STREAM_TEST(failed_task_sticks_to_the_context),
         STREAM_TEST(semaphores_are_signalled_and_awaited_in_stream_order),
         STREAM_TEST(capture_runs_nothing_spreads_by_events_and_ends_where_it_began),
         STREAM_TEST(calls_that_could_wait_spoil_a_capture_unless_the_thread_is_relaxed),

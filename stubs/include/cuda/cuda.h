@@ -1,5 +1,5 @@
 /*
- * The part of the CUDA 13 driver API that dlashim's fake has, for machines with no toolkit.
+ * The part of the CUDA driver API that dlashim's fake has, for machines with no toolkit.
  * A toolkit's header later on the include path is used instead, unless DLASHIM_CUDA_SUBSET is set.
  */
 #if defined(__has_include_next) && !defined(DLASHIM_CUDA_SUBSET)
@@ -16,28 +16,25 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "dlashim_cuda_subset.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-#define CUDA_VERSION 13000
+#define CUDA_VERSION DLASHIM_CUDA_VERSION
 #define CUDAAPI
 #define CUDA_CB
 
 /* The symbols that have these prototypes. */
-#define cuCtxCreate cuCtxCreate_v4
 #define cuCtxDestroy cuCtxDestroy_v2
 #define cuCtxPopCurrent cuCtxPopCurrent_v2
 #define cuCtxPushCurrent cuCtxPushCurrent_v2
-#define cuDeviceGetUuid cuDeviceGetUuid_v2
 #define cuDevicePrimaryCtxRelease cuDevicePrimaryCtxRelease_v2
 #define cuDevicePrimaryCtxReset cuDevicePrimaryCtxReset_v2
 #define cuDevicePrimaryCtxSetFlags cuDevicePrimaryCtxSetFlags_v2
 #define cuDeviceTotalMem cuDeviceTotalMem_v2
 #define cuEventDestroy cuEventDestroy_v2
-#define cuEventElapsedTime cuEventElapsedTime_v2
-#define cuGetProcAddress cuGetProcAddress_v2
-#define cuGraphInstantiate cuGraphInstantiateWithFlags
 #define cuMemAlloc cuMemAlloc_v2
 #define cuMemAllocHost cuMemAllocHost_v2
 #define cuMemAllocPitch cuMemAllocPitch_v2
@@ -63,7 +60,22 @@ extern "C" {
 #define cuMemsetD8 cuMemsetD8_v2
 #define cuStreamBeginCapture cuStreamBeginCapture_v2
 #define cuStreamDestroy cuStreamDestroy_v2
+#if DLASHIM_CUDA_VERSION < 12000
+#define cuCtxCreate cuCtxCreate_v2
+#define cuGraphInstantiate cuGraphInstantiate_v2
+#elif DLASHIM_CUDA_VERSION < 13000
+#define cuCtxCreate cuCtxCreate_v2
+#define cuGetProcAddress cuGetProcAddress_v2
+#define cuGraphInstantiate cuGraphInstantiateWithFlags
+#define cuStreamGetCaptureInfo cuStreamGetCaptureInfo_v2
+#else
+#define cuCtxCreate cuCtxCreate_v4
+#define cuDeviceGetUuid cuDeviceGetUuid_v2
+#define cuEventElapsedTime cuEventElapsedTime_v2
+#define cuGetProcAddress cuGetProcAddress_v2
+#define cuGraphInstantiate cuGraphInstantiateWithFlags
 #define cuStreamGetCaptureInfo cuStreamGetCaptureInfo_v3
+#endif
 
 typedef enum cudaError_enum {
     CUDA_SUCCESS = 0,                                /* no error */
@@ -396,8 +408,10 @@ typedef enum CUdevice_attribute_enum {
     CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES = 119,
     CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH = 120,
     CU_DEVICE_ATTRIBUTE_DEFERRED_MAPPING_CUDA_ARRAY_SUPPORTED = 121,
+#if DLASHIM_CUDA_VERSION >= 12000
     CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS = 122,
     CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR = 123,
+#endif
     CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED = 124,
     CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED = 125,
     CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT = 126,
@@ -617,8 +631,12 @@ CUresult cuInit(unsigned int flags);
 CUresult cuDriverGetVersion(int *version);
 CUresult cuGetErrorName(CUresult result, const char **name);
 CUresult cuGetErrorString(CUresult result, const char **text);
+#if DLASHIM_CUDA_VERSION < 12000
+CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags);
+#else
 CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags,
                           CUdriverProcAddressQueryResult *found);
+#endif
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal);
 CUresult cuDeviceGetCount(int *count);
@@ -635,8 +653,17 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device);
 CUresult cuDevicePrimaryCtxReset(CUdevice device);
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned int *flags, int *active);
 CUresult cuDevicePrimaryCtxSetFlags(CUdevice device, unsigned int flags);
+#if DLASHIM_CUDA_VERSION < 13000
+CUresult cuCtxCreate(CUcontext *context, unsigned int flags, CUdevice device);
+#else
 CUresult cuCtxCreate(CUcontext *context, CUctxCreateParams *params, unsigned int flags,
                      CUdevice device);
+/* Before CUDA 13 it took three arguments. Their number chooses the function. */
+CUresult cuCtxCreate_v2(CUcontext *context, unsigned int flags, CUdevice device);
+#define DLASHIM_FIFTH(a, b, c, d, fifth, ...) fifth
+#define cuCtxCreate_v4(...)                                                                        \
+    DLASHIM_FIFTH(__VA_ARGS__, cuCtxCreate_v4, cuCtxCreate_v2, 0)(__VA_ARGS__)
+#endif
 CUresult cuCtxDestroy(CUcontext context);
 CUresult cuCtxGetCurrent(CUcontext *context);
 CUresult cuCtxSetCurrent(CUcontext context);
@@ -748,14 +775,25 @@ CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigned int g
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode);
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph);
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status);
+#if DLASHIM_CUDA_VERSION < 12000
+CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id);
+#elif DLASHIM_CUDA_VERSION < 13000
+CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                CUgraph *graph, const CUgraphNode **nodes, size_t *count);
+#else
 CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
                                 CUgraph *graph, const CUgraphNode **nodes,
                                 const CUgraphEdgeData **edges, size_t *count);
+#endif
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode);
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count);
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type);
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
                                      unsigned long long flags);
+#if DLASHIM_CUDA_VERSION < 12000
+CUresult cuGraphInstantiate(CUgraphExec *executable, CUgraph graph, CUgraphNode *culprit, char *log,
+                            size_t log_size);
+#endif
 CUresult cuGraphUpload(CUgraphExec executable, CUstream stream);
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream);
 CUresult cuGraphExecDestroy(CUgraphExec executable);
@@ -776,12 +814,6 @@ CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *semaphores,
                                        const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *params,
                                        unsigned int count, CUstream stream);
 CUresult cuDestroyExternalSemaphore(CUexternalSemaphore semaphore);
-
-/* Before CUDA 13, cuCtxCreate took three arguments. Their number chooses the function. */
-CUresult cuCtxCreate_v2(CUcontext *context, unsigned int flags, CUdevice device);
-#define DLASHIM_FIFTH(a, b, c, d, fifth, ...) fifth
-#define cuCtxCreate_v4(...)                                                                        \
-    DLASHIM_FIFTH(__VA_ARGS__, cuCtxCreate_v4, cuCtxCreate_v2, 0)(__VA_ARGS__)
 
 #ifdef __cplusplus
 }

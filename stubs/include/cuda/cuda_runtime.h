@@ -16,6 +16,15 @@
 
 #include "cuda_runtime_api.h"
 
+/* Headers that are shared with kernels mark their functions with these. */
+#ifndef __host__
+#define __host__
+#define __device__
+#endif
+#ifndef __forceinline__
+#define __forceinline__ inline
+#endif
+
 #ifdef __cplusplus
 template <class T>
 inline cudaError_t
@@ -50,6 +59,34 @@ inline cudaError_t
 cudaHostGetDevicePointer(T **memory, void *host, unsigned int flags)
 {
     return cudaHostGetDevicePointer((void **)memory, host, flags);
+}
+
+template <class T>
+inline cudaError_t
+cudaMallocPitch(T **memory, size_t *pitch, size_t width, size_t rows)
+{
+    return cudaMallocPitch((void **)memory, pitch, width, rows);
+}
+
+template <class T>
+inline cudaError_t
+cudaMallocAsync(T **memory, size_t size, cudaStream_t stream)
+{
+    return cudaMallocAsync((void **)memory, size, stream);
+}
+
+template <class T>
+inline cudaError_t
+cudaMallocFromPoolAsync(T **memory, size_t size, cudaMemPool_t pool, cudaStream_t stream)
+{
+    return cudaMallocFromPoolAsync((void **)memory, size, pool, stream);
+}
+
+template <class T>
+inline cudaError_t
+cudaMallocAsync(T **memory, size_t size, cudaMemPool_t pool, cudaStream_t stream)
+{
+    return cudaMallocFromPoolAsync((void **)memory, size, pool, stream);
 }
 
 inline cudaError_t

@@ -1,5 +1,5 @@
 /*
- * The part of the CUDA 13 runtime API that dlashim's fake has, for machines with no toolkit.
+ * The part of the CUDA runtime API that dlashim's fake has, for machines with no toolkit.
  * A toolkit's header later on the include path is used instead, unless DLASHIM_CUDA_SUBSET is set.
  */
 #if defined(__has_include_next) && !defined(DLASHIM_CUDA_SUBSET)
@@ -15,6 +15,8 @@
 
 #include <stddef.h>
 
+#include "dlashim_cuda_subset.h"
+
 #ifdef __cplusplus
 #define DLASHIM_DEFAULT(value) = value
 extern "C" {
@@ -22,9 +24,20 @@ extern "C" {
 #define DLASHIM_DEFAULT(value)
 #endif
 
-#define CUDART_VERSION 13000
+#define CUDART_VERSION DLASHIM_CUDA_VERSION
 #define CUDARTAPI
 #define CUDART_CB
+
+/* The symbols that have these prototypes. */
+#if DLASHIM_CUDA_VERSION < 12000
+#define cudaSignalExternalSemaphoresAsync cudaSignalExternalSemaphoresAsync_v2
+#define cudaWaitExternalSemaphoresAsync cudaWaitExternalSemaphoresAsync_v2
+#elif DLASHIM_CUDA_VERSION < 13000
+#define cudaGetDeviceProperties cudaGetDeviceProperties_v2
+#define cudaSignalExternalSemaphoresAsync cudaSignalExternalSemaphoresAsync_v2
+#define cudaStreamGetCaptureInfo cudaStreamGetCaptureInfo_v2
+#define cudaWaitExternalSemaphoresAsync cudaWaitExternalSemaphoresAsync_v2
+#endif
 
 typedef enum cudaError {
     cudaSuccess = 0,                               /* no error */
@@ -451,7 +464,7 @@ enum cudaExternalSemaphoreHandleType {
     cudaExternalSemaphoreHandleTypeNvSciSync = 6
 };
 
-typedef struct cudaDeviceProp {
+struct cudaDeviceProp {
     char name[256];
     cudaUUID_t uuid;
     char luid[8];
@@ -464,16 +477,31 @@ typedef struct cudaDeviceProp {
     int maxThreadsPerBlock;
     int maxThreadsDim[3];
     int maxGridSize[3];
+#if DLASHIM_CUDA_VERSION < 13000
+    int clockRate;
+#endif
     size_t totalConstMem;
     int major;
     int minor;
     size_t textureAlignment;
     size_t texturePitchAlignment;
+#if DLASHIM_CUDA_VERSION < 13000
+    int deviceOverlap;
+#endif
     int multiProcessorCount;
+#if DLASHIM_CUDA_VERSION < 13000
+    int kernelExecTimeoutEnabled;
+#endif
     int integrated;
     int canMapHostMemory;
+#if DLASHIM_CUDA_VERSION < 13000
+    int computeMode;
+#endif
     int maxTexture1D;
     int maxTexture1DMipmap;
+#if DLASHIM_CUDA_VERSION < 13000
+    int maxTexture1DLinear;
+#endif
     int maxTexture2D[2];
     int maxTexture2DMipmap[2];
     int maxTexture2DLinear[3];
@@ -500,6 +528,9 @@ typedef struct cudaDeviceProp {
     int tccDriver;
     int asyncEngineCount;
     int unifiedAddressing;
+#if DLASHIM_CUDA_VERSION < 13000
+    int memoryClockRate;
+#endif
     int memoryBusWidth;
     int l2CacheSize;
     int persistingL2CacheMaxSize;
@@ -513,17 +544,24 @@ typedef struct cudaDeviceProp {
     int isMultiGpuBoard;
     int multiGpuBoardGroupID;
     int hostNativeAtomicSupported;
+#if DLASHIM_CUDA_VERSION < 13000
+    int singleToDoublePrecisionPerfRatio;
+#endif
     int pageableMemoryAccess;
     int concurrentManagedAccess;
     int computePreemptionSupported;
     int canUseHostPointerForRegisteredMem;
     int cooperativeLaunch;
+#if DLASHIM_CUDA_VERSION < 13000
+    int cooperativeMultiDeviceLaunch;
+#endif
     size_t sharedMemPerBlockOptin;
     int pageableMemoryAccessUsesHostPageTables;
     int directManagedMemAccessFromHost;
     int maxBlocksPerMultiProcessor;
     int accessPolicyMaxWindowSize;
     size_t reservedSharedMemPerBlock;
+#if DLASHIM_CUDA_VERSION >= 12000
     int hostRegisterSupported;
     int sparseCudaArraySupported;
     int hostRegisterReadOnlySupported;
@@ -537,6 +575,8 @@ typedef struct cudaDeviceProp {
     int ipcEventSupported;
     int clusterLaunch;
     int unifiedFunctionPointers;
+#endif
+#if DLASHIM_CUDA_VERSION >= 13000
     int deviceNumaConfig;
     int deviceNumaId;
     int mpsEnabled;
@@ -545,14 +585,17 @@ typedef struct cudaDeviceProp {
     unsigned int gpuPciSubsystemID;
     int hostNumaMultinodeIpcSupported;
     int reserved[56];
-} cudaDeviceProp;
+#elif DLASHIM_CUDA_VERSION >= 12000
+    int reserved[63];
+#endif
+};
 
-typedef struct cudaPointerAttributes {
+struct cudaPointerAttributes {
     enum cudaMemoryType type;
     int device;
     void *devicePointer, *hostPointer;
     long reserved[8]; /* CUDA 12 has none, so the fake leaves these alone */
-} cudaPointerAttributes;
+};
 
 struct cudaMemLocation {
     enum cudaMemLocationType type;
@@ -767,17 +810,33 @@ cudaError_t cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **a
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode);
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph);
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *status);
+#if DLASHIM_CUDA_VERSION < 12000
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCaptureStatus *status,
+                                     unsigned long long *id);
+#elif DLASHIM_CUDA_VERSION < 13000
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCaptureStatus *status,
+                                     unsigned long long *id DLASHIM_DEFAULT(0),
+                                     cudaGraph_t *graph DLASHIM_DEFAULT(0),
+                                     const cudaGraphNode_t **nodes DLASHIM_DEFAULT(0),
+                                     size_t *count DLASHIM_DEFAULT(0));
+#else
 cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCaptureStatus *status,
                                      unsigned long long *id DLASHIM_DEFAULT(0),
                                      cudaGraph_t *graph DLASHIM_DEFAULT(0),
                                      const cudaGraphNode_t **nodes DLASHIM_DEFAULT(0),
                                      const cudaGraphEdgeData **edges DLASHIM_DEFAULT(0),
                                      size_t *count DLASHIM_DEFAULT(0));
+#endif
 cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode);
 cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *count);
 cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *type);
+#if DLASHIM_CUDA_VERSION < 12000
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t graph,
+                                 cudaGraphNode_t *culprit, char *log, size_t log_size);
+#else
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t graph,
                                  unsigned long long flags DLASHIM_DEFAULT(0));
+#endif
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *executable, cudaGraph_t graph,
                                           unsigned long long flags DLASHIM_DEFAULT(0));
 cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream);
@@ -807,6 +866,7 @@ cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t semaphore);
 }
 #endif
 
+#if DLASHIM_CUDA_VERSION >= 12000
 /*
  * Before CUDA 12, cudaGraphInstantiate took five arguments. Their number chooses the function.
  * The last three say what is wrong with a graph, and the fake finds nothing wrong with any.
@@ -826,6 +886,7 @@ dlashim_graph_instantiate_11(cudaGraphExec_t *executable, cudaGraph_t graph,
     DLASHIM_SIXTH(__VA_ARGS__, dlashim_graph_instantiate_11, cudaGraphInstantiate,                 \
                   cudaGraphInstantiate, cudaGraphInstantiate, 0)                                   \
     (__VA_ARGS__)
+#endif
 
 #undef DLASHIM_DEFAULT
 
