@@ -49,6 +49,11 @@ if with_fakes
     subdir('tools')
 endif
 subdir('packaging')
+if with_fakes and not is_windows
+    subdir('python')
+elif get_option('wheel')
+    error('the wheel is for Linux, and holds the fakes')
+endif
 
 tests = get_option('tests')
 if with_fakes and (tests.enabled() or (tests.auto() and not meson.is_subproject()))

@@ -59,6 +59,16 @@ prefer_folder(const char *folder, const char *names, const char *temporary, cons
     return true;
 }
 
+/* The folder holds a sitecustomize.py, which leads cuda.bindings.runtime to the fake runtime. */
+static bool
+prepare_python(const char *cuda_folder)
+{
+    char path[DLS_PATH_MAX];
+
+    return dls_format(path, sizeof(path), "%s/python", cuda_folder) &&
+           add_to_variable("PYTHONPATH", path, true);
+}
+
 bool
 system_prefer_libraries(const struct system_folders *folders, const char *temporary,
                         char reason[DLS_REASON_MAX])
@@ -78,6 +88,7 @@ system_prefer_libraries(const struct system_folders *folders, const char *tempor
                prefer_folder(folders->fakes, TOOL_FAKES, temporary, "fake") &&
                (!folders->cuda || prefer_folder(folders->cuda, TOOL_FAKE_CUDA, temporary, "cuda"));
 
+    set = set && (!folders->cuda || prepare_python(folders->cuda));
     /* GCC's AddressSanitizer refuses to start behind a preload. We wrap nothing of its. */
     set = set && add_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0", true);
     return set || dls_because(reason, "the environment cannot be set; free some memory");

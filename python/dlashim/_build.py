@@ -1,0 +1,3 @@
+"""What the package must know of its build. python/stage.py writes this file anew."""
+
+LIBDIR = "lib"

@@ -1,0 +1,185 @@
+"""Tensors, their names and scales, and the conversion between dense arrays and their layouts."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import struct
+from pathlib import Path
+from typing import Any, Dict, Mapping, Sequence, Union
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._native import Descriptor, Error
+
+#: A scale for each tensor's name, or the path of a TensorRT calibration cache.
+Scales = Union[Mapping[str, float], str, "os.PathLike[str]"]
+Bytes = Union[bytes, bytearray, memoryview, "NDArray[Any]"]
+
+INPUT, OUTPUT = 0, 1
+_TYPES = {1: "float32", 2: "float16", 3: "int16", 4: "int8", 5: "uint8", 6: "uint16"}
+_FLOAT32 = np.finfo(np.float32)
+
+
+def as_bytes(data: Bytes) -> NDArray[np.uint8]:
+    """A flat view of anything with the buffer protocol, or a copy if it is not contiguous."""
+    view = memoryview(data)  # type: ignore[arg-type, unused-ignore]
+    return np.frombuffer(view if view.c_contiguous else view.tobytes(), np.uint8)
+
+
+class Tensor:
+    """An input or output of a module. It stays usable after the module is closed."""
+
+    name: str  #: without the apostrophe that TensorRT appends
+    shape: tuple[int, int, int, int]  #: N, C, H, W
+    dtype: np.dtype[Any]  #: of the stored values
+    format: str  #: trtexec's name for the layout, such as "chw16"
+    size: int  #: in bytes, with the padding
+    scale: float | None  #: what `Device.load` was given, for an integer tensor
+
+    def __init__(self, shim: ctypes.CDLL, descriptor: Descriptor, kind: int, index: int) -> None:
+        self._shim = shim
+        self._descriptor = ctypes.byref(Descriptor.from_buffer_copy(descriptor))
+        self._kind = kind
+        self._index = index
+        self._full_name = self.name = os.fsdecode(descriptor.name)
+        self.shape = (descriptor.n, descriptor.c, descriptor.h, descriptor.w)
+        self.dtype = np.dtype(_TYPES.get(descriptor.dataType, "void"))
+        self.format = shim.dlashim_tensor_format_name(self._descriptor).decode()
+        self.size = descriptor.size
+        self.scale = None
+
+    def __repr__(self) -> str:
+        return f"<Tensor {self.name!r} {self.dtype} {self.shape} {self.format}, {self.size} bytes>"
+
+    def pack(self, values: ArrayLike, scale: float | None = None) -> NDArray[np.uint8]:
+        """Returns the `size` bytes that hold a dense array in this tensor's layout.
+
+        Floats are real values, so an integer tensor needs a scale for them. It also takes an
+        array of its own type, whose values are stored as they are.
+        """
+        array = np.asarray(values)
+        scale = self._choose_scale(scale)
+        is_integer = self.dtype.kind in "iu"
+        if is_integer and array.dtype == self.dtype:
+            scale = 1.0
+        elif array.dtype.kind != "f":
+            wanted = f"floats or {self.dtype}" if is_integer else "floats"
+            raise TypeError(f"tensor {self.name!r} takes {wanted}, not {array.dtype}; convert it")
+        elif is_integer and scale is None:
+            raise ValueError(
+                f"tensor {self.name!r} is {self.dtype}, and has no scale for floats; give one in "
+                f"`scales`, or pass {self.dtype} values"
+            )
+        if array.shape != self.shape:
+            raise ValueError(
+                f"tensor {self.name!r} has the shape {self.shape}, not {array.shape}; pass a "
+                "dense NCHW array, without padding"
+            )
+        dense = np.ascontiguousarray(array, np.float32)
+        packed = np.empty(self.size, np.uint8)
+        self._convert(self._shim.dlashim_layout_pack, scale, dense, packed)
+        return packed
+
+    def unpack(self, data: Bytes, scale: float | None = None) -> NDArray[Any]:
+        """Returns the dense array that `data` holds in this tensor's layout.
+
+        It is float32, except that an integer tensor with no scale gives its stored values.
+        """
+        packed = as_bytes(data)
+        scale = self._choose_scale(scale)
+        if packed.size < self.size:
+            raise ValueError(
+                f"tensor {self.name!r} takes {self.size} bytes with its padding, not {packed.size}"
+            )
+        dense = np.empty(self.shape, np.float32)
+        self._convert(self._shim.dlashim_layout_unpack, scale, packed, dense)
+        if self.dtype.kind in "iu" and scale is None:
+            return dense.astype(self.dtype)
+        return dense
+
+    def _choose_scale(self, scale: float | None) -> float | None:
+        if scale is None:
+            return self.scale
+        if not float(_FLOAT32.tiny) <= scale <= float(_FLOAT32.max):
+            raise ValueError(f"the scale of {self.name!r} cannot be {scale}; use a number above 0")
+        return float(scale)
+
+    def _convert(
+        self, function: Any, scale: float | None, source: NDArray[Any], target: NDArray[Any]
+    ) -> None:
+        status = function(
+            self._descriptor,
+            scale or 1.0,
+            source.ctypes.data,
+            source.size,
+            target.ctypes.data,
+            target.size,
+        )
+        if status:
+            raise Error(status, f"the layout of {self!r} is unknown; use its raw bytes")
+
+
+def describe(shim: ctypes.CDLL, module: object, kind: int) -> tuple[Tensor, ...]:
+    tensors = tuple(
+        Tensor(shim, shim.dlashim_module_tensor(module, kind, index).contents, kind, index)
+        for index in range(shim.dlashim_module_count(module, kind))
+    )
+    names = {tensor.name for tensor in tensors}
+    for tensor in tensors:
+        # A loadable may have both x and x'.
+        if tensor.name.endswith("'") and tensor.name[:-1] not in names:
+            tensor.name = tensor.name[:-1]
+    return tensors
+
+
+def by_name(tensors: Sequence[Tensor]) -> dict[str, Tensor]:
+    """Each tensor under its name, with and without the apostrophe."""
+    return {name: tensor for tensor in tensors for name in [tensor.name, tensor._full_name]}
+
+
+def list_names(tensors: Sequence[Tensor]) -> str:
+    return ", ".join(repr(tensor.name) for tensor in tensors)
+
+
+class Outputs(Dict[str, "NDArray[Any]"]):
+    """A dict in which a name may also have its apostrophe."""
+
+    def __missing__(self, name: str) -> NDArray[Any]:
+        if isinstance(name, str) and name.endswith("'") and name[:-1] in self:
+            return self[name[:-1]]
+        raise KeyError(f"there is no output {name!r}; use one of {', '.join(map(repr, self))}")
+
+
+def _read_cache(path: str | os.PathLike[str]) -> dict[str, float]:
+    data = Path(path).read_bytes()
+    encoding = "utf-16" if data[:2] in [b"\xff\xfe", b"\xfe\xff"] else "utf-8-sig"
+    scales = {}
+    for number, line in enumerate(data.decode(encoding, "replace").splitlines(), 1):
+        name, colon, digits = line.strip().rpartition(":")
+        if line.lstrip().startswith("#") or not colon:
+            continue
+        try:
+            scales[name.strip()] = struct.unpack(">f", bytes.fromhex(digits))[0]
+        except (ValueError, struct.error):
+            if digits.strip() != "0":
+                raise ValueError(
+                    f"calibration cache {path}: line {number} is not a name, a colon and eight "
+                    "hexadecimal digits"
+                ) from None
+    return scales
+
+
+def match_scales(tensors: Sequence[Tensor], scales: Scales) -> dict[Tensor, float | None]:
+    """A cache has the inner layers' scales too, but a name in a mapping must be a tensor's."""
+    if isinstance(scales, (str, os.PathLike)):
+        scales = _read_cache(scales)
+    else:
+        for name in scales.keys() - by_name(tensors).keys():
+            raise ValueError(f"there is no tensor {name!r} to scale; use {list_names(tensors)}")
+    return {
+        tensor: tensor._choose_scale(scales.get(tensor._full_name, scales.get(tensor.name)))
+        for tensor in tensors
+        if tensor.dtype.kind in "iu"
+    }

@@ -1,0 +1,187 @@
+"""The `dla` fixture, as suites that are run in a process of their own see it."""
+
+import os
+import sys
+import xml.etree.ElementTree as tree
+
+import pytest
+
+SUITE = """
+import multiprocessing, os, subprocess, sys
+import numpy, pytest, dlashim
+
+LOADABLE = os.environ["LOADABLE"]
+INPUTS = {"in": numpy.ones((1, 2, 3, 5))}
+left = []
+
+def run_a_frame(mode="hybrid"):
+    return dlashim.Device(0, mode).load(LOADABLE).run(INPUTS)["out"].sum()
+
+def misuse():
+    with pytest.raises(dlashim.Error):
+        dlashim.Device().load(b"junk")
+
+def in_a_child(call):
+    script = "import test_suite; print(test_suite." + call + ")"
+    return subprocess.check_output([sys.executable, "-c", script], text=True)
+
+def has_no_fake():
+    assert not os.environ.get("LD_PRELOAD") and not os.environ.get("DLASHIM_BACKEND")
+    with pytest.raises(dlashim.Error):
+        dlashim.Device()
+
+def test_passes_without_a_fake_at_first():
+    has_no_fake()
+
+def test_fails_by_a_swallowed_error(dla):
+    misuse()
+
+def test_passes_without_a_fake_later():
+    has_no_fake()
+
+def test_passes_when_expected(dla):
+    with dla.expect("bad-loadable", match="cudlaModuleLoad"):
+        for _ in range(5):
+            misuse()
+
+def test_passes_when_allowed(dla):
+    dla.allow("bad-loadable")
+    dla.allow("race")
+    misuse()
+
+def test_fails_by_a_message_that_never_comes(dla):
+    with dla.expect("race"):
+        run_a_frame()
+
+def test_fails_by_other_words(dla):
+    with dla.expect("bad-loadable", match="no such words"):
+        misuse()
+
+def test_fails_outside_the_block(dla):
+    with dla.expect("bad-loadable"):
+        misuse()
+    misuse()
+
+def test_fails_by_an_unknown_id(dla):
+    with dla.expect("rase"):
+        pass
+
+@pytest.mark.parametrize("mode, what, status", [
+    ("hybrid", "task", "DlaErrNoMem"),
+    ("standalone", "task", 0x40000006),
+    ("hybrid", "cuMemAlloc", 2),
+    ("hybrid", "cudlaSubmitTask", 7),
+    ("standalone", "NvSciBufObjAlloc", "NvSciError_InsufficientMemory"),
+])
+def test_passes_with_a_fault(dla, mode, what, status):
+    dla.fail(what, 1, status)
+    with pytest.raises(dlashim.Error):
+        run_a_frame(mode)
+
+def test_fails_by_misuse_after_a_fault(dla):
+    test_passes_with_a_fault(dla, "hybrid", "cudlaSubmitTask", 7)
+    misuse()
+
+@pytest.mark.parametrize("mode", ["hybrid", "standalone"])
+def test_fails_and_leaves_a_mess(dla, mode):
+    dla.configure(outputs="echo", hold="all")
+    dla.fail("cudlaCreateDevice", 17, 1)
+    left.extend(dlashim.Device(0, mode) for _ in range(16))
+    net = left[-1].load(LOADABLE)
+    task = net.task()
+    for tensor in net.inputs + net.outputs:
+        task.bind(tensor, left[-1].allocate(tensor.size))
+    if mode == "standalone":
+        task.add_wait(left[-1].sync("cpu").next_fence())
+    left.append(task.submit())
+    raise RuntimeError("half way")
+
+@pytest.mark.parametrize("mode", ["hybrid", "standalone"])
+def test_passes_with_a_job_on_hold(dla, mode):
+    dla.hold()
+    with dlashim.Device(0, mode) as device, device.load(LOADABLE) as net:
+        with pytest.raises(TimeoutError):
+            net.run(INPUTS, timeout=0)
+
+def test_passes_on_fresh_fakes(dla):
+    assert (dla.live(), dla.tasks_submitted(), dla.messages) == (0, 0, [])
+    for each in left[-1:]:
+        with pytest.raises(dlashim.Error, match="closed by a reset"):
+            each.poll()
+    left.clear()
+    assert [run_a_frame() for _ in range(20)] == [0] * 20
+
+def test_passes_with_children(dla):
+    dla.configure(outputs="echo")
+    assert in_a_child("run_a_frame()") == "30.0\\n"
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(run_a_frame) == 30
+
+def test_fails_by_a_childs_error(dla):
+    in_a_child("misuse()")
+
+@pytest.fixture
+def misuse_at_teardown(dla):
+    yield
+    misuse()
+
+def test_errs_at_teardown(misuse_at_teardown):
+    pass
+"""
+
+REASONS = {
+    "test_fails_by_a_swallowed_error": "dlashim: error [bad-loadable] cudlaModuleLoadFromMemory",
+    "test_fails_by_a_message_that_never_comes": "the expected message [race] never came",
+    "test_fails_by_other_words": "matching 'no such words' never came",
+    "test_fails_outside_the_block": "[bad-loadable]",
+    "test_fails_by_an_unknown_id": "rase",
+    "test_fails_by_misuse_after_a_fault": "[bad-loadable]",
+    "test_fails_and_leaves_a_mess[hybrid]": "half way",
+    "test_fails_and_leaves_a_mess[standalone]": "half way",
+    "test_fails_by_a_childs_error": "[bad-loadable]",
+    "test_errs_at_teardown": "[bad-loadable]",
+}
+
+
+@pytest.fixture
+def suite(pytester, loadable, monkeypatch):
+    monkeypatch.setenv("LOADABLE", str(loadable))
+    pytester.makepyfile(test_suite=SUITE)
+    return pytester
+
+
+@pytest.mark.parametrize("options", [[], ["-n2"]], ids=["alone", "xdist"])
+def test_each_test_gets_its_own_verdict(suite, options):
+    if options:
+        pytest.importorskip("xdist")
+    suite.runpytest_subprocess("--junitxml=report.xml", *options, timeout=120)
+    cases = tree.parse("report.xml").findall(".//testcase")
+    assert len(cases) == 23
+    for case in cases:
+        name = case.get("name")
+        verdict = {"passes": [], "fails": ["failure"], "errs": ["error"]}[name.split("_")[1]]
+        assert [each.tag for each in case] == verdict, (name, [each.text for each in case])
+        assert not verdict or REASONS[name] in case[0].get("message")
+
+
+def test_what_a_test_expects_does_not_fail_a_strict_run(suite, command, run):
+    chosen = ["-k", "when_expected or when_allowed or with_a_fault", os.getcwd()]
+    output = run(*command, "run", "--strict", "--", sys.executable, "-m", "pytest", *chosen)
+    assert "7 passed" in output
+
+
+def test_options_of_activate_last_over_tests(suite):
+    suite.makeconftest("import dlashim; dlashim.activate(outputs='echo')")
+    suite.makepyfile(
+        test_lasting="""
+        from test_suite import run_a_frame
+        def test_first(dla):
+            dla.configure(outputs="zeros")
+            assert run_a_frame() == 0
+        def test_second(dla):
+            assert run_a_frame() == 30
+        def test_without_the_fixture():
+            assert run_a_frame() == 30
+        """
+    )
+    suite.runpytest_subprocess("test_lasting.py", timeout=120).assert_outcomes(passed=3)
