@@ -1,7 +1,7 @@
 project(
     'dlashim',
     'c',
-    version: '1.0.0',
+    version: '1.1.0',
     license: 'MIT',
     meson_version: '>= 0.61.0',
     default_options: ['c_std=c11', 'warning_level=3', 'buildtype=debugoptimized'],
@@ -15,6 +15,7 @@ with_fakes = get_option('fakes')
 
 add_project_arguments(
     is_windows ? ['-D__USE_MINGW_ANSI_STDIO=1', '-D_WIN32_WINNT=0x0a00'] : ['-D_GNU_SOURCE'],
+    '-DDLS_HAS_BUILD_CONFIG',
     # The fakes are built with our NvSci headers, even on a board that has NVIDIA's.
     '-DDLASHIM_NVSCI_SUBSET',
     cc.get_supported_arguments(

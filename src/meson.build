@@ -2,10 +2,9 @@ public_include = include_directories('../include')
 private_include = include_directories('.')
 
 configure_file(
-    input: 'config.h.in',
-    output: 'config.h',
+    input: 'build_config.h.in',
+    output: 'build_config.h',
     configuration: {
-        'version': meson.project_version(),
         'with_fakes': with_fakes ? 1 : 0,
         'fakes_folder': get_option('prefix') / fake_dir,
         'fakes_from_bindir': prefix_from_bindir + fake_dir,
@@ -20,65 +19,25 @@ if host_machine.cpu_family() not in ['x86_64', 'aarch64']
     error('dlashim is for x86-64 and AArch64')
 endif
 
-# What the fakes and the command share with the shim. Each gets a copy of its own.
-base_sources = files(
-    'base/cuda_functions.c',
-    'base/file.c',
-    'base/json.c',
-    'base/map.c',
-    'base/message.c',
-    'base/number.c',
-    'base/search.c',
-    'base/status.c',
-    'base/text.c',
-    'layout' / host_machine.cpu_family() + '.c',
-    'layout/convert.c',
-    'layout/geometry.c',
-    'layout/layout.c',
-    'layout/match.c',
-    platform / (is_windows ? 'pe.c' : 'elf.c'),
-    platform / 'folders.c',
-    platform / 'library.c',
-    platform / 'process.c',
-    platform / 'sharing.c',
-    platform / 'thread.c',
-    'report/environment.c',
-    'report/ledger.c',
-    'report/policy.c',
-    'report/show.c',
-    'report/trace.c',
-)
-
-shim_sources = files(
-    'report/log.c',
-    'report/settings.c',
-    'loader/backend.c',
-    'loader/choose.c',
-    'loader/companion.c',
-    'loader/cuda.c',
-    'loader/doctor.c',
-    'loader/fallback.c',
-    'loader/nvsci.c',
-    'track/handles.c',
-    'track/marker.c',
-    'track/memory.c',
-    'track/pending.c',
-    'track/record.c',
-    'track/semaphore.c',
-    'track/twin.c',
-    'layers/call.c',
-    'layers/check_submit.c',
-    'layers/checks.c',
-    'layers/dispatch.c',
-    'layers/traced.c',
-    'owned/buffer.c',
-    'owned/device.c',
-    'owned/job.c',
-    'owned/module.c',
-    'owned/submit.c',
-    'owned/sync.c',
-    'owned/task.c',
-)
+# The fakes and the command share the lower layers with the shim, and each gets a copy of its own.
+base_sources = []
+shim_sources = []
+not_shared = ['report/log.c', 'report/settings.c']
+not_here = [
+    is_windows ? 'linux' : 'windows',
+    host_machine.cpu_family() == 'aarch64' ? 'layout/x86_64.c' : 'layout/aarch64.c',
+]
+foreach line : fs.read('dlashim.c').split('\n')
+    source = line.startswith('#include "') ? line.split('"')[1] : ''
+    layer = source.split('/')[0]
+    if source == '' or source in not_here or layer in not_here
+        continue
+    elif layer in [platform, 'base', 'layout', 'report'] and source not in not_shared
+        base_sources += files(source)
+    else
+        shim_sources += files(source)
+    endif
+endforeach
 
 shim_build = {'include_directories': [public_include, private_include], 'dependencies': system_deps}
 
@@ -102,9 +61,10 @@ dlashim_static = static_library(
     kwargs: shim_build,
 )
 
+# As one unit, a submission's many small steps are inlined into one another.
 shim_objects = static_library(
     'shim',
-    base_sources + shim_sources,
+    'dlashim.c',
     pic: true,
     kwargs: shim_build,
 ).extract_all_objects(recursive: true)

@@ -14,7 +14,12 @@
 extern "C" {
 #endif
 
-/* The release of dlashim, as "MAJOR.MINOR.PATCH". */
+/* The release that these headers are from. Since 1.1. */
+#define DLASHIM_VERSION_MAJOR 1
+#define DLASHIM_VERSION_MINOR 1
+#define DLASHIM_VERSION_PATCH 0
+
+/* The release of the library, as "MAJOR.MINOR.PATCH". */
 const char *dlashim_version(void);
 
 /* These take any number and never return NULL. */

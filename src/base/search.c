@@ -75,7 +75,7 @@ judge(struct dls_search *search, void *library, const char *path, const char *or
     const char *reason = "chosen";
     dlashim_fate fate = DLASHIM_FATE_WRONG_LIBRARY;
 
-    if (!DLS_WITH_FAKES && dls_library_reaches(library, FAKE_MARKER))
+    if (!DLASHIM_WITH_FAKES && dls_library_reaches(library, FAKE_MARKER))
         reason = "it is a fake, which this build of dlashim never uses";
     else
         fate = search->judge(search, library, &reason);

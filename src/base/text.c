@@ -112,7 +112,7 @@ dls_find_keyword(const char *text, const char *const *keywords, size_t count)
 
 /* The length of the UTF-8 character at `at`, or 0 if there is none. */
 static size_t
-decode(const unsigned char *at, uint32_t *code)
+decode_utf8(const unsigned char *at, uint32_t *code)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     size_t length = *at < 0x80   ? 1
@@ -147,7 +147,7 @@ dls_escape(char *to, size_t size, const char *text, enum dls_escape style)
 
     while (*text && used + sizeof("\\u0000") <= size) {
         uint32_t code;
-        size_t length = decode((const unsigned char *)text, &code);
+        size_t length = decode_utf8((const unsigned char *)text, &code);
 
         if (length == 0) {
             /* JSON has no way to say "byte", so there it reads as the terminal's form. */

@@ -58,14 +58,15 @@ dls_call_end(struct dls_call *call, cudlaStatus status)
 
 /* Reports the call's first misuse. If that refuses the call, it has the status of messages.def. */
 void dls_misuse(struct dls_call *call, enum dls_message id, const char *format, ...)
-    DLS_PRINTF(3, 4);
+    DLS_PRINTF(3, 4) __attribute__((cold));
 /* Gives a call that has been refused another status. */
 void dls_call_refuse_with(struct dls_call *call, cudlaStatus status);
 
 /* Whether the fake knows `object` to be live, though it was made where no record is kept. */
 bool dls_is_live_elsewhere(const void *object, cudlaDevHandle device);
 /* Reports an address that the locked record lacks. May drop the lock for a moment. */
-void dls_report_unknown(struct dls_call *call, const void *address, const char *role);
+void dls_report_unknown(struct dls_call *call, const void *address, const char *role)
+    __attribute__((cold));
 
 cudlaStatus dls_checked_submit(cudlaDevHandle device, const cudlaTask *tasks, uint32_t count,
                                void *stream, uint32_t flags);

@@ -6,7 +6,7 @@
 
 /* The conversion rounds to even, saturates, and turns NaN into 0. */
 static int16x4_t
-quantise(const float *from, float scale)
+quantise_vector(const float *from, float scale)
 {
     return vqmovn_s32(vcvtnq_s32_f32(vdivq_f32(vld1q_f32(from), vdupq_n_f32(scale))));
 }
@@ -19,8 +19,8 @@ dls_encode_quickly(uint8_t type, float scale, const float *from, void *to, size_
     for (; type == CUDLA_DATA_TYPE_HALF && i + 4 <= count; i += 4)
         vst1_u8((uint8_t *)to + 2 * i, vreinterpret_u8_f16(vcvt_f16_f32(vld1q_f32(from + i))));
     for (; type == CUDLA_DATA_TYPE_INT8 && i + 8 <= count; i += 8)
-        vst1_s8((int8_t *)to + i,
-                vqmovn_s16(vcombine_s16(quantise(from + i, scale), quantise(from + i + 4, scale))));
+        vst1_s8((int8_t *)to + i, vqmovn_s16(vcombine_s16(quantise_vector(from + i, scale),
+                                                          quantise_vector(from + i + 4, scale))));
     return i;
 }
 

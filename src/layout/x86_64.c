@@ -24,7 +24,7 @@ is_wide(void)
 }
 
 static inline WIDE __m256i
-quantise(const float *from, __m256 scale)
+quantise_vector(const float *from, __m256 scale)
 {
     __m256 value = _mm256_div_ps(_mm256_loadu_ps(from), scale);
 
@@ -45,10 +45,10 @@ encode(uint8_t type, float scale, const float *from, uint8_t *to, size_t count)
         _mm_storeu_si128((void *)(to + 2 * i),
                          _mm256_cvtps_ph(_mm256_loadu_ps(from + i), _MM_FROUND_TO_NEAREST_INT));
     for (; type == CUDLA_DATA_TYPE_INT8 && i + 32 <= count; i += 32) {
-        __m256i low =
-            _mm256_packs_epi32(quantise(from + i, scales), quantise(from + i + 8, scales));
-        __m256i high =
-            _mm256_packs_epi32(quantise(from + i + 16, scales), quantise(from + i + 24, scales));
+        __m256i low = _mm256_packs_epi32(quantise_vector(from + i, scales),
+                                         quantise_vector(from + i + 8, scales));
+        __m256i high = _mm256_packs_epi32(quantise_vector(from + i + 16, scales),
+                                          quantise_vector(from + i + 24, scales));
 
         _mm256_storeu_si256((void *)(to + i),
                             _mm256_permutevar8x32_epi32(_mm256_packs_epi16(low, high), order));

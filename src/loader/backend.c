@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/config.h"
 #include "base/status.h"
-#include "config.h"
 #include "report/log.h"
 #include "report/settings.h"
 #include "report/show.h"

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "base/config.h"
 #include "base/text.h"
-#include "config.h"
 #include "report/settings.h"
 
 #define SHIM_MARKER "dlashim_version"
@@ -83,7 +83,7 @@ is_link_stub(void *library)
 }
 
 static dlashim_fate
-judge(struct dls_search *search, void *library, const char **reason)
+judge_backend(struct dls_search *search, void *library, const char **reason)
 {
     const struct choice *choice = search->data;
     bool knows_us = dls_library_reaches(library, SHIM_MARKER);
@@ -136,7 +136,7 @@ use_fake(struct dls_search *search, const char *origin)
                                          "/../stubs"};
     char own[DLS_PATH_MAX];
 
-    if (!DLS_WITH_FAKES) {
+    if (!DLASHIM_WITH_FAKES) {
         dls_search_record(search, "fake", origin, DLASHIM_FATE_ABSENT,
                           "this build of dlashim never uses a fake");
         return;
@@ -214,7 +214,7 @@ dls_choose_backend(struct dls_backend *backend)
     struct choice choice = {.backend = backend};
     const char *named;
 
-    dls_search_init(&backend->search, DLS_CUDLA_NAME, judge, &choice);
+    dls_search_init(&backend->search, DLS_CUDLA_NAME, judge_backend, &choice);
     if (settings->resolver) {
         use_resolver(backend, settings);
     } else if (settings->backend_path) {

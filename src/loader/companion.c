@@ -6,8 +6,8 @@
 #include "report/settings.h"
 
 static void
-find(const struct dls_companion *companion, const struct dls_backend *backend,
-     struct dls_search *search)
+find_companion(const struct dls_companion *companion, const struct dls_backend *backend,
+               struct dls_search *search)
 {
     const char *origin = NULL,
                *path = companion->named_path ? companion->named_path(&origin) : NULL;
@@ -27,20 +27,21 @@ find(const struct dls_companion *companion, const struct dls_backend *backend,
 const struct dls_search *
 dls_companion_load(struct dls_companion *companion)
 {
-    static DLS_THREAD_LOCAL bool loading;
+    static DLS_THREAD_LOCAL bool loading_companion;
     const struct dls_backend *backend = dls_backend();
     struct dls_search *known = NULL;
-    struct dls_search *search =
-        loading || backend->kind == DLS_BACKEND_UNSETTLED ? NULL : calloc(1, companion->size);
+    struct dls_search *search = loading_companion || backend->kind == DLS_BACKEND_UNSETTLED
+                                    ? NULL
+                                    : calloc(1, companion->size);
 
     if (!search)
         return NULL;
     /* As with the backend: no lock, and one racing thread's result is kept. */
-    loading = true;
+    loading_companion = true;
     dls_search_init(search, companion->name, companion->judge, NULL);
-    find(companion, backend, search);
+    find_companion(companion, backend, search);
     companion->resolve(search);
-    loading = false;
+    loading_companion = false;
     if (!search->out_of_memory &&
         atomic_compare_exchange_strong(&companion->loaded, &known, search))
         return search;

@@ -14,7 +14,7 @@ struct sync_library {
 };
 
 static dlashim_fate
-judge(struct dls_search *search, void *library, const char **reason)
+judge_nvsci(struct dls_search *search, void *library, const char **reason)
 {
     (void)search;
     if (dls_library_symbol(library, "NvSciBufModuleOpen") ||
@@ -47,14 +47,14 @@ resolve_sync(struct dls_search *search)
 struct dls_companion dls_nvscibuf_companion = {
     .size = sizeof(struct buf_library),
     .name = DLS_NVSCIBUF_NAME,
-    .judge = judge,
+    .judge = judge_nvsci,
     .resolve = resolve_buf,
 };
 
 struct dls_companion dls_nvscisync_companion = {
     .size = sizeof(struct sync_library),
     .name = DLS_NVSCISYNC_NAME,
-    .judge = judge,
+    .judge = judge_nvsci,
     .resolve = resolve_sync,
 };
 

@@ -59,12 +59,19 @@ dls_unlock_and_release(dlashim_device *device)
 static void
 job_drop(struct dls_object *object)
 {
-    struct dls_record *record = object->device->record;
+    dlashim_job *job = (dlashim_job *)object;
+    dlashim_device *device = object->device;
+    struct dls_record *record = device->record;
 
+    if (job->seen_to_end)
+        job_let_go_of_all(job);
     dls_mutex_lock(&record->lock);
-    dls_pending_drop(record, ((dlashim_job *)object)->pending);
+    if (job->seen_to_end)
+        job_recycle(device, job);
+    else
+        dls_pending_drop(record, job->pending);
     dls_pending_poll_some(record);
-    dls_unlock_and_release(object->device);
+    dls_unlock_and_release(device);
 }
 
 dlashim_job *
@@ -77,6 +84,7 @@ dls_job_take(dlashim_device *device, const dlashim_task *task)
         device->spare_jobs = job->next_spare;
     if (job && job->capacity >= capacity) {
         job->pending = NULL;
+        job->seen_to_end = false;
         return job;
     }
     free(job);
@@ -141,6 +149,7 @@ job_wait(const char *call, dlashim_job *job, int64_t timeout_us)
 
     bool ended = dls_pending_has_ended(record, job->pending);
 
+    job->seen_to_end = ended;
     status = ended ? job->pending->status : DLASHIM_PENDING;
     dls_unlock_and_release(device);
     if (ended && status != cudlaSuccess)

@@ -79,6 +79,7 @@ struct dlashim_job {
     struct dls_object object;
     dlashim_job *next_spare;
     struct dls_pending *pending; /* recycled with the job */
+    bool seen_to_end; /* by a wait, so that the last reference needs no lock to know it */
     uint32_t fence_count;
     struct NvSciSyncFence fences[DLASHIM_MAX_SIGNALS];
     size_t held_count, capacity;

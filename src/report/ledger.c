@@ -44,7 +44,7 @@ own_membership(void)
     if (known)
         return known;
 
-    const char *path = DLS_WITH_FAKES ? dls_file_variable(DLS_LEDGER_VARIABLE) : NULL;
+    const char *path = DLASHIM_WITH_FAKES ? dls_file_variable(DLS_LEDGER_VARIABLE) : NULL;
 
     if (!path)
         return &no_run;

@@ -9,8 +9,8 @@
 
 #include <stdatomic.h>
 
+#include "base/config.h"
 #include "base/message.h"
-#include "config.h"
 
 #define DLS_LEDGER_VARIABLE "DLASHIM_RUN"
 /* The layout is private, so only this very release may use a ledger. */

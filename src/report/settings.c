@@ -5,14 +5,14 @@
 #include "log.h"
 #include "show.h"
 
-static struct dls_settings settings;
+static struct dls_settings own_settings;
 static atomic_bool frozen;
 
 const struct dls_settings *
 dls_freeze_settings(void)
 {
     frozen = true;
-    return &settings;
+    return &own_settings;
 }
 
 static cudlaStatus
@@ -46,12 +46,12 @@ set_path(const char *call, char **setting, const char *path)
 cudlaStatus
 dlashim_set_backend_path(const char *path)
 {
-    return set_path(__func__, &settings.backend_path, path);
+    return set_path(__func__, &own_settings.backend_path, path);
 }
 cudlaStatus
 dlashim_set_cuda_driver_path(const char *path)
 {
-    return set_path(__func__, &settings.cuda_path, path);
+    return set_path(__func__, &own_settings.cuda_path, path);
 }
 
 cudlaStatus
@@ -60,8 +60,8 @@ dlashim_set_backend_resolver(dlashim_resolver_fn resolver, void *data)
     cudlaStatus status = may_change(__func__, resolver != NULL);
 
     if (status == cudlaSuccess) {
-        settings.resolver = resolver;
-        settings.resolver_data = data;
+        own_settings.resolver = resolver;
+        own_settings.resolver_data = data;
     }
     return status;
 }
@@ -72,8 +72,8 @@ dlashim_set_check_mode(dlashim_check_mode mode)
     cudlaStatus status = may_change(__func__, (unsigned)mode <= DLASHIM_CHECK_ABORT);
 
     if (status == cudlaSuccess) {
-        settings.has_check_mode = true;
-        settings.check_mode = mode;
+        own_settings.has_check_mode = true;
+        own_settings.check_mode = mode;
     }
     return status;
 }
@@ -84,7 +84,7 @@ dlashim_ignore_environment(void)
     cudlaStatus status = may_change(__func__, true);
 
     if (status == cudlaSuccess) {
-        settings.ignore_environment = true;
+        own_settings.ignore_environment = true;
         dls_ignore_environment();
     }
     return status;
@@ -131,10 +131,10 @@ dls_choose_check_mode(const struct dls_hook *fake)
     const char *text = dls_variable("DLASHIM_CHECK");
     dlashim_check_mode mode;
 
-    if (fake && !settings.ignore_environment)
+    if (fake && !own_settings.ignore_environment)
         text = fake->check_variable();
-    if (settings.has_check_mode)
-        return settings.check_mode;
+    if (own_settings.has_check_mode)
+        return own_settings.check_mode;
     if (!dls_parse_check_mode(text, &mode) && !atomic_flag_test_and_set(&said))
         dls_log_as(
             DLASHIM_LOG_WARNING, MSG_BAD_OPTION,

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/text.h"
 #include "marker.h"
@@ -94,9 +93,10 @@ pending_reserve(struct dls_pending *pending, size_t count)
 static inline void
 pending_add_addresses(struct dls_pending *pending, const void *addresses, size_t count)
 {
-    if (count && pending->addresses)
-        memcpy((void *)(pending->addresses + pending->count), addresses, count * sizeof(void *));
-    pending->count += count;
+    const uint64_t *const *from = addresses;
+
+    for (size_t i = 0; i < count; i++)
+        pending->addresses[pending->count++] = from[i];
 }
 
 struct dls_pending *

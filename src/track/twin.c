@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "config.h"
+#include "base/config.h"
 
 #define TWIN_SYMBOL "dlashim_private_records"
 

@@ -52,10 +52,9 @@ endforeach
 
 # The two files that -Dfakes=false changes find this before the one in src/.
 configure_file(
-    input: '../../src/config.h.in',
-    output: 'config.h',
+    input: '../../src/build_config.h.in',
+    output: 'build_config.h',
     configuration: {
-        'version': meson.project_version(),
         'with_fakes': 0,
         'fakes_folder': '',
         'fakes_from_bindir': '',

@@ -11,9 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/config.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "config.h"
 #include "formats/abridge.h"
 #include "formats/identify.h"
 #include "layout/geometry.h"

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/config.h"
 #include "base/search.h"
 #include "base/text.h"
-#include "config.h"
 #include "module.h"
 
 static dlashim_fate
