@@ -139,7 +139,8 @@ def test_however_the_runtime_is_named_it_is_the_shared_one(awkward, tmp_path, co
 @pytest.mark.parametrize("route", ["build", "pkg-config"])
 def test_headers_and_runtime_are_of_the_chosen_cuda(prefix, tmp_path, route, version):
     (tmp_path / "main.c").write_text(VERSION_PROGRAM)
-    command = ["cc", "-o", "main", "main.c"]
+    # A toolkit may have put its own headers on the default path.
+    command = ["cc", "-DDLASHIM_CUDA_SUBSET", "-o", "main", "main.c"]
     if route == "build":
         command = [prefix.command, "build", "--cuda-version", version, "--", *command, "-lcudart"]
     else:
@@ -147,7 +148,7 @@ def test_headers_and_runtime_are_of_the_chosen_cuda(prefix, tmp_path, route, ver
     run(*command, cwd=tmp_path)
     assert runtimes_of(tmp_path / "main") == {RUNTIMES[version]}
     env = {"LD_LIBRARY_PATH": prefix.variable("cudadir")}
-    assert run(tmp_path / "main", env=env).stdout.endswith(f" {version}")
+    assert run(tmp_path / "main", env=env).stdout == f"{version} {version}"
 
 
 def test_cmake_chooses_a_cuda(prefix, tmp_path):
