@@ -37,6 +37,7 @@ python_package = custom_target(
         '--build', meson.project_build_root(),
         '--prefix', get_option('prefix'),
         '--libdir', get_option('libdir'),
+        '--version', meson.project_version(),
         '--output', '@OUTPUT@',
         '--inputs', '@INPUT@',
         '--linker', find_program('ld', required: get_option('wheel'), disabler: true),

@@ -83,6 +83,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ["--build", "--prefix", "--libdir", "--output"]:
         parser.add_argument(name, type=Path, required=True)
+    parser.add_argument("--version", required=True)
     parser.add_argument("--inputs", type=Path, nargs="+", required=True)
     parser.add_argument("--linker", nargs="+", required=True)
     parser.add_argument("compiler", nargs="+")
@@ -107,7 +108,8 @@ def main() -> None:
 
     for path in arguments.inputs:
         shutil.copy(path, output)
-    (output / "_build.py").write_text(f"LIBDIR = {str(arguments.libdir)!r}\n")
+    facts = f"LIBDIR = {str(arguments.libdir)!r}\nVERSION = {arguments.version!r}\n"
+    (output / "_build.py").write_text(facts)
 
 
 if __name__ == "__main__":

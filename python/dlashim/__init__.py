@@ -1,7 +1,6 @@
 """NVIDIA's DLA from Python: the same on a board as on dlashim's fakes.
 
-with dlashim.Device(0) as device:
-    outputs = device.load("net.dla").run({"images": frame})
+A `Device` loads a `Module`, whose `run` takes and gives NumPy arrays. docs/python.md is the guide.
 
 Importing this package loads no library and selects no fake. `activate()` selects the fakes.
 """
@@ -9,6 +8,7 @@ Importing this package loads no library and selects no fake. `activate()` select
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ._build import VERSION
 from ._fakes import Fakes, activate
 from ._native import PREFIX, Error, Timeout
 
@@ -27,6 +27,7 @@ else:
         return __all__
 
 
+__version__ = VERSION
 __all__ = [
     "PREFIX",
     "Buffer",

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import gc
 import importlib.util
 import os
 import re
@@ -195,6 +196,16 @@ def _export_libraries(fake_cuda: bool) -> None:
         add_to_variable("PYTHONPATH", [CUDA_FOLDER / "python"], in_front=True)
 
 
+def _flush_numba() -> None:
+    """Numba saves its frees up, and makes them in batches."""
+    driver = sys.modules.get("numba.cuda.cudadrv.driver")
+    if driver and getattr(driver.driver, "is_initialized", False):
+        context = sys.modules["numba.cuda"].current_context()
+        for owner in [context, context.memory_manager]:
+            if hasattr(owner, "deallocations"):
+                owner.deallocations.clear()
+
+
 class Fakes:
     """Controls the fakes, and tells what they saw. An `engine` of None means all of them."""
 
@@ -256,14 +267,23 @@ class Fakes:
 
     def reset(self) -> None:
         """Closes every object, and goes back to the options that `activate` left."""
+        kept = Reference.all()  # The collector would wait for their jobs.
+        self._let_finalizers_run()
         Reference.release_all(the_shims=False)
         # This abandons pending work, which dropping the shim's objects would wait for.
         self._control.dlashim_fake_destroy_all()
         Reference.release_all(the_shims=True)
-        jobs_on_hold.clear()
+        kept.clear()
         os.environ["DLASHIM_FAKE"] = self._lasting_options
         self._control.dlashim_fake_reset()
         _note_holds(self._lasting_options)
+
+    def _let_finalizers_run(self) -> None:
+        """Other libraries' garbage must free its CUDA objects while those still exist."""
+        self.release()
+        if any(self.live(kind) for kind in _KINDS if kind and kind.startswith("cuda")):
+            gc.collect()
+            _flush_numba()
 
     def hold(self, engine: int | None = None) -> None:
         """From now on tasks start, but do not end until they are let through."""

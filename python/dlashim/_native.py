@@ -31,6 +31,8 @@ FOREVER = -1
 class Error(Exception):
     """A call failed. `status` is cuDLA's number, and the text is dlashim's message."""
 
+    __module__ = "dlashim"
+
     def __init__(self, status: int, text: str) -> None:
         Exception.__init__(self, status, text)
         self.status = status
@@ -41,6 +43,8 @@ class Error(Exception):
 
 class Timeout(Error, TimeoutError):
     """A wait ran out of time. The work goes on, and can be waited for again."""
+
+    __module__ = "dlashim"
 
 
 class Descriptor(ctypes.Structure):
@@ -196,8 +200,12 @@ class Reference:
     __del__ = release
 
     @classmethod
+    def all(cls) -> list[Reference]:
+        return list(cls._live)
+
+    @classmethod
     def release_all(cls, the_shims: bool) -> None:
-        for reference in list(cls._live):
+        for reference in cls.all():
             if reference._is_shims == the_shims:
                 reference.release()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import re
 import struct
 from pathlib import Path
 from typing import Any, Dict, Mapping, Sequence, Union
@@ -19,6 +20,7 @@ Bytes = Union[bytes, bytearray, memoryview, "NDArray[Any]"]
 
 INPUT, OUTPUT = 0, 1
 _TYPES = {1: "float32", 2: "float16", 3: "int16", 4: "int8", 5: "uint8", 6: "uint16"}
+_CACHE_LINE = re.compile(r"(.*?)\s*:\s*(?:0x)?([0-9a-f]{8}|0+)", re.IGNORECASE)
 _FLOAT32 = np.finfo(np.float32)
 
 
@@ -154,20 +156,19 @@ class Outputs(Dict[str, "NDArray[Any]"]):
 
 def _read_cache(path: str | os.PathLike[str]) -> dict[str, float]:
     data = Path(path).read_bytes()
-    encoding = "utf-16" if data[:2] in [b"\xff\xfe", b"\xfe\xff"] else "utf-8-sig"
+    encoding = "utf-16" if data[:2] in [b"\xff\xfe", b"\xfe\xff"] else "utf-8"
     scales = {}
     for number, line in enumerate(data.decode(encoding, "replace").splitlines(), 1):
-        name, colon, digits = line.strip().rpartition(":")
-        if line.lstrip().startswith("#") or not colon:
+        line = line.replace("\ufeff", "").strip()
+        if not line or line.startswith("#") or (line.startswith("TRT-") and ":" not in line):
             continue
-        try:
-            scales[name.strip()] = struct.unpack(">f", bytes.fromhex(digits))[0]
-        except (ValueError, struct.error):
-            if digits.strip() != "0":
-                raise ValueError(
-                    f"calibration cache {path}: line {number} is not a name, a colon and eight "
-                    "hexadecimal digits"
-                ) from None
+        entry = _CACHE_LINE.fullmatch(line)
+        if not entry:
+            raise ValueError(
+                f"calibration cache {path}: line {number} is not a name, a colon and eight "
+                "hexadecimal digits"
+            )
+        scales[entry[1]] = struct.unpack("f", struct.pack("I", int(entry[2], 16)))[0]
     return scales
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 import tempfile
 from contextlib import contextmanager
 from typing import Iterator, NamedTuple
@@ -78,10 +79,11 @@ class Fixture(Fakes):
             others = "".join(f"\n{message}" for message in drawn)
             pytest.fail(f"dlashim: the expected message {wanted} never came{others}")
 
-    def fail(self, what: str, nth: int, status: int | str) -> None:
-        super().fail(what, nth, status)
-        for id in _AFTER_ANY_FAULT | _AFTER_TASK_FAULT:
-            self._allow_in_run(id)
+    def configure(self, **options: object) -> None:
+        super().configure(**options)
+        if "fail" in options:
+            for id in _AFTER_ANY_FAULT | _AFTER_TASK_FAULT:
+                self._allow_in_run(id)
 
     def _allow_in_run(self, id: str) -> None:
         """Checks the ID, and keeps it from failing a `dlashim run --strict` around pytest."""
@@ -109,6 +111,8 @@ class Fixture(Fakes):
 
 
 _running: Fixture | None = None
+# A test that awaits its clean-up, with its objects. Dropping those sooner could wait for a job.
+_finished: tuple[Fixture, list[_native.Reference]] | None = None
 
 
 @contextmanager
@@ -130,12 +134,12 @@ def _undoing_activation() -> Iterator[None]:
 @pytest.fixture
 def dla() -> Iterator[Fixture]:
     """Fresh fakes of the DLA, NvSci and CUDA. A warning or error that is not expected fails."""
-    global _running
+    global _running, _finished
     with tempfile.NamedTemporaryFile(prefix="dlashim-") as messages, _undoing_activation():
         _running = fixture = Fixture(messages.name)
         yield fixture
         _running = None
-        fixture.reset()
+        _finished = (fixture, _native.Reference.all())
         # Other fixtures' teardown, and work that was still pending, may have had more to say.
         if fixture._has_passed:
             fixture._fail_if_unexpected()
@@ -147,3 +151,15 @@ def pytest_runtest_call() -> None:
     if _running:
         _running._fail_if_unexpected()
         _running._has_passed = True
+
+
+def pytest_runtest_logfinish() -> None:
+    """Cleans up once pytest has let go of the test's fixtures, whose finalizers may call CUDA."""
+    global _finished
+    if _finished:
+        # Through these, pytest would keep a failed test's variables until the next test starts.
+        for name in ["last_exc", "last_traceback", "last_type", "last_value"]:
+            vars(sys).pop(name, None)
+        with _undoing_activation():
+            _finished[0].reset()
+        _finished = None

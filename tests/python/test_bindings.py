@@ -66,6 +66,13 @@ def test_a_fault(dla):
     assert rt.cudaGetLastError() == (rt.cudaError_t.cudaErrorMemoryAllocation,)
 
 
+def test_a_failed_task_needs_no_expecting(dla, loadable):
+    dla.fail("task", 1, "DlaErrNoMem")
+    with pytest.raises(AssertionError, match="911"):
+        TASK["echo"](loadable, bytes(384))
+    assert rt.cudaMalloc(64)[0] == 911
+
+
 def test_a_race_between_streams(dla):
     memory = check(rt.cudaMalloc(64))
     with dla.expect("race"):

@@ -7,7 +7,7 @@ import xml.etree.ElementTree as tree
 import pytest
 
 SUITE = """
-import multiprocessing, os, subprocess, sys
+import ctypes, gc, multiprocessing, os, subprocess, sys
 import numpy, pytest, dlashim
 
 LOADABLE = os.environ["LOADABLE"]
@@ -114,11 +114,32 @@ def test_passes_on_fresh_fakes(dla):
 def test_passes_with_children(dla):
     dla.configure(outputs="echo")
     assert in_a_child("run_a_frame()") == "30.0\\n"
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        assert pool.apply(run_a_frame) == 30
+    for method in ["spawn", "fork"]:
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            assert pool.map(run_a_frame, ["hybrid", "standalone"]) == [30, 30]
 
 def test_fails_by_a_childs_error(dla):
     in_a_child("misuse()")
+
+class Memory:
+    def __init__(self):
+        self.runtime, self.address = ctypes.CDLL("libcudart.so.13"), ctypes.c_void_p()
+        assert self.runtime.cudaMalloc(ctypes.byref(self.address), 64) == 0
+        self.cycle = self
+
+    def __del__(self):
+        self.runtime.cudaFree(self.address)
+
+@pytest.fixture
+def memory(dla):
+    return Memory()
+
+def test_fails_and_leaves_garbage(memory):
+    more = Memory()
+    raise RuntimeError("half way")
+
+def test_passes_when_the_collector_runs(dla):
+    gc.collect()
 
 @pytest.fixture
 def misuse_at_teardown(dla):
@@ -138,6 +159,7 @@ REASONS = {
     "test_fails_by_misuse_after_a_fault": "[bad-loadable]",
     "test_fails_and_leaves_a_mess[hybrid]": "half way",
     "test_fails_and_leaves_a_mess[standalone]": "half way",
+    "test_fails_and_leaves_garbage": "half way",
     "test_fails_by_a_childs_error": "[bad-loadable]",
     "test_errs_at_teardown": "[bad-loadable]",
 }
@@ -156,7 +178,7 @@ def test_each_test_gets_its_own_verdict(suite, options):
         pytest.importorskip("xdist")
     suite.runpytest_subprocess("--junitxml=report.xml", *options, timeout=120)
     cases = tree.parse("report.xml").findall(".//testcase")
-    assert len(cases) == 23
+    assert len(cases) == 25
     for case in cases:
         name = case.get("name")
         verdict = {"passes": [], "fails": ["failure"], "errs": ["error"]}[name.split("_")[1]]

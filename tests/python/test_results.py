@@ -90,6 +90,8 @@ def test_int8_without_scales_is_the_stored_values(dla, model, int8):
         net.run({"images": FRAME})
     with pytest.raises(ValueError, match="no tensor 'image' to scale; use 'images', 'scores'"):
         net.run({"images": FRAME}, {"image": 1.0})
+    with pytest.raises(ValueError, match="line 1 is not a name, a colon and eight"):
+        net.run({"images": FRAME}, model)
     for scale in [0, -1, float("nan"), 1e39]:
         with pytest.raises(ValueError, match="the scale of 'images' cannot be"):
             net.run({"images": FRAME}, {"images": scale})
@@ -122,7 +124,7 @@ def test_a_race(dla, fp16, complete):
     task, output = net.task(), device.allocate(net.outputs[0].size)
     task.bind("images", device.allocate(net.inputs[0].size))
     task.bind("scores", output)
-    with dla.expect("race"):
+    with dla.expect("race", match="the CPU .* reads"):
         job = task.submit()
         output.read()
         job.wait()

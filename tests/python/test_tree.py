@@ -95,6 +95,10 @@ def test_children_get_what_the_command_would_give_them(run, cuda):
     assert settings(sys.executable, "-c", script) == by_command
 
 
+def test_the_version_is_the_commands(command, run):
+    assert run(*command, "--version") == f"dlashim {dlashim.__version__}\n"
+
+
 def test_a_program_does_not_inherit_pythons_signals(command):
     result = subprocess.run([*command, "run", "--", "sh", "-c", "kill -PIPE $$"])
     assert result.returncode in [-signal.SIGPIPE, 128 + signal.SIGPIPE]
