@@ -7,6 +7,7 @@
  */
 #include "internal.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "races/races.h"
@@ -63,32 +64,41 @@ dlf_sleep(dls_cond *cond, uint64_t deadline)
         dls_cond_wait(cond, &lock, deadline);
 }
 
-struct cancelled_sleep {
-    void (*undo)(void *data);
-    void *data;
-};
+DLS_EXPORT void
+dlf_undo_begin(struct dlf_undo *undo, void (*function)(void *data), void *data)
+{
+    *undo = (struct dlf_undo){function, data, dlf_thread()->undo};
+    dlf_thread()->undo = undo;
+}
+
+DLS_EXPORT void
+dlf_undo_now(struct dlf_undo *undo)
+{
+    assert(dlf_thread()->undo == undo);
+    dlf_thread()->undo = undo->outer;
+    undo->function(undo->data);
+}
 
 static void
-leave_after_cancellation(void *data)
+leave_after_cancellation(void *unused)
 {
-    const struct cancelled_sleep *sleep = data;
-
-    sleep->undo(sleep->data);
+    (void)unused;
+    while (dlf_thread()->undo)
+        dlf_undo_now(dlf_thread()->undo);
     dlf_thread()->depth = 0;
     unlock();
 }
 
 DLS_EXPORT void
-dlf_sleep_cancellable(dls_cond *cond, uint64_t deadline, void (*undo)(void *data), void *data)
+dlf_sleep_cancellable(dls_cond *cond, uint64_t deadline)
 {
     const struct dlf_thread *thread = dlf_thread();
-    struct cancelled_sleep sleep = {undo, data};
 
     /* During a call of its own, the shim may hold a lock that it could not give up. */
     if (!thread->cancellable || thread->internal || wake_count || dlf_has_messages())
         dlf_sleep(cond, deadline);
     else
-        dls_cond_wait_cancellable(cond, &lock, deadline, leave_after_cancellation, &sleep);
+        dls_cond_wait_cancellable(cond, &lock, deadline, leave_after_cancellation, NULL);
 }
 
 DLS_EXPORT struct dlf_pause

@@ -46,10 +46,30 @@ void dlf_resume(struct dlf_pause pause);
 /* Sleeps without the lock. May return early. */
 void dlf_sleep(dls_cond *cond, uint64_t deadline);
 /*
- * The same, for a wait of the program's, which it may cancel. `undo` then runs under the lock, and
- * the thread leaves the fakes without returning through its callers.
+ * The same, for a wait of the program's, which it may cancel. Each dlf_undo then runs under the
+ * lock, and the thread leaves the fakes without returning through its callers.
  */
-void dlf_sleep_cancellable(dls_cond *cond, uint64_t deadline, void (*undo)(void *data), void *data);
+void dlf_sleep_cancellable(dls_cond *cond, uint64_t deadline);
+
+/*
+ * What must be let go of if the thread is cancelled in a wait. It lives on the caller's stack, from
+ * dlf_undo_begin() until dlf_undo_now(), which lets go in the ordinary way.
+ */
+struct dlf_undo {
+    void (*function)(void *data);
+    void *data;
+    struct dlf_undo *outer;
+};
+void dlf_undo_begin(struct dlf_undo *undo, void (*function)(void *data), void *data);
+void dlf_undo_now(struct dlf_undo *undo);
+
+/* Keeps a reference to `object`, which may be NULL, across a wait. */
+static inline void
+dlf_hold(struct dlf_undo *undo, void *object)
+{
+    dlf_undo_begin(undo, dlf_unref, dlf_ref(object));
+}
+
 /* Signals `cond`, which is never freed, once the lock is free: the sleeper will want it at once. */
 void dlf_wake(dls_cond *cond);
 
@@ -64,6 +84,8 @@ struct dlf_thread {
     bool is_api_call; /* the outermost call is one of cuDLA, NvSci or CUDA */
     bool in_host_function;
     uint64_t last_submitted;
+    struct dlf_site *captured_at; /* while a graph queues work: where that was captured */
+    struct dlf_undo *undo;        /* the innermost, or NULL */
 };
 struct dlf_thread *dlf_thread(void);
 

@@ -9,6 +9,9 @@
 
 static size_t foreign_work;
 
+/* The point that this thread's last wait was the first to ask for. It is only ever compared. */
+static _Thread_local struct dlf_point just_wanted;
+
 DLS_EXPORT void
 dlf_run_here(struct dlf_queue *queue, struct dlf_work *work)
 {
@@ -106,10 +109,25 @@ wait_for(struct dlf_point point, int64_t timeout_us)
         enum dlf_waited outcome = wait_briefly(point, timeout_us);
 
         dlf_want(point);
+        just_wanted = point;
         return outcome;
     }
     dlf_want(point);
     return wait_briefly(point, timeout_us);
+}
+
+/* The owned API follows each wait with a poll of its own, which must not overturn the answer. */
+static bool
+must_seem_unfinished(struct dlf_point point, int64_t timeout_us)
+{
+    const struct dlf_thread *thread = dlf_thread();
+
+    if (timeout_us != 0 || !thread->internal) {
+        just_wanted = (struct dlf_point){0};
+        return false;
+    }
+    return !thread->observing && point.timeline == just_wanted.timeline &&
+           point.value == just_wanted.value && !dlf_order_is_learnt(point);
 }
 
 DLS_EXPORT enum dlf_waited
@@ -117,15 +135,18 @@ dlf_wait(struct dlf_point point, int64_t timeout_us)
 {
     uint64_t since = dlf_is_tracing() ? dls_now() : 0;
     enum dlf_waited outcome = DLF_REACHED;
+    struct dlf_undo hold;
 
-    dlf_ref(point.timeline);
-    if (!dlf_reached(point))
+    dlf_hold(&hold, point.timeline);
+    if (must_seem_unfinished(point, timeout_us))
+        outcome = DLF_TIMED_OUT;
+    else if (!dlf_reached(point))
         outcome = wait_for(point, timeout_us);
     if (outcome == DLF_REACHED) {
         dlf_trace_wait(point, since);
         dlf_learn(point);
     }
-    dlf_unref(point.timeline);
+    dlf_undo_now(&hold);
     return outcome;
 }
 
@@ -172,8 +193,9 @@ DLS_EXPORT bool
 dlf_wait_unless_blocked(struct dlf_point point)
 {
     uint64_t since = dlf_is_tracing() ? dls_now() : 0;
+    struct dlf_undo hold;
 
-    dlf_ref(point.timeline);
+    dlf_hold(&hold, point.timeline);
     wait_while_unblocked(point);
 
     bool reached = dlf_reached(point);
@@ -182,7 +204,7 @@ dlf_wait_unless_blocked(struct dlf_point point)
         dlf_trace_wait(point, since);
         dlf_learn(point);
     }
-    dlf_unref(point.timeline);
+    dlf_undo_now(&hold);
     return reached;
 }
 

@@ -272,19 +272,10 @@ dlf_wake_threads(uint64_t alarm)
 }
 
 static void
-stop_waiting(struct sleeper *self)
+stop_waiting(void *self)
 {
     unlink_sleeper(&threads.waiting, self);
     give_back(self);
-}
-
-static void
-stop_cancelled_wait(void *data)
-{
-    struct sleeper *self = data;
-
-    dlf_unref(self->point.timeline); /* The waiter held it, and will never return to let go. */
-    stop_waiting(self);
 }
 
 /* Short of memory, it dozes instead. */
@@ -295,6 +286,7 @@ dlf_sleep_for(struct dlf_point point, const struct dlf_work *work, uint64_t dead
         return;
 
     struct sleeper *self = take_sleeper();
+    struct dlf_undo undo;
 
     if (!self) {
         struct dlf_pause pause = dlf_pause();
@@ -307,11 +299,12 @@ dlf_sleep_for(struct dlf_point point, const struct dlf_work *work, uint64_t dead
     self->work = work;
     self->next = threads.waiting;
     threads.waiting = self;
+    dlf_undo_begin(&undo, stop_waiting, self);
     if (point.timeline)
-        dlf_sleep_cancellable(&self->cond, deadline, stop_cancelled_wait, self);
+        dlf_sleep_cancellable(&self->cond, deadline);
     else
         dlf_sleep(&self->cond, deadline);
-    stop_waiting(self);
+    dlf_undo_now(&undo);
 }
 
 void

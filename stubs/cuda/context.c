@@ -204,10 +204,13 @@ deactivate(struct context *context)
                    "%d hybrid cuDLA handles still use this context; destroy them first",
                    context->hybrid_handles))
         return CUDA_ERROR_ILLEGAL_STATE;
-    dlf_ref(context);
+
+    struct dlf_undo hold;
+
+    dlf_hold(&hold, context);
     host_wait_for_context(context, WAIT_BLOCK);
     empty(context);
-    dlf_unref(context);
+    dlf_undo_now(&hold);
     return 0;
 }
 

@@ -71,6 +71,7 @@ struct event {
 struct operation {
     struct dlf_object object; /* its handle is the graph's node */
     const struct operation_type *type;
+    struct dlf_site *site; /* where it was captured, for reports of races; may be NULL */
 };
 
 struct operation_type {
@@ -148,6 +149,8 @@ struct stream *require_working_stream(CUstream handle, int *status);
 /* A new operation of `size` bytes for stream_submit(). */
 void *operation_new(const struct operation_type *type, size_t size, void (*destroy)(void *object),
                     int *status);
+/* Queues a captured operation, whose type has a queue(), for a launch of its graph. */
+int operation_replay(struct operation *operation, struct stream *stream);
 /* Takes over `operation`, and captures it, or else checks and queues it. */
 int stream_submit(struct stream *stream, struct operation *operation);
 

@@ -264,7 +264,7 @@ queue_steps(const struct graph *graph, struct stream *const *lanes)
         else if (step->kind == STEP_WAIT)
             status = follow(lane, marks[step->mark]);
         else if (step->operation->type->queue)
-            status = step->operation->type->queue(step->operation, lane);
+            status = operation_replay(step->operation, lane);
     }
     free(marks);
     return status;

@@ -243,13 +243,16 @@ free_memory(const char *call, uintptr_t address, unsigned types, bool arguments)
         status = memory_check_unused(range);
     if (status)
         return status;
-    dlf_ref(range);
+
+    struct dlf_undo hold;
+
+    dlf_hold(&hold, range);
     status = wait_before_release(range);
     if (range->mappings > 1)
         range->mappings--;
     else
         memory_release(range);
-    dlf_unref(range);
+    dlf_undo_now(&hold);
     return status;
 }
 

@@ -123,13 +123,15 @@ reach(struct dlf_point point, enum wait_kind kind)
 int
 host_wait(struct context *context, struct dlf_point point, enum wait_kind kind)
 {
-    dlf_ref(context);
+    struct dlf_undo hold;
+
+    dlf_hold(&hold, context);
 
     int status = reach(point, kind);
 
     if (!status || kind == WAIT_UNLESS_BLOCKED)
         status = context_error(context);
-    dlf_unref(context);
+    dlf_undo_now(&hold);
     return status;
 }
 
@@ -146,13 +148,30 @@ goal_of(struct stream *stream)
     return (struct goal){dlf_ref(stream), dlf_tail(&stream->queue), stream->uses};
 }
 
+struct goals {
+    const struct goal *list;
+    size_t count;
+};
+
+static void
+drop_goals(void *data)
+{
+    const struct goals *goals = data;
+
+    for (size_t i = 0; i < goals->count; i++)
+        dlf_unref(goals->list[i].stream);
+}
+
 /* Waits for each of the goals, and lets go of their streams. */
 static int
 reach_goals(struct context *context, const struct goal *goals, size_t count, enum wait_kind kind)
 {
+    struct goals held = {goals, count};
+    struct dlf_undo hold_context, hold_streams;
     int status = 0;
 
-    dlf_ref(context);
+    dlf_hold(&hold_context, context);
+    dlf_undo_begin(&hold_streams, drop_goals, &held);
     /* A poll that is going to fail must not first teach the host of the work that has ended. */
     for (size_t i = 0; kind == WAIT_POLL && i < count && !status; i++)
         if (!dlf_reached(goals[i].point))
@@ -165,11 +184,10 @@ reach_goals(struct context *context, const struct goal *goals, size_t count, enu
         if (kind == WAIT_UNLESS_BLOCKED)
             status = 0;
     }
-    for (size_t i = 0; i < count; i++)
-        dlf_unref(goals[i].stream);
+    dlf_undo_now(&hold_streams);
     if (!status)
         status = context_error(context);
-    dlf_unref(context);
+    dlf_undo_now(&hold_context);
     return status;
 }
 
@@ -193,9 +211,13 @@ reach_list(struct context *context, const struct list *head, struct stream *last
     if (last)
         goals[count++] = goal_of(last);
 
+    struct dlf_undo undo;
+
+    dlf_undo_begin(&undo, free, goals);
+
     int status = reach_goals(context, goals, count, kind);
 
-    free(goals);
+    dlf_undo_now(&undo);
     return status;
 }
 

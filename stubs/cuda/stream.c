@@ -112,12 +112,25 @@ operation_new(const struct operation_type *type, size_t size, void (*release)(vo
 }
 
 int
+operation_replay(struct operation *operation, struct stream *stream)
+{
+    dlf_thread()->captured_at = operation->site;
+
+    int status = operation->type->queue(operation, stream);
+
+    dlf_thread()->captured_at = NULL;
+    return status;
+}
+
+int
 stream_submit(struct stream *stream, struct operation *operation)
 {
     const struct operation_type *type = operation->type;
 
-    if (stream->capture)
+    if (stream->capture) {
+        operation->site = dlf_capture_site();
         return capture_operation(stream, operation);
+    }
 
     int status = type->check ? type->check(operation, stream->context) : 0;
 

@@ -195,21 +195,36 @@ push(struct stream *stream, struct transfer *transfer, bool here)
         dlf_push(&stream->queue, &transfer->work);
 }
 
+struct awaited {
+    struct transfer *transfer; /* gone once `done` has been reached */
+    struct dlf_point done;     /* holds the stream */
+};
+
+/* A transfer that outlives a failed or cancelled wait must not touch memory that has been left. */
+static void
+end_wait(void *data)
+{
+    const struct awaited *awaited = data;
+
+    if (!dlf_reached(awaited->done))
+        awaited->transfer->rows = 0;
+    dlf_unref(awaited->done.timeline);
+}
+
 static int
 push_and_wait(struct stream *stream, struct transfer *transfer)
 {
-    struct dlf_point done = dlf_tail(&stream->queue);
+    struct awaited awaited = {transfer, dlf_tail(&stream->queue)};
+    struct dlf_undo undo;
 
-    done.value++;
+    awaited.done.value++;
     dlf_ref(stream);
+    dlf_undo_begin(&undo, end_wait, &awaited);
     push(stream, transfer, true);
 
-    int status = host_wait(stream->context, done, WAIT_BLOCK);
+    int status = host_wait(stream->context, awaited.done, WAIT_BLOCK);
 
-    /* A transfer that outlives a failed wait must not touch memory that the program has left. */
-    if (!dlf_reached(done))
-        transfer->rows = 0;
-    dlf_unref(stream);
+    dlf_undo_now(&undo);
     return status;
 }
 

@@ -12,6 +12,13 @@ struct wait_context {
 };
 
 static void
+end_wait(void *context)
+{
+    ((struct wait_context *)context)->waits--;
+    dlf_unref(context);
+}
+
+static void
 destroy_sync(void *sync)
 {
     dlf_close(((struct nvsci_sync *)sync)->list);
@@ -247,11 +254,14 @@ wait_for_fence(const char *call, const NvSciSyncFence *syncFence, NvSciSyncCpuWa
                    "another thread is waiting with this context; give each thread its own"))
         return BAD;
 
-    dlf_ref(waiter);
+    struct dlf_undo undo;
+
     waiter->waits++;
+    dlf_undo_begin(&undo, end_wait, dlf_ref(waiter));
+
     enum dlf_waited outcome = dlf_wait(point, timeoutUs);
-    waiter->waits--;
-    dlf_unref(waiter);
+
+    dlf_undo_now(&undo);
     return outcome == DLF_REACHED ? NvSciError_Success : NvSciError_Timeout;
 }
 

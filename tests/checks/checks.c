@@ -11,6 +11,8 @@
 
 static struct rig other;
 
+static bool on_board;
+
 TEST(unregister_in_flight)
 {
     start_held_task();
@@ -69,8 +71,6 @@ TEST(releasing_what_only_an_ended_task_used_is_fine)
 
 TEST(tasks_of_one_call_end_one_by_one)
 {
-    if (on_board)
-        skip(); /* the end of a plain standalone task cannot be seen there */
     rig_open_usual(&rig, CUDLA_STANDALONE);
 
     struct rig_buffer *second = rig_add_buffer(&rig, 4096, 0);
@@ -320,8 +320,6 @@ TEST(dead_handles)
 
 TEST(leaks_are_a_note)
 {
-    if (on_board)
-        skip(); /* the fake counts messages through its hook */
     rig_open_usual(&rig, fixture_mode());
     rig_close(&rig);
     assert_int_equal(dlashim_fake_messages("leak"), 0);
@@ -388,8 +386,6 @@ TEST(skip_lock)
 {
     const uint32_t skip_flag = CUDLA_SUBMIT_SKIP_LOCK_ACQUIRE;
 
-    if (!on_board)
-        skip(); /* only the proxy can stall a submission */
     rig_open_usual(&rig, CUDLA_CUDA_DLA);
     rig_open_usual(&other, CUDLA_CUDA_DLA);
     assert_ok(dlashim_set_log_callback(open_gate_on_report, NULL));
@@ -408,15 +404,19 @@ TEST(skip_lock)
     rig_close(&rig);
 }
 
+#define HYBRID_TEST(function)                                                                      \
+    {                                                                                              \
+#function "_hybrid", function, fixture_setup_hybrid, fixture_teardown, NULL                \
+    }
+
 int
 main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        FAKE_TEST_BOTH(unregister_in_flight),
-        FAKE_TEST_BOTH(unload_in_flight),
-        FAKE_TEST_BOTH(destroy_in_flight),
-        FAKE_TEST_BOTH(releasing_what_only_an_ended_task_used_is_fine),
-        FAKE_TEST(tasks_of_one_call_end_one_by_one),
+        HYBRID_TEST(unregister_in_flight),
+        HYBRID_TEST(unload_in_flight),
+        HYBRID_TEST(destroy_in_flight),
+        HYBRID_TEST(releasing_what_only_an_ended_task_used_is_fine),
         FAKE_TEST(a_stalled_stream_does_not_hide_another_streams_end),
         FAKE_TEST(watching_tasks_spoils_no_graph_capture),
         FAKE_TEST(a_board_says_that_it_cannot_see_standalone_tasks_end),
@@ -429,9 +429,18 @@ main(int argc, char **argv)
         FAKE_TEST(misaligned),
         FAKE_TEST_BOTH(wrong_counts),
         FAKE_TEST_BOTH(dead_handles),
-        FAKE_TEST_BOTH(leaks_are_a_note),
-        FAKE_TEST(skip_lock),
     };
+    /* These need the fake's hook, to see a plain standalone task end, or to count messages. */
+    const struct CMUnitTest with_the_hook[] = {
+        FAKE_TEST(unregister_in_flight),
+        FAKE_TEST(unload_in_flight),
+        FAKE_TEST(destroy_in_flight),
+        FAKE_TEST(releasing_what_only_an_ended_task_used_is_fine),
+        FAKE_TEST(tasks_of_one_call_end_one_by_one),
+        FAKE_TEST_BOTH(leaks_are_a_note),
+    };
+    /* Only the proxy can stall a submission. */
+    const struct CMUnitTest with_the_proxy[] = {FAKE_TEST(skip_lock)};
 
     strict = strcmp(dls_getenv("DLASHIM_CHECK"), "strict") == 0;
     on_board = argc > 1 && strcmp(argv[1], "board") == 0;
@@ -439,5 +448,10 @@ main(int argc, char **argv)
         proxy_install();
         dlashim_set_log_level(DLASHIM_LOG_NOTE);
     }
-    return cmocka_run_group_tests(tests, NULL, NULL);
+
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+
+    if (on_board)
+        return failures + cmocka_run_group_tests(with_the_proxy, NULL, NULL);
+    return failures + cmocka_run_group_tests(with_the_hook, NULL, NULL);
 }

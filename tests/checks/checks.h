@@ -4,7 +4,7 @@
 #include "fixture.h"
 
 static struct rig rig;
-static bool strict, on_board;
+static bool strict;
 
 /* In warn mode the fake has the last word, and lets a release through. */
 static void
@@ -35,8 +35,6 @@ assert_submission_refused(int status, const char *id, const char *words)
 static void
 start_held_task(void)
 {
-    if (on_board && fixture_mode() == CUDLA_STANDALONE)
-        skip(); /* the end of a plain standalone task cannot be seen there */
     rig_open_usual(&rig, fixture_mode());
     rig_fill(rig.input, 5);
     assert_ok(dlashim_fake_hold(0));

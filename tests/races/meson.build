@@ -1,1 +1,37 @@
-# Tests of races.
+races_dep = declare_dependency(
+    link_with: static_library(
+        'races',
+        'kernel.c',
+        'scene.c',
+        include_directories: stubs_include,
+        dependencies: [dlashim_dep, support_dep],
+    ),
+    dependencies: [dlashim_dep, support_dep],
+)
+racing = on_fakes + {
+    'env': fake_env + {
+        'TSAN_OPTIONS': 'halt_on_error=1:suppressions="@0@"'.format(
+            meson.current_source_dir() / 'tsan.supp',
+        ),
+    },
+}
+
+foreach name, sources : {
+    'cpu': ['cpu.c'],
+    'memory': ['memory.c'],
+    'order': ['order.c'],
+    'model': ['model.c', 'actions.c', 'graph.c'],
+}
+    program = executable('races-' + name, sources, c_args: '-g', dependencies: races_dep)
+    test(name, program, suite: 'races', kwargs: racing)
+endforeach
+
+if not is_windows
+    test(
+        'programs',
+        pytest,
+        args: files('test_programs.py'),
+        suite: 'races',
+        kwargs: pytest_test,
+    )
+endif

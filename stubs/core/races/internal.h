@@ -38,6 +38,7 @@ struct dlf_step {
     struct dlf_deque uses;       /* likewise: the objects that it uses, borrowed */
     bool late;                   /* it declares its accesses once it has run */
     bool reaches_cpu; /* it is late, and has a pointer to memory that the CPU can touch */
+    bool captured;    /* its site is in a graph's capture */
     bool inspected, ended;
 
     /* For messages. */

@@ -143,12 +143,18 @@ dlf_step_of(struct dlf_work *work)
     /* Work that was queued while the checks were off stays unjudged. */
     if (work->step || work->queue || !dlf_judging())
         return work->step;
-    work->step = dlf_races_allocate(sizeof(*work->step));
-    if (work->step) {
-        work->step->refs = 1;
-        work->step->site = dlf_site_here();
-    }
-    return work->step;
+
+    struct dlf_step *step = dlf_races_allocate(sizeof(*step));
+
+    if (!step)
+        return NULL;
+    step->refs = 1;
+    step->site = dlf_thread()->captured_at;
+    step->captured = step->site;
+    if (!step->captured)
+        step->site = dlf_site_here();
+    work->step = step;
+    return step;
 }
 
 struct dlf_step *
@@ -242,10 +248,12 @@ dlf_await_open_steps(void)
 
     while (order.awaited.count) {
         struct dlf_point end = *(struct dlf_point *)dlf_deque_at(&order.awaited, 0, sizeof(end));
+        struct dlf_undo hold;
 
         dlf_deque_drop_first(&order.awaited);
+        dlf_undo_begin(&hold, dlf_unref, end.timeline);
         dlf_let_reach(end, deadline);
-        dlf_unref(end.timeline);
+        dlf_undo_now(&hold);
     }
 }
 

@@ -64,6 +64,12 @@ dlf_races_at_exit(void)
     dlf_slack_check_all();
 }
 
+DLS_EXPORT struct dlf_site *
+dlf_capture_site(void)
+{
+    return dlf_judging() ? dlf_site_here() : NULL;
+}
+
 DLS_EXPORT bool
 dlf_describe_caller(char *text, size_t size)
 {

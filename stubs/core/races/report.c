@@ -180,7 +180,8 @@ missing_order(const struct dlf_step *first, const struct dlf_step *later)
     bool from_stream = first->queue.kind != DLF_DEVICE;
     bool to_stream = later->queue.kind != DLF_DEVICE;
 
-    if (first->queue.kind == DLF_PRIVATE && later->queue.kind == DLF_PRIVATE)
+    if (first->captured && later->captured &&
+        (first->queue.kind == DLF_PRIVATE || later->queue.kind == DLF_PRIVATE))
         return phrase("when capturing, record an event after %s, and wait for it before %s",
                       name_again(first).text, name_again(later).text);
     if (from_stream && to_stream)
@@ -201,6 +202,8 @@ missing_wait(const struct dlf_step *step)
     if (step->queue.kind == DLF_DEVICE)
         return phrase("wait for the fence of %s first, and check that the wait succeeds",
                       name_again(step).text);
+    if (step->queue.kind == DLF_PRIVATE)
+        return phrase("synchronise the stream of the graph's launch first");
     return phrase("synchronise %s first", queue_of(step).text);
 }
 
@@ -225,7 +228,8 @@ add_stack(struct details *details, const char *subject, const char *verb, struct
 static void
 add_step(struct details *details, const struct dlf_step *step)
 {
-    add_stack(details, name_again(step).text, "was submitted by", step->site);
+    add_stack(details, name_again(step).text,
+              step->captured ? "was captured by" : "was submitted by", step->site);
 }
 
 static void

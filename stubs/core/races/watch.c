@@ -269,7 +269,7 @@ lift_slot(struct dlf_slot *slot, const struct dlf_fault *fault)
 
 struct collision {
     const struct dlf_fault *fault;
-    uint64_t offset;
+    struct dlf_bytes page; /* without any slack */
 };
 
 static bool
@@ -280,7 +280,8 @@ lift_record(struct dlf_span *span, void *data)
     struct dlf_bytes run;
 
     if (!record->protects || record->lifted.list ||
-        !dlf_next_run(&record->access, collision->offset, &run) || run.begin != collision->offset)
+        !dlf_next_run(&record->access, collision->page.begin, &run) ||
+        run.begin != collision->page.begin || run.end < collision->page.end)
         return true;
     dlf_report_cpu_race(record, collision->fault);
     count_pages(record, -1);
@@ -292,23 +293,23 @@ lift_record(struct dlf_span *span, void *data)
 
 /* Finds nothing if another thread has meanwhile learnt of the work. */
 static void
-lift_records(const struct dlf_block *block, struct dlf_fault fault)
+lift_records(const struct dlf_block *block, size_t index, struct dlf_fault fault)
 {
     const struct dlf_ledger *ledger = block->object.ledger;
-    struct collision collision = {&fault, fault.address - (uintptr_t)block->bytes};
-    size_t page = collision.offset / dlf_page_size();
+    struct dlf_bytes page = {index * dlf_page_size(), (index + 1) * dlf_page_size()};
 
-    /* A page is protected as a whole, so in its slack the last byte speaks for it. */
-    if (collision.offset >= block->size)
-        collision.offset = block->size - 1;
-    if (fault.kind == DLF_FAULT_UNKNOWN && protection_of(block, page) == DLF_READ_ONLY)
+    if (!ledger)
+        return;
+    if (page.end > block->size)
+        page.end = block->size;
+    if (fault.kind == DLF_FAULT_UNKNOWN && protection_of(block, index) == DLF_READ_ONLY)
         fault.kind = DLF_FAULT_WRITE;
-    if (ledger)
-        dlf_spans_visit(ledger->writes, collision.offset, collision.offset + 1, lift_record,
-                        &collision);
-    if (ledger && fault.kind == DLF_FAULT_WRITE)
-        dlf_spans_visit(ledger->reads, collision.offset, collision.offset + 1, lift_record,
-                        &collision);
+
+    struct collision collision = {&fault, page};
+
+    dlf_spans_visit(ledger->writes, page.begin, page.end, lift_record, &collision);
+    if (fault.kind == DLF_FAULT_WRITE)
+        dlf_spans_visit(ledger->reads, page.begin, page.end, lift_record, &collision);
 }
 
 static void *
@@ -332,7 +333,7 @@ judge_locked(const struct dlf_fault *fault)
 
     size_t page = (fault->address - (uintptr_t)slot->bytes) / dlf_page_size();
 
-    lift_records(slot->block, *fault);
+    lift_records(slot->block, page, *fault);
     /* The program may have protected the page itself, and must not fault on it for ever. */
     apply(slot->block, page, page + 1);
     return true;

@@ -177,6 +177,13 @@ dlashim_fake_release(int engine)
     return change_hold(__func__, engine, RELEASE, 0);
 }
 
+static void
+resume_laziness(void *unused)
+{
+    (void)unused;
+    dlf_suspend_laziness((struct dlf_point){0});
+}
+
 DLS_EXPORT cudlaStatus
 dlashim_fake_wait_ended(int engine, uint64_t count, int64_t timeout_us)
 {
@@ -191,11 +198,15 @@ dlashim_fake_wait_ended(int engine, uint64_t count, int64_t timeout_us)
 
     if (engine != DLASHIM_FAKE_ALL_ENGINES)
         point.timeline = &engines->engine[engine].ended;
+
+    struct dlf_undo undo;
+
+    dlf_undo_begin(&undo, resume_laziness, NULL);
     dlf_suspend_laziness(point);
 
     enum dlf_waited outcome = dlf_wait(point, timeout_us);
 
-    dlf_suspend_laziness((struct dlf_point){0});
+    dlf_undo_now(&undo);
     for (int i = 0; i < DLA_ENGINES && outcome == DLF_REACHED; i++)
         if (names_engine(engine, i))
             dlf_learn_clock(&engines->engine[i].clock);

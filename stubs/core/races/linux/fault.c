@@ -22,6 +22,12 @@
 #define LAYERS 8
 #define DELIVERY_SECONDS 2
 
+/*
+ * The C library's own sigaction(). ThreadSanitizer wraps the usual name, and would then object to
+ * all that our handler calls. This way its handler is one more that ours passes faults to.
+ */
+int __sigaction(int signal, const struct sigaction *action, struct sigaction *previous);
+
 static const struct dlf_fault_handler *handler;
 static struct sigaction displaced[LAYERS];
 static size_t layer_count;
@@ -159,13 +165,13 @@ pass_on(const struct sigaction *action, siginfo_t *info, ucontext_t *context)
         return;
     if (action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN) {
         /* A true fault recurs on return, so a core dump shows the program's own instruction. */
-        sigaction(SIGSEGV, &by_default, NULL);
+        __sigaction(SIGSEGV, &by_default, NULL);
         if (was_sent)
             raise(SIGSEGV);
         return;
     }
     if (action->sa_flags & SA_RESETHAND)
-        sigaction(SIGSEGV, &by_default, NULL);
+        __sigaction(SIGSEGV, &by_default, NULL);
     sigorset(&mask, &context->uc_sigmask, &action->sa_mask);
     if (!(action->sa_flags & SA_NODEFER))
         sigaddset(&mask, SIGSEGV);
@@ -214,7 +220,7 @@ dlf_faults_catch(const struct dlf_fault_handler *wanted)
 
     if (!handler)
         handler = wanted;
-    sigaction(SIGSEGV, NULL, &current);
+    __sigaction(SIGSEGV, NULL, &current);
     while (layer < layer_count && current.sa_sigaction != layers[layer] &&
            current.sa_handler != displaced[layer].sa_handler)
         layer++;
@@ -229,5 +235,5 @@ dlf_faults_catch(const struct dlf_fault_handler *wanted)
     struct sigaction ours = {.sa_sigaction = layers[layer], .sa_flags = SA_SIGINFO | SA_ONSTACK};
 
     sigfillset(&ours.sa_mask);
-    sigaction(SIGSEGV, &ours, NULL);
+    __sigaction(SIGSEGV, &ours, NULL);
 }

@@ -1,0 +1,287 @@
+/* The CPU's own accesses to memory that work may be using. */
+#include <stdatomic.h>
+
+#include "base/platform.h"
+#include "kernel.h"
+
+struct board {
+    struct engine engine;
+    struct shared_buffer input, output;
+    uint64_t *done;
+    NvSciSyncFence fence;
+    NvSciSyncCpuWaitContext waiter;
+    struct scene_task task;
+};
+
+static struct board board;
+
+static void
+open_board(void)
+{
+    board = (struct board){.engine = scene_engine(CUDLA_STANDALONE, 0),
+                           .input = scene_shared_buffer(TENSOR),
+                           .output = scene_shared_buffer(TENSOR),
+                           .waiter = scene_waiter()};
+    board.done = scene_import_sync(board.engine, scene_shared_sync(BY_DLA));
+    scene_task(&board.task, board.engine, scene_import(board.engine, board.input, TENSOR),
+               scene_import(board.engine, board.output, TENSOR));
+    scene_task_signals(&board.task, board.done, &board.fence, CUDLA_NVSCISYNC_FENCE);
+}
+
+static NvSciError
+wait_for_task(int64_t timeout_us)
+{
+    return NvSciSyncFenceWait(&board.fence, board.waiter, timeout_us);
+}
+
+TEST(an_output_is_read_before_its_wait_and_the_program_goes_on)
+{
+    open_board();
+    board.input.bytes[9] = 42;
+    submit_standalone(board.engine, board.task);
+    scene_let_end(1);
+    assert_int_equal(((volatile uint8_t *)board.output.bytes)[9], 42);
+    assert_message("race", "byte 9 of the 4096-byte buffer");
+}
+
+TEST(an_input_may_be_read_but_not_refilled)
+{
+    open_board();
+    submit_standalone(board.engine, board.task);
+    cpu_read(board.input.bytes);
+    assert_no_message();
+    cpu_write(board.input.bytes + 1, 7);
+    assert_message("input-overwritten", "writes byte 1");
+    assert_ok(wait_for_task(-1));
+    assert_int_equal(board.input.bytes[1], 7);
+    cpu_write(board.output.bytes, 1);
+}
+
+TEST(a_task_behind_the_cpus_fence_has_not_begun)
+{
+    struct shared_sync gate = scene_shared_sync(BY_CPU);
+    NvSciSyncFence opened = NvSciSyncFenceInitializer;
+
+    open_board();
+    scene_import_sync(board.engine, gate);
+    assert_ok(NvSciSyncObjGenerateFence(gate.object, &opened));
+    scene_task_waits(&board.task, &opened);
+    submit_standalone(board.engine, board.task);
+    cpu_write(board.input.bytes, 1);
+    assert_no_message();
+    assert_ok(NvSciSyncObjSignal(gate.object));
+    cpu_write(board.input.bytes, 2);
+    assert_message("input-overwritten", "wait for the fence");
+}
+
+TEST(a_tasks_start_tells_of_the_end_of_the_one_before)
+{
+    struct shared_buffer second = scene_shared_buffer(TENSOR);
+
+    open_board();
+    submit_standalone(board.engine, board.task);
+    board.task.output = scene_import(board.engine, second, TENSOR);
+    scene_task_signals(&board.task, board.done, &board.fence, CUDLA_NVSCISYNC_FENCE_SOF);
+    submit_standalone(board.engine, board.task);
+    assert_ok(wait_for_task(-1));
+    cpu_read(board.output.bytes);
+    assert_no_message();
+    cpu_read(second.bytes);
+    assert_message("race", "");
+}
+
+TEST(a_lazy_task_outlasts_its_first_poll_or_short_wait)
+{
+    assert_ok(dlashim_fake_configure("complete=lazy"));
+    open_board();
+    for (int64_t timeout_us = 0; timeout_us < 1000; timeout_us += 111) {
+        submit_standalone(board.engine, board.task);
+        assert_int_equal(wait_for_task(timeout_us), NvSciError_Timeout);
+        while (wait_for_task(0) == NvSciError_Timeout)
+            dls_sleep(10000);
+        cpu_read(board.output.bytes);
+    }
+}
+
+TEST(a_wait_for_the_wrong_stream_teaches_nothing)
+{
+    uint8_t *pinned = scene_pinned_memory(100), *device = scene_device_memory(100);
+    cudaStream_t right = scene_stream(), wrong = scene_stream();
+
+    copy_async(pinned, device, 100, right);
+    assert_ok(cudaStreamSynchronize(wrong));
+    cpu_read(pinned + 99);
+    assert_message("race", "synchronise stream");
+    assert_ok(cudaStreamSynchronize(right));
+    cpu_write(pinned, 1);
+}
+
+TEST(one_instruction_may_race_twice)
+{
+    uint8_t *to = scene_pinned_memory(16 * PAGE), *from = scene_pinned_memory(16 * PAGE);
+    void *(*volatile copy)(void *, const void *, size_t) = memcpy;
+
+    copy_async(scene_device_memory(16 * PAGE), to, 16 * PAGE, scene_stream());
+    assert_ok(cudaMemsetAsync(from, 1, 16 * PAGE, scene_stream()));
+    copy(to, from, 16 * PAGE);
+    assert_int_equal(dlashim_fake_messages("race"), 2);
+    fixture_forgive();
+}
+
+TEST(a_slice_that_shares_a_page_is_checked_by_its_sum)
+{
+    uint8_t *pinned = scene_pinned_memory(2 * PAGE), *device = scene_device_memory(2 * PAGE);
+    cudaStream_t stream = scene_stream();
+
+    copy_async(device, pinned, PAGE + 100, stream);
+    pinned[PAGE + 100] = 1;
+    assert_ok(cudaStreamSynchronize(stream));
+    assert_no_message();
+    copy_async(device, pinned, PAGE + 100, stream);
+    pinned[PAGE + 99] = 1;
+    assert_ok(cudaStreamSynchronize(stream));
+    assert_message("race", "at some line before");
+}
+
+TEST(registered_memory_is_checked_by_its_sum)
+{
+    struct engine engine = scene_engine(CUDLA_CUDA_DLA, 0);
+    static _Alignas(64) uint8_t memory[TENSOR];
+    cudaStream_t stream = scene_stream();
+
+    assert_ok(cudaHostRegister(memory, sizeof(memory), 0));
+
+    uint64_t *input = scene_register(engine, memory, TENSOR);
+    uint64_t *output = scene_register(engine, scene_device_memory(TENSOR), TENSOR);
+
+    /* Work may change the bytes, before the task or after it. */
+    assert_ok(cudaMemsetAsync(memory, 1, TENSOR, stream));
+    submit_hybrid(engine, input, output, stream);
+    assert_ok(cudaStreamSynchronize(stream));
+    submit_hybrid(engine, input, output, stream);
+    assert_ok(cudaMemsetAsync(memory, 2, TENSOR, stream));
+    assert_ok(cudaStreamSynchronize(stream));
+    assert_no_message();
+    submit_hybrid(engine, input, output, stream);
+    scene_let_end(3);
+    cpu_write(memory + TENSOR - 1, 3);
+    assert_ok(cudaStreamSynchronize(stream));
+    assert_message("input-overwritten", "images'");
+}
+
+TEST(a_kernels_output_is_watched_as_soon_as_the_launch_returns)
+{
+    struct engine engine = scene_engine(CUDLA_CUDA_DLA, 0);
+    uint64_t *tensor = scene_register(engine, scene_device_memory(TENSOR), TENSOR);
+    cudaStream_t stream = scene_stream();
+    uint8_t *managed;
+
+    assert_ok(cudaMallocManaged((void **)&managed, 2 * PAGE, cudaMemAttachGlobal));
+    submit_hybrid(engine, tensor, tensor, stream);
+    assert_ok(dlashim_test_launch((struct kernel_access){managed, 0xff, true, false}, stream));
+    cpu_read(managed + PAGE);
+    assert_no_message();
+    cpu_read(managed);
+    assert_message("race", "a kernel");
+}
+
+TEST(a_fake_may_be_the_one_that_touches_the_memory)
+{
+    int *pinned = (int *)scene_pinned_memory(PAGE);
+
+    assert_ok(cudaMemsetAsync(pinned, 0, PAGE, scene_stream()));
+    assert_ok(cudaDriverGetVersion(pinned));
+    assert_message("race", "the CPU");
+}
+
+static void
+read_first_byte(void *bytes)
+{
+    cpu_read(bytes);
+}
+
+TEST(a_host_function_knows_only_what_precedes_it)
+{
+    uint8_t *earlier = scene_pinned_memory(PAGE), *elsewhere = scene_pinned_memory(PAGE);
+    cudaStream_t stream = scene_stream();
+
+    assert_ok(cudaMemsetAsync(elsewhere, 1, PAGE, scene_stream()));
+    assert_ok(cudaMemsetAsync(earlier, 1, PAGE, stream));
+    assert_ok(cudaLaunchHostFunc(stream, read_first_byte, earlier));
+    assert_ok(cudaMemsetAsync(earlier, 2, PAGE, stream));
+    assert_ok(cudaStreamSynchronize(stream));
+    assert_no_message();
+    assert_ok(cudaLaunchHostFunc(stream, read_first_byte, elsewhere));
+    assert_ok(cudaStreamSynchronize(stream));
+    assert_message("race", "");
+}
+
+static atomic_bool stop_polling;
+
+static void
+poll_without_rest(void *stream)
+{
+    while (!stop_polling)
+        cudaStreamQuery(stream);
+}
+
+TEST(threads_that_race_at_once_get_through_beside_one_that_polls)
+{
+    uint8_t *pinned = scene_pinned_memory(PAGE);
+    struct test_thread *readers[4];
+
+    stop_polling = false;
+    assert_ok(cudaMemsetAsync(pinned, 1, PAGE, scene_stream()));
+
+    struct test_thread *poller = test_thread_start(poll_without_rest, scene_stream());
+
+    for (size_t i = 0; i < DLS_COUNT(readers); i++)
+        readers[i] = test_thread_start(read_first_byte, pinned);
+    for (size_t i = 0; i < DLS_COUNT(readers); i++)
+        test_thread_join(readers[i]);
+    stop_polling = true;
+    test_thread_join(poller);
+    assert_message("race", "");
+}
+
+static void
+wait_for_release(void *released)
+{
+    while (!*(atomic_bool *)released)
+        dls_sleep(100000);
+}
+
+TEST(a_free_gives_up_on_a_host_function_that_waits_for_the_program)
+{
+    static atomic_bool released;
+
+    released = false;
+    assert_ok(dlashim_fake_configure("patience=20ms"));
+    assert_ok(cudaLaunchHostFunc(scene_stream(), wait_for_release, &released));
+    assert_ok(cudaFree(scene_device_memory(1)));
+    assert_int_equal(dlashim_fake_messages("deadlock"), 1);
+    released = true;
+}
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RACE_TEST(an_output_is_read_before_its_wait_and_the_program_goes_on),
+        RACE_TEST(an_input_may_be_read_but_not_refilled),
+        RACE_TEST(a_task_behind_the_cpus_fence_has_not_begun),
+        RACE_TEST(a_tasks_start_tells_of_the_end_of_the_one_before),
+        RACE_TEST(a_lazy_task_outlasts_its_first_poll_or_short_wait),
+        RACE_TEST(a_wait_for_the_wrong_stream_teaches_nothing),
+        RACE_TEST(one_instruction_may_race_twice),
+        RACE_TEST(a_slice_that_shares_a_page_is_checked_by_its_sum),
+        RACE_TEST(registered_memory_is_checked_by_its_sum),
+        RACE_TEST(a_kernels_output_is_watched_as_soon_as_the_launch_returns),
+        RACE_TEST(a_fake_may_be_the_one_that_touches_the_memory),
+        RACE_TEST(a_host_function_knows_only_what_precedes_it),
+        RACE_TEST(threads_that_race_at_once_get_through_beside_one_that_polls),
+        RACE_TEST(a_free_gives_up_on_a_host_function_that_waits_for_the_program),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,230 @@
+/*
+ * An ordinary CUDA program, for the tests of how the race checks live in a process. It does each of
+ * its arguments in turn. The tests build it themselves, with various compilers and flags.
+ */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cuda_runtime_api.h>
+#include <cudla.h>
+
+#define SIZE 8192
+#define CHECK(call) check((int)(call), #call)
+
+static volatile unsigned char *pinned;
+static void *device;
+static cudaStream_t stream;
+static struct sigaction displaced;
+
+static void
+check(int status, const char *call)
+{
+    if (status) {
+        printf("%s gave %d\n", call, status);
+        exit(2);
+    }
+}
+
+static void
+open_cuda(void)
+{
+    cudlaDevHandle engine;
+
+    CHECK(cudaFree(NULL));
+    CHECK(cudlaCreateDevice(0, &engine, CUDLA_CUDA_DLA));
+    CHECK(cudlaDestroyDevice(engine));
+    CHECK(cudaMallocHost((void **)&pinned, SIZE));
+    CHECK(cudaMalloc(&device, SIZE));
+    CHECK(cudaStreamCreate(&stream));
+    CHECK(cudaMemset(device, 7, SIZE));
+}
+
+static void
+download(void)
+{
+    CHECK(cudaMemcpyAsync((void *)pinned, device, SIZE, cudaMemcpyDeviceToHost, stream)); /* COPY */
+}
+
+static void
+upload(void)
+{
+    CHECK(cudaMemcpyAsync(device, (void *)pinned, SIZE, cudaMemcpyHostToDevice, stream));
+}
+
+static void
+synchronise(void)
+{
+    CHECK(cudaStreamSynchronize(stream));
+}
+
+static void
+peek(void)
+{
+    printf("byte %d\n", pinned[0]); /* PEEK */
+}
+
+static void
+poke(void)
+{
+    pinned[0] = 9;
+}
+
+static void
+overrun(void)
+{
+    unsigned char *small;
+
+    CHECK(cudaMallocHost((void **)&small, 100));
+    small[100] = 0;
+}
+
+/* The C library has the stream locked when it faults, so no other thread can print to it. */
+static void
+print_to_stderr(void)
+{
+    flockfile(stderr);
+    peek();
+    funlockfile(stderr);
+}
+
+static void
+write_by_system_call(void)
+{
+    int ends[2];
+
+    CHECK(pipe(ends));
+    printf("write %s\n", write(ends[1], (void *)pinned, 16) == 16 ? "works" : strerror(errno));
+}
+
+static void
+crash(void)
+{
+    volatile char *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    *page = 1; /* CRASH */
+}
+
+static void
+execute_buffer(void)
+{
+    ((void (*)(void))(uintptr_t)device)();
+}
+
+static void
+send_signal(void)
+{
+    raise(SIGSEGV);
+}
+
+static void
+on_crash(int number)
+{
+    _exit(number == SIGSEGV ? 77 : 1);
+}
+
+/* It runs on a small stack of its own, as crash reporters do. */
+static void
+install_handler(void)
+{
+    static char stack[24 * 1024];
+    const struct sigaction action = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK};
+
+    CHECK(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof(stack)}, NULL));
+    CHECK(sigaction(SIGSEGV, &action, NULL));
+}
+
+static void
+pass_crash_on(int number, siginfo_t *info, void *context)
+{
+    CHECK(write(STDOUT_FILENO, "passed on\n", 10) != 10);
+    displaced.sa_sigaction(number, info, context);
+}
+
+static void
+install_chaining_handler(void)
+{
+    const struct sigaction action = {.sa_sigaction = pass_crash_on, .sa_flags = SA_SIGINFO};
+
+    CHECK(sigaction(SIGSEGV, &action, &displaced));
+}
+
+/* The child does the rest of the arguments, and then the parent shows its own byte. */
+static void
+fork_child(void)
+{
+    int status;
+
+    if (fork() == 0)
+        return;
+    CHECK(wait(&status) < 0 || status);
+    printf("parent's byte %d\n", pinned[0]);
+    exit(0);
+}
+
+static void
+use_up_descriptors(void)
+{
+    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 3}));
+}
+
+static void
+allocate_many(void)
+{
+    void *memory;
+
+    for (int i = 0; i < 40000; i++)
+        CHECK(cudaMallocHost(&memory, 4096));
+    CHECK(mmap(NULL, 1, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
+}
+
+static void
+allocate_again(void)
+{
+    CHECK(cudaMallocHost((void **)&pinned, 100 * SIZE));
+}
+
+int
+main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*function)(void);
+    } steps[] = {
+        {"open", open_cuda},
+        {"download", download},
+        {"upload", upload},
+        {"wait", synchronise},
+        {"peek", peek},
+        {"poke", poke},
+        {"overrun", overrun},
+        {"peek-locked", print_to_stderr},
+        {"write", write_by_system_call},
+        {"crash", crash},
+        {"execute", execute_buffer},
+        {"raise", send_signal},
+        {"handler", install_handler},
+        {"chain", install_chaining_handler},
+        {"fork", fork_child},
+        {"no-descriptors", use_up_descriptors},
+        {"many", allocate_many},
+        {"allocate", allocate_again},
+    };
+
+    setvbuf(stdout, NULL, _IONBF, 0);
+    for (int i = 1; i < argc; i++) {
+        size_t step = 0;
+
+        while (strcmp(steps[step].name, argv[i]) != 0)
+            CHECK(++step == sizeof(steps) / sizeof(*steps));
+        steps[step].function();
+    }
+    return 0;
+}
