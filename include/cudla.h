@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The cuDLA 1.5 interface, declared by dlashim. It is binary compatible with NVIDIA's header, so a
  * program may be compiled with either.

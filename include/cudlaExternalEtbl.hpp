@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * cuDLA's table for turning layerwise statistics into CSV, declared by dlashim. Despite its suffix
  * this is C as well as C++.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 public_include = include_directories('../include')
 private_include = include_directories('.')
 

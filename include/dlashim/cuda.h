@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The CUDA driver calls that a hybrid program needs, without linking to the driver or including
  * its header. dlashim_cuX() is cuX(): the driver is loaded at the first such call, and each name is

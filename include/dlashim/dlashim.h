@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Ask about the backend, and set the shim up from an embedding program.
  * Strings that these functions return belong to the library and last as long as the process.

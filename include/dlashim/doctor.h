@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What `dlashim doctor` prints: what was tried, what was chosen, and why.
  * The library allocates these structs, and may add members at their ends.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Convert between dense float NCHW and a DLA tensor's padded layout. These need no backend.
  * docs/layouts.md has a picture of each layout.

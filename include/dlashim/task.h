@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Task submission that owns what it uses. docs/ownership.md is the guide.
  *

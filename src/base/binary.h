@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Looks at a library before the system's loader does, because that reports a file for another
  * processor as absent and crashes on one that is cut short.

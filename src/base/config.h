@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What depends on the build. Each has a default, so that dlashim.c compiles with no set-up. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The CUDA driver's functions, and how to find the driver. The fake DLA shares this. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The one list of cuDLA's functions. Tables, stubs and exports are all made from it. */
 #pragma once
 

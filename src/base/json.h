@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The one JSON writer. Start from a struct of zeros, write values in order, and use `text` unless
  * `failed` is set. In an array or at the top, the `key` of a value is NULL.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The platform seam's part that loads libraries, and knows where they are. platform.h includes it.
  */
 #pragma once

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* A hash map from non-zero 64-bit keys to borrowed pointers. All zeros is an empty map. */
 #pragma once
 

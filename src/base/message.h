@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What a message is, and its written form. messages.def is the table of them all. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Numbers in options, specs and files. Unlike strtod(), these do not depend on the locale. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The platform seam: src/linux/ and src/windows/ each implement this. Text is UTF-8. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Finding a library by full path, and remembering why each candidate was turned down. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * One call on its way through the checks. It finds its handle's record, reports at most one misuse,
  * and is then either refused or passed on.

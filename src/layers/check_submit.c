@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The checks on cudlaSubmitTask. They never alter a submission. */
 #include "call.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The checks on every call but cudlaSubmitTask. Each judges the call against its handle's record,
  * and then has track/ make the call and keep the record true.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The layer that checks a program's use of the plain API. */
 #pragma once
 

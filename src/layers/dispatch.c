@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The exported cuDLA functions. Each loads one pointer and jumps through it.
  *

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The chain of layers between the exports and the backend. */
 #pragma once
 

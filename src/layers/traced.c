@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "traced.h"
 
 #include <stdatomic.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The layer that adds each cuDLA call to the timeline. */
 #pragma once
 

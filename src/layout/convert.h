@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Converts runs of elements. Neither side need be aligned. */
 #pragma once
 

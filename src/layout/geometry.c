@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "geometry.h"
 
 #include <dlashim/layout.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Where a tensor's elements lie. The fakes and the command share this. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * dlashim/layout.h. A run of pixels passes through a tile that fits the first-level cache and has a
  * row for each channel. So conversions see contiguous elements, and the shuffling is done on the

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Matching a name or a shape, as a user, a model or a file gives it, with a loadable's tensor.
  *

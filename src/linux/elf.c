@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "base/binary.h"
 
 #include <elf.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Files that several processes use at once. The locks belong to the open file and not to the
  * process, so two copies of the shim in one process take turns too. Where a file system has no

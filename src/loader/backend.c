@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Loading holds no lock, because the system's loader has its own: a constructor that calls us from
  * another thread would deadlock against it. Racing threads each load, and one result is kept.

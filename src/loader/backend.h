@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The library that cuDLA calls go to, chosen once for the life of the process. */
 #pragma once
 

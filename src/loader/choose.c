@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The order in which backends are tried. docs/loading.md describes it. */
 #include "backend.h"
 

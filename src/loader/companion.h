@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The libraries that go with a backend, each loaded on first need: the CUDA driver and NvSci. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* dlashim/cuda.h */
 #include "base/cuda_functions.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* dlashim/doctor.h */
 #include <dlashim/doctor.h>
 

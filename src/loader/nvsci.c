@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "nvsci.h"
 
 #include "companion.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The part of NvSci that owned tasks use, declared here because JetPack ships no headers. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Owned buffers. Each is one device's registration of memory that other devices may share. */
 #include "object.h"
 

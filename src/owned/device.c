@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Owned devices, and the counting of references to them and their objects. */
 #include "object.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Jobs. A job holds all that its task used, until it has both ended and been dropped. The shim has
  * no thread, so a dropped job is released by whichever later call on its device finds it ended.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What submit.c needs of jobs. The caller holds the lock of the device's record. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Submitting an owned task: it becomes a plain cudlaTask, and a job that holds what it uses.
  *

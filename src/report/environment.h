@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The environment, as far as this copy of dlashim may believe it. */
 #pragma once
 

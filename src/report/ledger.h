@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The ledger: where every process under `dlashim run` counts its messages.
  *

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The route of the shim's messages: the policy rules on each, it is counted, and then it is shown.
  */

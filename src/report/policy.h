@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What becomes of a message. The shim's checks, the owned API and the fakes all ask here, so a
  * misuse meets the same fate whoever noticed it.

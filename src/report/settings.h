@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What the embedding program and the environment ask for. */
 #pragma once
 

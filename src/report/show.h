@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Showing a message, which is the last step of its route. It has been counted by now, so nothing
  * that an embedder or DLASHIM_LOG hides here can change the verdict of a run.

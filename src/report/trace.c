@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Each event overwrites the closing bracket and ends with a new one, in one write. So the file is
  * strict JSON at every moment, and needs no help at exit or after a crash.

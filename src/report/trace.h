@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The writer of DLASHIM_TRACE, which is a timeline in Trace Event JSON. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The cuDLA calls that make and release things, each with its entry in the records.
  *

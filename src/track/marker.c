@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "marker.h"
 
 #define FIRST_PAUSE 20000 /* between polls of an event, in nanoseconds */

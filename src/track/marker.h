@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* The marker by which the end of one pending task is seen. pending.h tells what markers are. */
 #pragma once
 

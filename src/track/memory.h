@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The memory behind a buffer, which is CUDA's in hybrid mode and an NvSciBuf object in standalone
  * mode, and the CUDA context that it needs. A function that fails has said why, naming `call`.

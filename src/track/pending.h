@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * Tasks that have been submitted and are not yet known to have ended.
  *

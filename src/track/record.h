@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * What the shim remembers about each device handle: its modules, its registrations and its pending
  * tasks. The checks and the owned API share these records.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * The setting for the shim's own calls into CUDA, NvSci and the backend.
  *

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * NvSciSync for owned standalone devices.
  *

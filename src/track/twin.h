@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /*
  * libcudla and libdlashim are one library under two names, and a process may load both. A handle
  * that was made through one can then be used through the other, so each looks in its twin's records

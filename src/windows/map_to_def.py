@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# SPDX-License-Identifier: MIT
 """Write a Windows .def file from the version script, so that there is one list of exports.
 
 Usage: map_to_def.py MAP DEF

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Includes nothing of Windows, so that it can be fuzzed anywhere. */
 #include "base/binary.h"
 

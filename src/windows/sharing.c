@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Files that several processes use at once. The locks lie far past the end, and stop no reader. */
 #include "wide.h"
 

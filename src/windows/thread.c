@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "wide.h"
 
 #define MILLION UINT64_C(1000000)

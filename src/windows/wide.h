@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* What the Windows files share. */
 #pragma once
 

@@ -121,3 +121,10 @@ def test_the_readmes_commands(tmp_path):
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert "frame 0: 225792 bytes, from 00 to 00" in result.stdout
+
+
+def test_every_file_that_embedders_copy_names_its_licence():
+    paths = [*SOURCE.glob("src/**/*.*"), *SOURCE.glob("include/**/*.*")]
+    assert paths
+    line = "SPDX-License-Identifier: MIT"
+    assert [path for path in paths if line not in path.read_text()[:100]] == []
