@@ -49,6 +49,16 @@ install_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"
 }
 
+# need_conda_package NAME=VERSION installs it from conda-forge in .cache/NAME, without what it
+# depends on. It fails where there is no micromamba.
+need_conda_package() {
+    prefix=$PWD/.cache/${1%%=*}
+    [ ! -d "$prefix/conda-meta" ] || return 0
+    command -v micromamba >/dev/null || return 1
+    say "Installing with micromamba into .cache/: $1"
+    micromamba create -q -y -p "$prefix" -c conda-forge --no-deps "$1"
+}
+
 # Without dpkg-dev, Meson installs into lib64, where Debian's tools do not look.
 need_compiler() {
     need_packages dpkg-dev gcc libc6-dev meson ninja-build

@@ -6,10 +6,10 @@ test_env = {
     'DLASHIM_FAKE': '',
     'DLASHIM_LOG': '',
     'DLASHIM_MESSAGE_FILE': '',
+    'DLASHIM_RUN': '',
     'DLASHIM_TRACE': '',
     'DLASHIM_TEST_BUILD': meson.project_build_root(),
     'DLASHIM_TEST_SOURCE': meson.project_source_root(),
-    'DLASHIM_TEST_SHARED': meson.project_source_root() / '../shared',
     'DLASHIM_TEST_SANITIZE': get_option('b_sanitize'),
     'PYTHONDONTWRITEBYTECODE': '1',
     'TSAN_OPTIONS': 'halt_on_error=1:suppressions="@0@"'.format(

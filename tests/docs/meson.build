@@ -5,3 +5,4 @@ test(
     suite: 'docs',
     kwargs: pytest_test + {'depends': pytest_test['depends'] + [dlashim_static]},
 )
+test('layers', pytest, args: files('test_layers.py'), suite: 'docs', kwargs: pytest_test)
