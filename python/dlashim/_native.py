@@ -10,6 +10,7 @@ import ctypes
 import functools
 import operator
 import os
+import sys
 import weakref
 from ctypes import POINTER, c_bool, c_char_p, c_float, c_int, c_int64, c_size_t, c_uint32, c_uint64
 from ctypes import c_void_p as pointer
@@ -154,6 +155,38 @@ def check(shim: ctypes.CDLL, status: int) -> None:
         raise Error(status, text.decode(errors="replace"))
 
 
+_SCRIPT_LINES: Prototypes = {
+    "dlf_add_script_line": (pointer, [c_char_p]),
+    "dlf_set_script_line": (None, [pointer]),
+}
+
+
+@functools.lru_cache(maxsize=None)
+def _fakes_beneath(shim: ctypes.CDLL) -> ctypes.CDLL | None:
+    core = find_loaded("libdlashim-fake.so.1") if shim.dlashim_backend_is_fake() else None
+    return core and declare(core, _SCRIPT_LINES)
+
+
+@functools.lru_cache(maxsize=None)
+def _script_line(fakes: ctypes.CDLL, file: str, line: int) -> object:
+    return fakes.dlf_add_script_line(os.fsencode(f"{file}:{line}"))
+
+
+def call_from_script(shim: ctypes.CDLL, function: Callable[..., int], *arguments: object) -> int:
+    """Calls `function`, so that the fakes' messages name the program's line and not ctypes."""
+    fakes = _fakes_beneath(shim)
+    if not fakes:
+        return function(*arguments)
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    try:
+        fakes.dlf_set_script_line(_script_line(fakes, frame.f_code.co_filename, frame.f_lineno))
+        return function(*arguments)
+    finally:
+        fakes.dlf_set_script_line(None)
+
+
 def whole_number(value: int, what: str, bits: int = 64) -> int:
     """ctypes would wrap a number that does not fit."""
     number = operator.index(value)
@@ -227,7 +260,7 @@ class Owner:
     def _create(self, shim: ctypes.CDLL, kind: str, make: Callable[[object], int]) -> None:
         """`make` calls a C constructor, whose last argument it is given."""
         made = pointer()
-        check(shim, make(ctypes.byref(made)))
+        check(shim, call_from_script(shim, make, ctypes.byref(made)))
         self._shim = shim
         self._reference = Reference(made, getattr(shim, f"dlashim_{kind}_unref"), is_shims=True)
 
@@ -243,6 +276,13 @@ class Owner:
             f"the {kind} was closed by a reset of the fakes; make it in the test, or in a fixture "
             "that asks for `dla`",
         )
+
+    def _call(self, function: Callable[..., int], *arguments: object) -> None:
+        """Calls a C function on this object."""
+        status = call_from_script(self._shim, function, self._open(), *arguments)
+        # An exception keeps this frame, which should keep no object open.
+        del arguments
+        check(self._shim, status)
 
     def _share(self: _Self) -> _Self:
         """Returns a second owner, which stays open when this one is closed."""

@@ -123,14 +123,12 @@ class Buffer(Owner):
     def write(self, data: Bytes) -> None:
         """Copies bytes to the start of the buffer. Wait for its jobs first."""
         source = _tensor.as_bytes(data)
-        write = self._shim.dlashim_buffer_write
-        check(self._shim, write(self._open(), source.ctypes.data, source.size))
+        self._call(self._shim.dlashim_buffer_write, source.ctypes.data, source.size)
 
     def read(self) -> NDArray[np.uint8]:
         """Returns a copy of the buffer's bytes. Wait for its jobs first."""
         target = np.empty(self.size, np.uint8)
-        read = self._shim.dlashim_buffer_read
-        check(self._shim, read(self._open(), target.ctypes.data, target.size))
+        self._call(self._shim.dlashim_buffer_read, target.ctypes.data, target.size)
         return target
 
 
@@ -257,31 +255,26 @@ class Task(Owner):
     def bind(self, tensor: Tensor | str, buffer: Buffer) -> None:
         """Gives a tensor its buffer, which the task then keeps alive."""
         _require(buffer, Buffer, "the buffer")
-        shim = self._shim
         if isinstance(tensor, str):
-            status = shim.dlashim_task_bind(
-                self._open(), c_text(tensor, "the name"), buffer._open()
-            )
+            self._call(self._shim.dlashim_task_bind, c_text(tensor, "the name"), buffer._open())
         elif tensor not in self._tensors:
             raise ValueError(f"{tensor!r} is not a tensor of the task's module; use one, or a name")
         elif tensor._kind == _tensor.INPUT:
-            status = shim.dlashim_task_set_input(self._open(), tensor._index, buffer._open())
+            self._call(self._shim.dlashim_task_set_input, tensor._index, buffer._open())
         else:
-            status = shim.dlashim_task_set_output(self._open(), tensor._index, buffer._open())
-        check(shim, status)
+            self._call(self._shim.dlashim_task_set_output, tensor._index, buffer._open())
 
     def add_wait(self, fence: Fence) -> None:
         """Each submission waits for the fence, until `clear_waits`."""
         _require(fence, Fence, "the fence")
-        add = self._shim.dlashim_task_add_wait
-        fence._open()
-        check(self._shim, add(self._open(), fence._sync._open(), fence._open()))
+        payload = fence._open()
+        self._call(self._shim.dlashim_task_add_wait, fence._sync._open(), payload)
 
     def add_signal(self, sync: Sync, at_start: bool = False) -> None:
         """Each submission signals `sync` as it ends or starts, until `clear_signals`."""
         _require(sync, Sync, "the sync object")
-        add = self._shim.dlashim_task_add_signal
-        check(self._shim, add(self._open(), sync._open(), _AT_START if at_start else _AT_END))
+        moment = _AT_START if at_start else _AT_END
+        self._call(self._shim.dlashim_task_add_signal, sync._open(), moment)
         self._signals.append(sync._share())
 
     def clear_waits(self) -> None:

@@ -1,5 +1,7 @@
 """What a user's suite does: a model's results, an injected fault and a race."""
 
+import inspect
+
 import numpy as np
 import pytest
 
@@ -124,7 +126,9 @@ def test_a_race(dla, fp16, complete):
     task, output = net.task(), device.allocate(net.outputs[0].size)
     task.bind("images", device.allocate(net.inputs[0].size))
     task.bind("scores", output)
-    with dla.expect("race", match="the CPU .* reads"):
+    line = inspect.currentframe().f_lineno
+    both_sides = f"the CPU at .*test_results.py:{line + 4} reads.*test_results.py:{line + 3} writes"
+    with dla.expect("race", match=both_sides):
         job = task.submit()
         output.read()
         job.wait()

@@ -58,6 +58,51 @@ dlf_site_here(void)
     return dlf_site_of(&stack);
 }
 
+/*
+ * ---- Lines of a script ----
+ *
+ * An interpreter's own stack says nothing of the program, so the Python package names its caller.
+ * Such a line is a frame that is listed under its own address, which stands for it in a stack.
+ */
+
+void *dlf_add_script_line(const char *place);
+void dlf_set_script_line(void *line);
+
+static DLS_THREAD_LOCAL void *script_line;
+
+/* `place` is FILE:LINE, and is copied. The result is never freed; it is NULL without memory. */
+DLS_EXPORT void *
+dlf_add_script_line(const char *place)
+{
+    DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
+    char escaped[DLS_REASON_MAX];
+    size_t size = strlen(dls_escape(escaped, sizeof(escaped), place, DLS_FOR_TERMINAL)) + 1;
+    struct frame *frame = dls_map_reserve(&frames) ? calloc(1, sizeof(*frame) + size) : NULL;
+
+    if (!frame)
+        return NULL;
+    frame->place = memcpy(frame->text, escaped, size);
+    dls_map_put(&frames, (uintptr_t)frame, frame);
+    return frame;
+}
+
+/* This thread is at `line` until it says otherwise. NULL goes back to its own stack. */
+DLS_EXPORT void
+dlf_set_script_line(void *line)
+{
+    script_line = line;
+}
+
+bool
+dlf_stack_of_script(struct dlf_stack *stack)
+{
+    if (!script_line)
+        return false;
+    stack->depth = 1;
+    stack->addresses[0] = script_line;
+    return true;
+}
+
 /* ---- Telling the program's frames from the rest ---- */
 
 static bool

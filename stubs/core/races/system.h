@@ -53,6 +53,8 @@ struct dlf_stack {
 };
 
 void dlf_stack_capture(struct dlf_stack *stack);
+/* In site.c. If a script has named this thread's caller, gives that and returns true. */
+bool dlf_stack_of_script(struct dlf_stack *stack);
 
 /* Drops the frames of a fault's handler, which are those inside the faulting `instruction`. */
 static inline void

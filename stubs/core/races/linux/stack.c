@@ -8,7 +8,8 @@
 void
 dlf_stack_capture(struct dlf_stack *stack)
 {
-    stack->depth = (size_t)backtrace(stack->addresses, DLF_STACK_DEPTH);
+    if (!dlf_stack_of_script(stack))
+        stack->depth = (size_t)backtrace(stack->addresses, DLF_STACK_DEPTH);
 }
 
 /* The first backtrace() loads a library, which is safe neither under the lock nor at a fault. */

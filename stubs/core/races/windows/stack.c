@@ -5,7 +5,8 @@
 void
 dlf_stack_capture(struct dlf_stack *stack)
 {
-    stack->depth = RtlCaptureStackBackTrace(0, DLF_STACK_DEPTH, stack->addresses, NULL);
+    if (!dlf_stack_of_script(stack))
+        stack->depth = RtlCaptureStackBackTrace(0, DLF_STACK_DEPTH, stack->addresses, NULL);
 }
 
 bool
