@@ -33,31 +33,57 @@ struct contest {
     double limit;
 };
 
-/* Prints the name, the two medians, the unit and the limit on their ratio. */
+static inline double
+median_of(double *values, size_t count)
+{
+    qsort(values, count, sizeof(*values), ascending);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+/* The median of one turn's calls, in microseconds. `times` has room for them all. */
+static inline double
+take_turn(const struct contest *contest, size_t side, double *times)
+{
+    if (contest->rest)
+        dls_sleep(contest->rest);
+    contest->sides[side](contest->data); /* to warm up */
+    for (size_t i = 0; i < contest->calls; i++) {
+        uint64_t start = dls_now();
+
+        contest->sides[side](contest->data);
+        times[i] = (double)(dls_now() - start) / 1e3;
+    }
+    return median_of(times, contest->calls);
+}
+
+/*
+ * Prints the name, the two times, the unit and the limit on their ratio. A machine's speed drifts,
+ * so each turn is compared only with the baseline's next to it, and the two go first alternately.
+ * The measured time is the baseline's median, times the median of those ratios.
+ */
 static inline void
 hold_contest(const struct contest *contest)
 {
-    size_t count = contest->turns * contest->calls;
-    double *times = malloc(2 * count * sizeof(*times));
+    double *ratios = malloc((2 * contest->turns + contest->calls) * sizeof(*ratios));
 
-    REQUIRE(!times);
-    for (size_t turn = 0; turn < 2 * contest->turns; turn++) {
-        size_t side = turn % 2;
+    REQUIRE(!ratios);
 
-        if (contest->rest)
-            dls_sleep(contest->rest);
-        contest->sides[side](contest->data); /* to warm up */
-        for (size_t i = 0; i < contest->calls; i++) {
-            uint64_t start = dls_now();
+    double *baselines = ratios + contest->turns, *times = baselines + contest->turns;
 
-            contest->sides[side](contest->data);
-            times[side * count + turn / 2 * contest->calls + i] = (double)(dls_now() - start) / 1e3;
-        }
+    for (size_t turn = 0; turn < contest->turns; turn++) {
+        size_t first = turn % 2;
+        double taken[2];
+
+        taken[first] = take_turn(contest, first, times);
+        taken[!first] = take_turn(contest, !first, times);
+        ratios[turn] = taken[0] / taken[1];
+        baselines[turn] = taken[1];
     }
-    qsort(times, count, sizeof(*times), ascending);
-    qsort(times + count, count, sizeof(*times), ascending);
-    printf("%s\t%.1f\t%.1f\tus\t%.2f\n", contest->name, times[count / 2], times[count + count / 2],
-           contest->limit);
+
+    double baseline = median_of(baselines, contest->turns);
+
+    printf("%s\t%.1f\t%.1f\tus\t%.2f\n", contest->name,
+           baseline * median_of(ratios, contest->turns), baseline, contest->limit);
     fflush(stdout);
-    free(times);
+    free(ratios);
 }

@@ -1,4 +1,4 @@
-/* Frames on the fake, with its default checks: their cost, memory over many, and CPU when idle. */
+/* Frames on the fake: their cost, memory over many, and CPU when idle. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
@@ -57,6 +57,30 @@ frame(void)
     assert_ok(rig_wait(&rig));
 }
 
+/* The frame's stream and event are made for it alone. */
+static void
+frame_on_a_new_stream(void)
+{
+    cudaStream_t stream;
+    cudaEvent_t event;
+
+    assert_ok(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    assert_ok(cudaEventCreate(&event));
+    assert_ok(cudlaSubmitTask(rig.device, &rig.task, 1, stream, 0));
+    assert_ok(cudaEventRecord(event, stream));
+    assert_ok(cudaEventSynchronize(event));
+    assert_ok(cudaEventDestroy(event));
+    assert_ok(cudaStreamDestroy(stream));
+}
+
+static void
+open_rig(cudlaMode mode, const char *races)
+{
+    assert_ok(dlashim_fake_set("races", races));
+    rig_open_usual(&rig, mode);
+    rig_fill(rig.input, 1);
+}
+
 static double
 microseconds_each(void (*work)(void), long count)
 {
@@ -72,6 +96,7 @@ time_round_trips(void)
 {
     double ours[ROUNDS], bare[ROUNDS];
 
+    open_rig(CUDLA_STANDALONE, "off");
     assert_true(dls_thread_start(answer));
     for (int i = 0; i < ROUNDS; i++) {
         ours[i] = microseconds_each(frame, PER_ROUND);
@@ -79,8 +104,28 @@ time_round_trips(void)
     }
     qsort(ours, ROUNDS, sizeof(double), ascending);
     qsort(bare, ROUNDS, sizeof(double), ascending);
-    printf("standalone submit and wait, against a condition variable\t%f\t%f\tus\t1.5\n",
+    printf("standalone frame with races=off, against a condition variable\t%f\t%f\tus\t1.5\n",
            ours[ROUNDS / 2], bare[ROUNDS / 2]);
+    rig_close(&rig);
+}
+
+/* These have no target. */
+static void
+time_checks(cudlaMode mode, const char *name)
+{
+    static const char *const levels[] = {"off", "streams", "on"};
+    double times[ROUNDS];
+
+    printf("an empty %s frame, in us:", name);
+    for (size_t level = 0; level < DLS_COUNT(levels); level++) {
+        open_rig(mode, levels[level]);
+        for (int i = 0; i < ROUNDS; i++)
+            times[i] = microseconds_each(frame, PER_ROUND);
+        qsort(times, ROUNDS, sizeof(double), ascending);
+        printf("%s %.1f with races=%s", level ? "," : "", times[ROUNDS / 2], levels[level]);
+        rig_close(&rig);
+    }
+    printf("\n");
 }
 
 static double
@@ -98,30 +143,34 @@ resident_kib(void)
 }
 
 static void
-soak(const char *mode)
+soak(cudlaMode mode, void (*work)(void), const char *name)
 {
-    microseconds_each(frame, 1000);
+    open_rig(mode, "on");
+    microseconds_each(work, 1000);
     resident_kib(); /* its own first run touches pages */
 
     double before = resident_kib();
 
-    microseconds_each(frame, 100000);
+    microseconds_each(work, 100000);
 
     double midway = resident_kib();
 
-    microseconds_each(frame, 900000);
+    microseconds_each(work, 900000);
 
     double after = resident_kib();
 
-    printf("memory after 100,000 %s frames, against before\t%f\t%f\tKiB\t1.05\n", mode, midway,
+    printf("memory after 100,000 %s, against before\t%f\t%f\tKiB\t1.05\n", name, midway,
            before);
-    printf("memory after 1,000,000 %s frames, against before\t%f\t%f\tKiB\t1.05\n", mode, after,
+    printf("memory after 1,000,000 %s, against before\t%f\t%f\tKiB\t1.05\n", name, after,
            before);
+    rig_close(&rig);
 }
 
 static void
 idle(void)
 {
+    open_rig(CUDLA_CUDA_DLA, "on");
+    frame();
     dls_sleep(50000000);
 
     clock_t start = clock();
@@ -129,20 +178,20 @@ idle(void)
     dls_sleep(1000000000);
     printf("CPU time of an idle fake, against the time passed\t%f\t1000\tms\t0.001\n",
            (double)(clock() - start) * 1e3 / CLOCKS_PER_SEC);
+    rig_close(&rig);
 }
 
 int
 main(int argc, char **argv)
 {
-    rig_open_usual(&rig, CUDLA_STANDALONE);
     time_round_trips();
+    time_checks(CUDLA_STANDALONE, "standalone");
+    time_checks(CUDLA_CUDA_DLA, "hybrid");
     if (argc > 1 && strcmp(argv[1], "--no-soak") == 0)
         return 0;
-    soak("standalone");
-    rig_close(&rig);
-    rig_open_usual(&rig, CUDLA_CUDA_DLA);
-    soak("hybrid");
+    soak(CUDLA_STANDALONE, frame, "standalone frames");
+    soak(CUDLA_CUDA_DLA, frame, "hybrid frames");
+    soak(CUDLA_CUDA_DLA, frame_on_a_new_stream, "frames on new streams");
     idle();
-    rig_close(&rig);
     return 0;
 }

@@ -11,7 +11,7 @@ foreach link, dependency : {
     executable('dispatch-' + link, 'dispatch.c', dependencies: dependency)
 endforeach
 
-foreach name : ['frames', 'submit']
+foreach name : ['frames', 'scaling', 'submit']
     executable(name, name + '.c', dependencies: [dlashim_dep, support_dep])
 endforeach
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 BUILD = Path(sys.argv[1]).resolve()
 BENCH = BUILD / "bench"
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+SOURCE = Path(__file__).resolve().parents[1]
 CLEAN = {name: value for name, value in os.environ.items() if not name.startswith("DLASHIM_")}
 ON_FAKE = {"DLASHIM_BACKEND": "fake", "DLASHIM_LOG": "error"}
 CALLS = 1000
@@ -159,13 +159,31 @@ def growth() -> Iterator[Figure]:
         yield Figure(f"{name} peak heap", heap[0], heap[1], "MB", 11)
 
 
+def scaling() -> Iterator[Figure]:
+    """Counts every thread's instructions, less those of the same program with a count of 0."""
+
+    def millions(case: str, count: int, complete: str) -> float:
+        variables = ON_FAKE | {"DLASHIM_FAKE": f"complete={complete},patience=off"}
+        profile = valgrind("callgrind", [str(BENCH / "scaling"), case, str(count)], variables)
+        return int(re.findall(r"^totals: (\d+)", profile, re.MULTILINE)[0]) / 1e6
+
+    for case in subprocess.check_output([BENCH / "scaling"], text=True).splitlines():
+        for complete in ["eager", "lazy"]:
+            fixed, few, many = (millions(case, count, complete) for count in [0, 500, 5000])
+            name = f"5,000 {case}, against 500, {complete}"
+            yield Figure(name, many - fixed, few - fixed, "M", 12)
+
+
 def timed(program: str, *arguments: str | Path, fake: bool = True) -> Iterator[Figure]:
+    return figures_of([BENCH / program, *arguments], ON_FAKE if fake else {})
+
+
+def figures_of(command: list[str | Path], variables: dict[str, str]) -> Iterator[Figure]:
     """Runs a program that prints figures, with tabs between their fields."""
-    env = CLEAN | (ON_FAKE if fake else {})
-    command = [BENCH / program, *arguments]
+    env = CLEAN | variables
     result = subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, check=False)
     if result.returncode not in (0, 77):
-        sys.exit(f"{program} failed with status {result.returncode}")
+        sys.exit(f"{command[0]} failed with status {result.returncode}")
     for line in result.stdout.splitlines():
         if line.count("\t") != 4:
             print(line)
@@ -174,22 +192,36 @@ def timed(program: str, *arguments: str | Path, fake: bool = True) -> Iterator[F
         yield Figure(name, float(measured), float(baseline), unit, float(limit))
 
 
-def onnx() -> Iterator[Figure]:
-    models = sorted(SHARED.glob("loadables/orin/eyeseg-*.onnx"))
+def eyeseg_models(group: str) -> list[Path]:
+    folder = os.environ.get("DLASHIM_TEST_LOADABLES")
+    models = sorted(Path(folder).glob("**/eyeseg-*.onnx")) if folder else []
     if not models:
-        print("onnx: skipped, since there are no eyeseg models in ../shared/loadables/orin")
-    for model in models:
+        print(f"{group}: skipped, since DLASHIM_TEST_LOADABLES names no folder with eyeseg models")
+    return models
+
+
+def onnx() -> Iterator[Figure]:
+    for model in eyeseg_models("onnx"):
         yield from timed("onnx", model.with_suffix(".engine"), model)
+
+
+def python() -> Iterator[Figure]:
+    script: list[str | Path] = [SOURCE / ".cache/venv/bin/python", SOURCE / "bench/python_run.py"]
+    variables = {"PYTHONPATH": str(BUILD / "python"), "DLASHIM_LOG": "error"}
+    for model in eyeseg_models("python"):
+        yield from figures_of([*script, model.with_suffix(".engine"), model], variables)
 
 
 GROUPS: dict[str, Callable[[], Iterator[Figure]]] = {
     "dispatch": dispatch,
     "submit": submit,
     "growth": growth,
+    "scaling": scaling,
     "first-call": lambda: timed("first-call", BENCH / "libtiny.so", fake=False),
     "frames": lambda: timed("frames"),
     "layout": lambda: timed("layout"),
     "onnx": onnx,
+    "python": python,
     "gpu": lambda: timed("gpu"),
 }
 
