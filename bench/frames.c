@@ -159,10 +159,8 @@ soak(cudlaMode mode, void (*work)(void), const char *name)
 
     double after = resident_kib();
 
-    printf("memory after 100,000 %s, against before\t%f\t%f\tKiB\t1.05\n", name, midway,
-           before);
-    printf("memory after 1,000,000 %s, against before\t%f\t%f\tKiB\t1.05\n", name, after,
-           before);
+    printf("memory after 100,000 %s, against before\t%f\t%f\tKiB\t1.05\n", name, midway, before);
+    printf("memory after 1,000,000 %s, against before\t%f\t%f\tKiB\t1.05\n", name, after, before);
     rig_close(&rig);
 }
 

@@ -127,7 +127,8 @@ gated_tasks(size_t stream_count)
     for (size_t i = 0; i < stream_count; i++) {
         streams[i] = new_stream();
         order(rig.stream, streams[i]);
-        REQUIRE(cudlaMemRegister(rig.device, (void *)(slices + i * TENSOR), TENSOR, &outputs[i], 0));
+        REQUIRE(
+            cudlaMemRegister(rig.device, (void *)(slices + i * TENSOR), TENSOR, &outputs[i], 0));
     }
     for (size_t i = 0; i < count; i++) {
         rig.outputs[0] = outputs[i % stream_count];

@@ -20,7 +20,7 @@ def read_spans(path: str) -> list[tuple[str, str, float, float]]:
     for event in events:
         if event["ph"] == "B":
             entered[event["tid"]] = event
-        elif event["ph"] in "EX":
+        elif event["ph"] == "E" or event.get("cat") == "task":
             first = entered[event["tid"]] if event["ph"] == "E" else event
             end = event["ts"] + event.get("dur", 0)
             track = tracks.get(event["tid"], "cuDLA calls")

@@ -83,6 +83,7 @@ struct dlf_thread {
     bool cancellable; /* outside the fakes; inside, only the wait of dlf_sleep_cancellable() is */
     bool is_api_call; /* the outermost call is one of cuDLA, NvSci or CUDA */
     bool in_host_function;
+    bool saw_efault; /* in errno, at its last call */
     uint64_t last_submitted;
     struct dlf_site *captured_at; /* while a graph queues work: where that was captured */
     struct dlf_undo *undo;        /* the innermost, or NULL */

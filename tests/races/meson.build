@@ -27,11 +27,13 @@ foreach name, sources : {
 endforeach
 
 if not is_windows
+    # The tests build this themselves. Here it only meets the compiler's warnings and the linters.
+    executable('races-client', 'linux/client.c', dependencies: [cudla_dep, support_dep])
     test(
         'programs',
         pytest,
         args: files('test_programs.py'),
         suite: 'races',
-        kwargs: pytest_test,
+        kwargs: pytest_test + {'depends': pytest_test['depends'] + [dlashim_static]},
     )
 endif

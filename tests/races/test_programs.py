@@ -31,7 +31,8 @@ def needs(tool):
 def build(folder, *flags, compiler="cc", shim=("-lcudla",)):
     includes = ["include", "stubs/include", "stubs/include/cuda"]
     subprocess.run(
-        [needs(compiler), CLIENT, "-o", folder / "client", "-DDLASHIM_CUDA_SUBSET", *flags]
+        [needs(compiler), CLIENT, "-o", folder / "client", *flags]
+        + ["-D_GNU_SOURCE", "-DDLASHIM_CUDA_SUBSET"]
         + [f"-I{SOURCE / include}" for include in includes]
         + [f"-L{path}" for path in LIBRARIES]
         + [f"-Wl,-rpath,{path}" for path in LIBRARIES]
@@ -89,6 +90,32 @@ def test_a_report_has_lines_and_stacks(tmp_path, compiler, flags):
     assert_race_with_lines(result)
     stack = r"\n    the CPU was in\n        peek at /\S+client.c:\d+\n        main at "
     assert re.search(stack, result.stderr)
+
+
+def test_a_static_shims_frames_are_left_out(tmp_path):
+    program = build(tmp_path, "-g", shim=[BUILD / "src/libdlashim.a"])
+    result = run(program, "open misuse", DLASHIM_BACKEND=str(BUILD / "stubs/libnvcudla.so"))
+    assert f"(called at {place_of('MISUSE')})" in result.stderr
+
+
+def test_with_cuda_real_a_message_says_what_is_not_watched(client):
+    result = run(client, "standalone", DLASHIM_FAKE="cuda=real", DLASHIM_LOG="info")
+    assert "[untracked] the CPU's own accesses are not watched with cuda=real" in result.stderr
+
+
+def test_an_input_whose_pages_the_cpu_never_touched_is_noted(client, tmp_path):
+    tensors = [
+        "--input",
+        "in:int8:dla_linear:1x1x128x64",
+        "--output",
+        "out:int8:dla_linear:1x1x1x64",
+    ]
+    synth = [BUILD / "tools/dlashim", "synth", "-o", tmp_path / "net.dla", *tensors]
+    subprocess.run(synth, check=True, capture_output=True)
+    net = {"LOADABLE": str(tmp_path / "net.dla")}
+    assert "but nothing has written to it" in run(client, "open task", **net).stderr
+    assert "written the value at byte 4096" in run(client, "open poke task", **net).stderr
+    assert "unwritten-input" not in run(client, "open zero task", **net).stderr
 
 
 def test_without_lines_a_report_has_the_module_and_offset(tmp_path):
@@ -196,6 +223,8 @@ def test_a_forked_child_has_memory_of_its_own_and_is_watched_too(client):
 def test_a_system_call_fails_only_on_memory_that_is_in_use(client):
     result = run(client, "open upload write wait download write wait write")
     assert result.stdout.splitlines() == ["write works", "write Bad address", "write works"]
+    assert warnings(result) == ["race"]
+    assert "failed with EFAULT" in result.stderr
     unwatched = run(client, "open download write", DLASHIM_FAKE="races=streams")
     assert unwatched.stdout == "write works\n"
 

@@ -33,7 +33,7 @@ sum_of(const struct dlf_record *record)
     while (dlf_next_run(&record->access, run.end, &run)) {
         struct dlf_bytes watched = {run.end, run.end};
 
-        if (record->protects)
+        if (record->protecting.list)
             watched = dlf_whole_pages(block, run);
         sum = add_bytes(sum, block, (struct dlf_bytes){run.begin, watched.begin});
         sum = add_bytes(sum, block, (struct dlf_bytes){watched.end, run.end});

@@ -76,7 +76,7 @@ struct dlf_record {
     bool learnt;
 
     /* watch.c's. */
-    bool protects;
+    struct dlf_link protecting; /* among those that protect pages, if it is one */
     struct dlf_link lifted; /* it has been reported, and protects nothing until `lifter` calls */
     const void *lifter;
     /* checksum.c's. */
@@ -215,6 +215,9 @@ void dlf_watch_end(struct dlf_record *record);
 struct dlf_bytes dlf_whole_pages(const struct dlf_block *block, struct dlf_bytes run);
 /* Protects again what was opened to let this thread's accesses through. */
 void dlf_watch_resume(void);
+/* A system call does not fault on a protected page, but leaves EFAULT behind. This looks for that.
+ */
+void dlf_watch_errno(void);
 /* Gives a slot that is all closed the protection that it should have. */
 void dlf_watch_reopen(struct dlf_slot *slot);
 
@@ -252,6 +255,8 @@ const char *dlf_site_stack(struct dlf_site *site);
 void dlf_report_race(const struct dlf_record *record, const struct dlf_step *step,
                      const struct dlf_record *other, struct dlf_bytes bytes);
 void dlf_report_cpu_race(const struct dlf_record *record, const struct dlf_fault *fault);
+/* `record` is only the likeliest of those that protect pages. */
+void dlf_report_failed_system_call(const struct dlf_record *record);
 void dlf_report_change(const struct dlf_record *record);
 /* For a fault on device memory, on memory that has been freed, or outside a block. */
 void dlf_report_stray(const struct dlf_slot *slot, const struct dlf_fault *fault);

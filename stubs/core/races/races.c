@@ -42,6 +42,7 @@ dlf_ledger_of(struct dlf_object *object)
 void
 dlf_races_enter(void)
 {
+    dlf_watch_errno();
     dlf_watch_resume();
 }
 

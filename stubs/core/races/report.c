@@ -304,6 +304,30 @@ dlf_report_cpu_race(const struct dlf_record *record, const struct dlf_fault *fau
 }
 
 void
+dlf_report_failed_system_call(const struct dlf_record *record)
+{
+    const struct dlf_access *access = &record->access;
+    const struct dlf_step *step = record->step;
+    struct dlf_bytes bytes = {access->offset, access->offset + access->size};
+    struct dlf_site *site = dlf_site_here();
+    struct details details = {""};
+
+    if (!dlf_watching() || !is_news(MSG_RACE, (struct side){"a system call", site}, side_of(step)))
+        return;
+    add_stack(&details, "the failure", "was found in", site);
+    add_step(&details, step);
+    dlf_say_with_details(
+        MSG_RACE, details.text,
+        "a system call, at some line before %s, failed with EFAULT, as one does on memory that "
+        "work "
+        "is using; for one, %s; %s",
+        dlf_site_line(site),
+        describe_access(record, step, access->offset, describe_bytes(access->block, bytes).text)
+            .text,
+        missing_wait(step).text);
+}
+
+void
 dlf_report_change(const struct dlf_record *record)
 {
     const struct dlf_access *access = &record->access;

@@ -11,6 +11,8 @@
  */
 #include "internal.h"
 
+#include <errno.h>
+
 /* Each record that protects pages may cost two of the process's mappings. */
 #define PROTECTING_MAX 8000
 
@@ -20,7 +22,8 @@ struct dlf_page {
 };
 
 static struct dlf_list lifted_records, lifted_slots;
-static size_t protecting;
+static struct dlf_list protecting;
+static size_t protecting_count;
 
 static void catch_faults(void);
 
@@ -117,28 +120,30 @@ dlf_watch_begin(struct dlf_record *record)
     if (!block->slot)
         return;
     catch_faults();
-    if (block->on_device || record->protects || dlf_mode_is_atomic(record->access.mode))
+    if (block->on_device || record->protecting.list || dlf_mode_is_atomic(record->access.mode))
         return;
-    if (protecting == PROTECTING_MAX) {
+    if (protecting_count == PROTECTING_MAX) {
         dlf_report_unwatched("in more than 8,000 buffers or slices that are in use at once");
         return;
     }
     if (!block->pages)
         block->pages = dlf_races_allocate(page_count(block->size) * sizeof(*block->pages));
-    record->protects = block->pages && count_pages(record, 1);
-    protecting += record->protects;
+    if (block->pages && count_pages(record, 1)) {
+        dlf_append(&protecting, &record->protecting);
+        protecting_count++;
+    }
 }
 
 void
 dlf_watch_end(struct dlf_record *record)
 {
-    if (!record->protects)
+    if (!record->protecting.list)
         return;
     if (!record->lifted.list)
         count_pages(record, -1);
     dlf_unlink(&record->lifted);
-    record->protects = false;
-    protecting--;
+    dlf_unlink(&record->protecting);
+    protecting_count--;
 }
 
 /* ---- Slots ---- */
@@ -253,6 +258,17 @@ dlf_watch_resume(void)
     }
 }
 
+void
+dlf_watch_errno(void)
+{
+    bool failed = errno == EFAULT;
+
+    /* A failure that the last call saw already says nothing of what has been protected since. */
+    if (failed && !dlf_thread()->saw_efault && protecting.last)
+        dlf_report_failed_system_call(DLF_OWNER(protecting.last, struct dlf_record, protecting));
+    dlf_thread()->saw_efault = failed;
+}
+
 static void
 lift_slot(struct dlf_slot *slot, const struct dlf_fault *fault)
 {
@@ -279,7 +295,7 @@ lift_record(struct dlf_span *span, void *data)
     struct dlf_record *record = DLF_OWNER(span, struct dlf_record, bytes);
     struct dlf_bytes run;
 
-    if (!record->protects || record->lifted.list ||
+    if (!record->protecting.list || record->lifted.list ||
         !dlf_next_run(&record->access, collision->page.begin, &run) ||
         run.begin != collision->page.begin || run.end < collision->page.end)
         return true;

@@ -2,7 +2,6 @@
  * An ordinary CUDA program, for the tests of how the race checks live in a process. It does each of
  * its arguments in turn. The tests build it themselves, with various compilers and flags.
  */
-#define _GNU_SOURCE
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -45,6 +44,55 @@ open_cuda(void)
     CHECK(cudaMalloc(&device, SIZE));
     CHECK(cudaStreamCreate(&stream));
     CHECK(cudaMemset(device, 7, SIZE));
+}
+
+static void
+open_standalone(void)
+{
+    cudlaDevHandle engine;
+
+    CHECK(cudlaCreateDevice(0, &engine, CUDLA_STANDALONE));
+    CHECK(cudlaDestroyDevice(engine));
+}
+
+static void
+misuse(void)
+{
+    cudlaDevHandle engine;
+
+    CHECK(cudlaCreateDevice(0, &engine, CUDLA_CUDA_DLA));
+    CHECK(!cudlaMemUnregister(engine, device)); /* MISUSE */
+    CHECK(cudlaDestroyDevice(engine));
+}
+
+/* It reads the pinned memory, with the network that LOADABLE names. */
+static void
+run_task(void)
+{
+    static uint8_t loadable[65536];
+    const char *path = getenv("LOADABLE");
+    FILE *file = path ? fopen(path, "rb") : NULL;
+    cudlaDevHandle engine;
+    uint64_t *input, *output;
+    cudlaTask task = {NULL, &output, 1, 1, (const uint64_t *const *)&input, NULL, NULL};
+
+    CHECK(!file);
+
+    size_t size = fread(loadable, 1, sizeof(loadable), file);
+
+    CHECK(fclose(file));
+    CHECK(cudlaCreateDevice(0, &engine, CUDLA_CUDA_DLA));
+    CHECK(cudlaModuleLoadFromMemory(engine, loadable, size, &task.moduleHandle, 0));
+    CHECK(cudlaMemRegister(engine, (void *)pinned, SIZE, &input, 0));
+    CHECK(cudlaMemRegister(engine, device, SIZE, &output, 0));
+    CHECK(cudlaSubmitTask(engine, &task, 1, stream, 0));
+    CHECK(cudaStreamSynchronize(stream));
+}
+
+static void
+zero(void)
+{
+    memset((void *)pinned, 0, SIZE);
 }
 
 static void
@@ -199,6 +247,10 @@ main(int argc, char **argv)
         void (*function)(void);
     } steps[] = {
         {"open", open_cuda},
+        {"standalone", open_standalone},
+        {"misuse", misuse},
+        {"task", run_task},
+        {"zero", zero},
         {"download", download},
         {"upload", upload},
         {"wait", synchronise},
