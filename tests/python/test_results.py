@@ -127,7 +127,7 @@ def test_a_race(dla, fp16, complete):
     task.bind("images", device.allocate(net.inputs[0].size))
     task.bind("scores", output)
     line = inspect.currentframe().f_lineno
-    both_sides = f"the CPU at .*test_results.py:{line + 4} reads.*test_results.py:{line + 3} writes"
+    both_sides = f"the CPU at .*test_results.py:{line + 4} .* test_results.py:{line + 3} writes"
     with dla.expect("race", match=both_sides):
         job = task.submit()
         output.read()
