@@ -1,0 +1,277 @@
+/*
+ * Operations that the lanes of a warp do together: shuffles, votes, matches and reductions.
+ *
+ * Each lane names the members that it must wait for. Usually they all run the instruction at once.
+ * But they may arrive at different times, at different instructions and in different calls, so an
+ * operation has two steps: every lane offers its value, and then every lane takes its result.
+ */
+#include <inttypes.h>
+
+#include "machine.h"
+
+struct offers {
+    uint32_t lanes;
+    uint32_t votes;
+    uint32_t low[LANES];
+    uint32_t high[LANES];
+};
+
+static bool
+is_shuffle(unsigned variant)
+{
+    return variant >= COLLECTIVE_SHUFFLE_UP && variant <= COLLECTIVE_SHUFFLE_INDEX;
+}
+
+static bool
+is_vote(unsigned variant)
+{
+    return variant >= COLLECTIVE_VOTE_ALL && variant <= COLLECTIVE_VOTE_BALLOT;
+}
+
+static const uint32_t *
+members_of(const struct path *path)
+{
+    return narrow_row(path->frame, path->at->from[MEMBERS_OPERAND]);
+}
+
+static void
+offer(struct offers *offers, const struct path *path, uint32_t lanes)
+{
+    const uint32_t *row = narrow_row(path->frame, path->at->from[0]);
+
+    offers->lanes |= lanes;
+    if (is_vote(path->at->variant)) {
+        offers->votes |= *row & lanes;
+    } else if (is_shuffle(path->at->variant) && lanes == ALL_LANES) {
+        memcpy(offers->low, row, sizeof(offers->low));
+    } else if (path->at->variant != COLLECTIVE_SYNC) {
+        while (lanes) {
+            unsigned lane = lanes_take(&lanes);
+            uint64_t value = operand_read(path->frame, path->at, 0, lane);
+
+            offers->low[lane] = (uint32_t)value;
+            offers->high[lane] = (uint32_t)(value >> 32);
+        }
+    }
+}
+
+/* Returns the lanes whose source was in range. The others get their own value. */
+static uint32_t
+shuffle(const struct offers *offers, const struct path *path, uint32_t lanes)
+{
+    const uint32_t *choices = narrow_row(path->frame, path->at->from[1]);
+    const uint32_t *limits = narrow_row(path->frame, path->at->from[2]);
+    uint32_t *results = narrow_row(path->frame, path->at->to[0]);
+    unsigned variant = path->at->variant;
+    uint32_t in_range = 0;
+
+    while (lanes) {
+        int lane = (int)lanes_take(&lanes);
+        int choice = (int)(choices[lane] & 31);
+        int segment_bits = (int)(limits[lane] >> 8 & 31);
+        int bound = (lane & segment_bits) | ((int)(limits[lane] & 31) & ~segment_bits);
+        int source = (lane & segment_bits) | (choice & ~segment_bits);
+
+        if (variant == COLLECTIVE_SHUFFLE_UP)
+            source = lane - choice;
+        else if (variant == COLLECTIVE_SHUFFLE_DOWN)
+            source = lane + choice;
+        else if (variant == COLLECTIVE_SHUFFLE_XOR)
+            source = lane ^ choice;
+
+        bool is_valid = variant == COLLECTIVE_SHUFFLE_UP ? source >= bound : source <= bound;
+
+        if (!is_valid)
+            source = lane;
+        in_range |= (uint32_t)is_valid << lane;
+        /* PTX does not say what a lane gives that takes no part. */
+        results[lane] = offers->lanes >> source & 1 ? offers->low[source] : 0;
+    }
+    return in_range;
+}
+
+static uint32_t
+lanes_alike(const struct offers *offers, uint32_t members, unsigned lane)
+{
+    uint32_t alike = 0;
+
+    while (members) {
+        unsigned other = lanes_take(&members);
+
+        if (offers->low[other] == offers->low[lane] && offers->high[other] == offers->high[lane])
+            alike |= UINT32_C(1) << other;
+    }
+    return alike;
+}
+
+static uint32_t
+reduce(const struct offers *offers, const struct instruction *instruction, uint32_t members)
+{
+    enum atomic operation = instruction->variant - COLLECTIVE_REDUCE;
+    uint64_t total = offers->low[lanes_take(&members)];
+
+    while (members)
+        total = atomic_apply(operation, instruction->type, total,
+                             offers->low[lanes_take(&members)], 0);
+    return (uint32_t)total;
+}
+
+/* Returns the predicate that one lane gets from anything but a shuffle, and sets its value. */
+static bool
+combine(const struct offers *offers, const struct instruction *instruction, uint32_t members,
+        unsigned lane, uint32_t *value)
+{
+    uint32_t votes = offers->votes & members;
+
+    *value = votes;
+    switch (instruction->variant) {
+    case COLLECTIVE_VOTE_ALL:
+        return votes == members;
+    case COLLECTIVE_VOTE_ANY:
+    case COLLECTIVE_VOTE_BALLOT:
+        return votes != 0;
+    case COLLECTIVE_VOTE_UNIFORM:
+        return votes == 0 || votes == members;
+    case COLLECTIVE_MATCH_ANY:
+        *value = lanes_alike(offers, members, lane);
+        return false;
+    case COLLECTIVE_MATCH_ALL:
+        *value = lanes_alike(offers, members, lane) == members ? members : 0;
+        return *value != 0;
+    default:
+        *value = reduce(offers, instruction, members);
+        return false;
+    }
+}
+
+static void
+take_results(const struct offers *offers, const struct path *path, uint32_t lanes)
+{
+    const struct instruction *instruction = path->at;
+    uint32_t predicate = 0;
+
+    if (instruction->variant == COLLECTIVE_SYNC)
+        return;
+    if (is_shuffle(instruction->variant)) {
+        predicate = shuffle(offers, path, lanes);
+    } else {
+        for (uint32_t left = lanes; left;) {
+            unsigned lane = lanes_take(&left);
+            uint32_t members = members_of(path)[lane] & offers->lanes;
+            uint32_t value;
+
+            predicate |= (uint32_t)combine(offers, instruction, members, lane, &value) << lane;
+            if (instruction->to[0])
+                narrow_row(path->frame, instruction->to[0])[lane] = value;
+        }
+    }
+    if (instruction->to[1])
+        predicate_write(path->frame, instruction->to[1], lanes, predicate);
+}
+
+bool
+collective_try(struct warp *warp, const struct instruction *instruction, uint32_t lanes)
+{
+    struct path path = {.frame = warp->frame, .at = instruction};
+    const uint32_t *members = members_of(&path);
+    uint32_t everyone = 0;
+    uint32_t in_own_mask = 0;
+    struct offers offers;
+
+    for (uint32_t left = lanes; left;) {
+        unsigned lane = lanes_take(&left);
+
+        everyone |= members[lane];
+        in_own_mask |= members[lane] & UINT32_C(1) << lane;
+    }
+    if (in_own_mask != lanes || (everyone & warp->lanes) != lanes)
+        return false;
+    offers.lanes = 0;
+    offers.votes = 0;
+    offer(&offers, &path, lanes);
+    take_results(&offers, &path, lanes);
+    return true;
+}
+
+/* The lanes of `path` that wait in the same kind of operation as `model`, for `members`. */
+static uint32_t
+lanes_waiting(const struct path *path, const struct instruction *model, uint32_t members)
+{
+    uint32_t waiting = 0;
+
+    if (path->state != PATH_AT_COLLECTIVE || path->at->variant != model->variant ||
+        path->at->type != model->type)
+        return 0;
+    for (uint32_t lanes = path->lanes; lanes;) {
+        unsigned lane = lanes_take(&lanes);
+
+        if (members_of(path)[lane] == members)
+            waiting |= UINT32_C(1) << lane;
+    }
+    return waiting;
+}
+
+/* Finishes the operation of these members if they are all there. This changes the paths. */
+static void
+release_members(struct warp *warp, const struct instruction *model, uint32_t members)
+{
+    struct offers offers = {0};
+
+    for (uint32_t i = 0; i < warp->path_count; i++) {
+        uint32_t lanes = lanes_waiting(&warp->paths[i], model, members);
+
+        if (lanes)
+            offer(&offers, &warp->paths[i], lanes);
+    }
+    if (offers.lanes != (members & warp->lanes))
+        return;
+    for (uint32_t i = warp->path_count; i-- > 0;) {
+        struct path *path = &warp->paths[i];
+        uint32_t lanes = path->lanes & offers.lanes;
+
+        if (!lanes)
+            continue;
+        take_results(&offers, path, lanes);
+        if (lanes == path->lanes) {
+            path->at++;
+            path->state = PATH_READY;
+        } else {
+            path->lanes &= ~lanes;
+            path_add(warp, path->frame, path->at + 1, lanes, PATH_READY);
+        }
+    }
+}
+
+void
+collectives_release(struct warp *warp)
+{
+    for (uint32_t i = 0; i < warp->path_count; i++) {
+        const struct path *path = &warp->paths[i];
+        uint32_t untried = path->lanes;
+
+        while (untried && path->state == PATH_AT_COLLECTIVE) {
+            uint32_t members = members_of(path)[lanes_first(untried)];
+
+            untried &= ~lanes_waiting(path, path->at, members);
+            release_members(warp, path->at, members);
+        }
+    }
+}
+
+bool
+collective_wait(struct warp *warp, const struct instruction *instruction, uint32_t lanes)
+{
+    const struct path *path = path_add(warp, warp->frame, instruction, lanes, PATH_AT_COLLECTIVE);
+
+    while (lanes) {
+        unsigned lane = lanes_take(&lanes);
+        uint32_t members = members_of(path)[lane];
+
+        if (!(members >> lane & 1))
+            return warp_fault(warp, instruction, lane, KERNELS_TRAP,
+                              "lane %u is not in the mask 0x%08" PRIx32 " of its warp operation",
+                              lane, members);
+    }
+    collectives_release(warp);
+    return true;
+}

@@ -1,0 +1,194 @@
+/* The table that the module exports, and the functions in it that need no file of their own. */
+#include <assert.h>
+#include <fenv.h>
+#include <stdlib.h>
+
+#include "config.h"
+#include "container.h"
+#include "kernels_config.h"
+#include "libraries.h"
+#include "machine.h"
+
+static const struct handlers *
+choose_handlers(unsigned flags)
+{
+#ifdef KERNELS_WITH_AVX2
+    if (!(flags & KERNELS_BASELINE) && __builtin_cpu_supports("avx2") &&
+        __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2"))
+        return &handlers_avx2;
+#endif
+    (void)flags;
+    return &handlers_baseline;
+}
+
+static void
+module_close(struct kernels_module *module)
+{
+    if (!module)
+        return;
+    for (uint32_t i = 0; i < module->unit_count; i++) {
+        free(module->units[i].text);
+        dls_map_clear(&module->units[i].files);
+    }
+    dls_map_clear(&module->names);
+    arena_free(&module->arena);
+    free(module);
+}
+
+static struct kernels_module *
+module_open(const void *image, size_t size, unsigned flags, struct kernels_result *result)
+{
+    struct kernels_module *module = calloc(1, sizeof(*module));
+
+    result_clear(result);
+    if (!module) {
+        result_no_memory(result);
+        return NULL;
+    }
+    dls_mutex_init(&module->lock);
+    module->handlers = choose_handlers(flags);
+
+    bool is_sound = container_unpack(module, image, size, result);
+
+    for (uint32_t i = 0; is_sound && i < module->unit_count; i++)
+        is_sound = index_unit(module, &module->units[i], result);
+    if (is_sound)
+        return module;
+    module_close(module);
+    return NULL;
+}
+
+static size_t
+variable_count(const struct kernels_module *module)
+{
+    return module->variable_count;
+}
+
+static const struct kernels_variable *
+variable_at(const struct kernels_module *module, size_t index)
+{
+    assert(index < module->variable_count);
+    return &module->variables[index]->facts;
+}
+
+static bool
+variable_find(const struct kernels_module *module, const char *name, size_t *index)
+{
+    const struct symbol *symbol = symbol_find(module, NULL, slice_of(name));
+
+    if (!symbol || !symbol->variable || symbol->variable->space == SPACE_SHARED ||
+        symbol->variable->is_texture)
+        return false;
+    *index = symbol->variable->index;
+    return true;
+}
+
+static size_t
+kernel_count(const struct kernels_module *module)
+{
+    return module->kernel_count;
+}
+
+static struct kernels_kernel *
+kernel_at(const struct kernels_module *module, size_t index)
+{
+    assert(index < module->kernel_count);
+    return module->kernels[index];
+}
+
+static struct kernels_kernel *
+kernel_find(const struct kernels_module *module, const char *name)
+{
+    const struct symbol *symbol = symbol_find(module, NULL, slice_of(name));
+
+    return symbol && symbol->function ? symbol->function->kernel : NULL;
+}
+
+static const char *
+kernel_name(const struct kernels_kernel *kernel)
+{
+    return kernel->function->name;
+}
+
+/*
+ * The calling thread may round in another way, flush subnormals or trap, as a program built with
+ * -ffast-math does. None of that may reach a kernel, and the kernel's flags may not reach it.
+ */
+static void
+call_begin(fenv_t *callers, struct kernels_result *result)
+{
+    result_clear(result);
+    fegetenv(callers);
+    fesetenv(FE_DFL_ENV);
+}
+
+static bool
+call_end(const fenv_t *callers, const struct kernels_kernel *kernel, struct kernels_result *result)
+{
+    fesetenv(callers);
+    if (result->status == KERNELS_OK)
+        return true;
+    demangle_name(kernel_name(kernel), result->kernel, sizeof(result->kernel));
+    return false;
+}
+
+static bool
+describe(struct kernels_kernel *kernel, struct kernels_attributes *attributes,
+         struct kernels_result *result)
+{
+    fenv_t callers;
+
+    call_begin(&callers, result);
+    kernel_describe(kernel, attributes, result);
+    return call_end(&callers, kernel, result);
+}
+
+static bool
+check(struct kernels_kernel *kernel, const struct kernels_launch *launch,
+      struct kernels_result *result)
+{
+    fenv_t callers;
+
+    call_begin(&callers, result);
+    launch_check(kernel, launch, result);
+    return call_end(&callers, kernel, result);
+}
+
+static bool
+run(struct kernels_kernel *kernel, const struct kernels_launch *launch,
+    struct kernels_result *result)
+{
+    fenv_t callers;
+
+    call_begin(&callers, result);
+    launch_run(kernel, launch, result);
+    return call_end(&callers, kernel, result);
+}
+
+DLS_EXPORT const struct kernels_api *
+dlashim_kernels_module(void)
+{
+    static const struct kernels_api api = {
+        .version = DLS_VERSION,
+        .open = module_open,
+        .close = module_close,
+        .variable_count = variable_count,
+        .variable = variable_at,
+        .find_variable = variable_find,
+        .initialize = variable_initialize,
+        .kernel_count = kernel_count,
+        .kernel = kernel_at,
+        .find_kernel = kernel_find,
+        .kernel_name = kernel_name,
+        .describe = describe,
+        .check = check,
+        .launch = run,
+        .runs = footprint_runs,
+        .source = footprint_source,
+        .free_footprint = footprint_free,
+        .demangle = demangle_name,
+        .explain = result_explain,
+    };
+
+    return &api;
+}
