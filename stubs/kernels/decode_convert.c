@@ -166,7 +166,7 @@ convert_in_rows(struct decoder *decoder, const struct instruction *conversion, r
         return convert_integer(decoder, to, from, value);
     if (from == TYPE_F16 && to == TYPE_F32)
         return compute_1(decoder, ROW_F32_FROM_F16, value);
-    if (from == TYPE_F64 && to == TYPE_F32)
+    if (from == TYPE_F64 && to == TYPE_F32 && !(conversion->flags & FLAG_FTZ))
         return compute_1(decoder, ROW_F32_FROM_F64, value);
     if (type_is_float(from) || type_bits(from) == 64 || (to != TYPE_F32 && to != TYPE_F16))
         return NO_REGISTER;
@@ -187,14 +187,13 @@ read_converted(struct decoder *decoder, struct instruction conversion)
 
     reg value = read_value(decoder, conversion.source_type, true);
 
-    if (flushes && conversion.source_type == TYPE_F32)
+    /* A GPU does not flush what becomes a half, which shows only when rounding up or down. */
+    if (flushes && conversion.source_type == TYPE_F32 && conversion.type != TYPE_F16)
         value = compute_1(decoder, ROW_FLUSH_F32, value);
     conversion.from[0] = value;
     value = convert_in_rows(decoder, &conversion, value);
     if (value == NO_REGISTER)
         value = compute_scalar(decoder, conversion);
-    if (flushes && conversion.type == TYPE_F32)
-        value = compute_1(decoder, ROW_FLUSH_F32, value);
     return value;
 }
 

@@ -20,30 +20,34 @@ operand_count(enum float_operation operation)
 static enum row_operation
 row_operation_for(const struct instruction *instruction)
 {
-    /* For a float, and for a double. */
-    static const enum row_operation operations[FLOAT_TANH + 1][2] = {
+    /* For a float, for a double, and for a float where `.ftz` needs an operation of its own. */
+    static const enum row_operation operations[FLOAT_TANH + 1][3] = {
         [FLOAT_ADD] = {ROW_ADD_F32, ROW_ADD_F64},
         [FLOAT_SUB] = {ROW_SUB_F32, ROW_SUB_F64},
-        [FLOAT_MUL] = {ROW_MUL_F32, ROW_MUL_F64},
-        [FLOAT_FMA] = {ROW_FMA_F32, ROW_FMA_F64},
-        [FLOAT_DIV] = {ROW_DIV_F32, ROW_DIV_F64},
+        [FLOAT_MUL] = {ROW_MUL_F32, ROW_MUL_F64, ROW_MUL_FTZ_F32},
+        [FLOAT_FMA] = {ROW_FMA_F32, ROW_FMA_F64, ROW_FMA_FTZ_F32},
+        [FLOAT_DIV] = {ROW_DIV_F32, ROW_DIV_F64, ROW_DIV_FTZ_F32},
         [FLOAT_MIN] = {ROW_MIN_F32},
         [FLOAT_MAX] = {ROW_MAX_F32},
         [FLOAT_ABS] = {ROW_AND_32, ROW_AND_64},
         [FLOAT_NEG] = {ROW_XOR_32, ROW_XOR_64},
-        [FLOAT_RCP] = {ROW_DIV_F32, ROW_DIV_F64},
+        [FLOAT_RCP] = {ROW_DIV_F32, ROW_DIV_F64, ROW_DIV_FTZ_F32},
         [FLOAT_SQRT] = {ROW_SQRT_F32, ROW_SQRT_F64},
     };
+    const enum row_operation *choices = operations[instruction->variant];
     bool is_double = instruction->type == TYPE_F64;
+    bool flushes = instruction->flags & FLAG_FTZ;
     unsigned steps_around = is_double ? 0 : FLAG_FTZ | FLAG_SAT;
 
     if (!type_in(instruction->type, TYPES_FLOAT) || instruction->flags & ~steps_around)
         return ROW_NONE;
-    if (instruction->rounding == ROUND_DOWN && instruction->variant == FLOAT_FMA && !is_double)
+    if (instruction->rounding == ROUND_DOWN && instruction->variant == FLOAT_FMA && !is_double && !flushes)
         return ROW_FMA_DOWN_F32;
     if (instruction->rounding != ROUND_NEAREST)
         return ROW_NONE;
-    return operations[instruction->variant][is_double];
+    if (flushes && choices[2] != ROW_NONE)
+        return choices[2];
+    return choices[is_double];
 }
 
 static reg

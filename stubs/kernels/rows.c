@@ -66,6 +66,16 @@ flush(uint32_t a)
     return (a & INFINITY_32) != 0 ? a : a & SIGN_32;
 }
 
+/*
+ * Flushes a result as ROUND_AND_FLUSH does. One that is just below the normal numbers may have been
+ * rounded up to them, but twice that result is normal, and still has all its digits.
+ */
+static inline float
+flush_tiny(float result, float twice)
+{
+    return fabsf(twice) < 0x1p-125f ? copysignf(0, result) : result;
+}
+
 /* NaN and -0 become 0. */
 static inline float
 saturate(float a)

@@ -70,6 +70,9 @@
     X(DIV_F32, float, float, a / b)                                                                \
     X(DIV_F64, double, double, a / b)                                                              \
     X(DIV_APPROX_F32, float, float, divide_approximately(a, b)) \
+    X(MUL_FTZ_F32, float, float, flush_tiny((a * b), (a + a) * b)) \
+    X(FMA_FTZ_F32, float, float, flush_tiny(fma_nearest(a, b, c), fma_nearest(a + a, b, c + c))) \
+    X(DIV_FTZ_F32, float, float, flush_tiny(a / b, (a + a) / b)) \
     X(SQRT_F32, float, float, sqrtf(a))                                                            \
     X(SQRT_F64, double, double, sqrt(a))                                                           \
     X(MIN_F32, float, float, minimum(a, b))                                                        \

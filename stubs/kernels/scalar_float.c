@@ -76,10 +76,16 @@ approximate(enum float_operation operation, double x)
     }
 }
 
+static enum rounding
+rounding_for(const struct instruction *instruction, bool flushes)
+{
+    return flushes ? instruction->rounding + ROUND_AND_FLUSH : instruction->rounding;
+}
+
 static uint64_t
 calculate(const struct instruction *instruction, enum type type, uint64_t a, uint64_t b, uint64_t c)
 {
-    enum rounding rounding = instruction->rounding;
+    enum rounding rounding = rounding_for(instruction, instruction->flags & FLAG_FTZ);
 
     switch (instruction->variant) {
     case FLOAT_ADD:
@@ -194,7 +200,9 @@ scalar_convert(const struct instruction *instruction, const uint64_t operands[4]
     } else if (instruction->flags & FLAG_INTEGRAL) {
         value = nearest(to, round_to_whole(float_value(from, value), instruction->rounding));
     } else {
-        value = float_convert(to, from, value, instruction->rounding);
+        bool flushes = instruction->flags & FLAG_FTZ && to == TYPE_F32;
+
+        value = float_convert(to, from, value, rounding_for(instruction, flushes));
     }
     return limit(instruction, to, value);
 }

@@ -122,7 +122,9 @@ pack(enum type type, struct number x, enum rounding rounding)
 {
     const struct format *format = format_of(type);
     uint64_t sign = x.negative ? float_sign(type) : 0;
+    bool flushes = rounding & ROUND_AND_FLUSH;
 
+    rounding %= ROUND_AND_FLUSH;
     if (x.nan)
         return float_nan(type);
     if (x.infinite)
@@ -133,7 +135,7 @@ pack(enum type type, struct number x, enum rounding rounding)
     /* This is the exponent of the result's last place. Two more bits decide the rounding. */
     int last = x.exponent + bit_length(x.digits) - 1 - format->fraction_bits;
 
-    if (last < format->least_exponent)
+    if (last < format->least_exponent && !flushes)
         last = format->least_exponent;
 
     int excess = last - 2 - x.exponent;
@@ -150,9 +152,16 @@ pack(enum type type, struct number x, enum rounding rounding)
         digits += 1 + (digits >> 2 & 1);
     else if (outward)
         digits += 3;
+    digits >>= 2;
+    if (last < format->least_exponent) {
+        uint64_t least_normal = UINT64_C(1) << format->fraction_bits;
+        bool reaches_normal = last + 1 == format->least_exponent && digits == 2 * least_normal;
+
+        return reaches_normal ? sign | least_normal : sign;
+    }
 
     /* The hidden bit, and any carry out of the fraction, add themselves to the exponent. */
-    wide size = ((wide)(last - format->least_exponent) << format->fraction_bits) + (digits >> 2);
+    wide size = ((wide)(last - format->least_exponent) << format->fraction_bits) + digits;
 
     if (size < format->infinity)
         return sign | (uint64_t)size;
@@ -176,7 +185,7 @@ static inline struct number
 add(struct number x, struct number y, enum rounding rounding)
 {
     bool opposite = x.negative != y.negative;
-    struct number cancelled = {.negative = rounding == ROUND_DOWN};
+    struct number cancelled = {.negative = rounding % ROUND_AND_FLUSH == ROUND_DOWN};
 
     if (x.nan || y.nan || (x.infinite && y.infinite && opposite))
         return not_a_number;

@@ -12,7 +12,12 @@ enum rounding {
     ROUND_NEAREST,
     ROUND_ZERO,
     ROUND_DOWN,
-    ROUND_UP
+    ROUND_UP,
+    /*
+     * May be added to any of those. The result is rounded as if exponents had no lower limit, and
+     * then becomes zero if it is below the normal numbers. That is what `.ftz` does on a GPU.
+     */
+    ROUND_AND_FLUSH = 4
 };
 
 uint64_t float_add(enum type type, uint64_t a, uint64_t b, enum rounding rounding);
