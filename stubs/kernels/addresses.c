@@ -248,6 +248,6 @@ site_reach(struct warp *warp, const struct instruction *instruction, unsigned la
         return NULL;
     }
     if (site->marks)
-        footprint_mark(site, offset, size);
+        site_mark(site, offset, size);
     return site->bytes + (size_t)lane * site->lane_stride + offset;
 }

@@ -9,13 +9,6 @@
 
 #include "machine.h"
 
-/* Marks are counted from an aligned address, so that an aligned access has aligned marks. */
-static uint64_t
-skew_of(uint64_t base)
-{
-    return base % 64;
-}
-
 static struct footprint *
 footprint_new(const struct kernels_allocation *allocation, enum kernels_access access)
 {
@@ -67,22 +60,6 @@ footprint_attach(struct region *region, const struct instruction *instruction, s
 }
 
 void
-footprint_mark(const struct site *site, uint64_t offset, uint64_t size)
-{
-    uint64_t *words = (uint64_t *)site->marks;
-    uint64_t first = offset + skew_of(site->base);
-    uint64_t last = first + size - 1;
-    uint64_t mask = UINT64_MAX << first % 64;
-
-    for (uint64_t word = first / 64; word < last / 64; word++) {
-        words[word] |= mask;
-        mask = UINT64_MAX;
-    }
-    words[last / 64] |= mask & UINT64_MAX >> (63 - last % 64);
-    span_widen(site->span, offset, offset + size);
-}
-
-void
 footprints_hand_over(struct region *region, const struct kernels_host *host)
 {
     for (size_t access = 0; access < KERNELS_ACCESS_COUNT; access++) {
@@ -124,7 +101,7 @@ footprint_runs(const struct kernels_footprint *facts, uint64_t from, struct kern
                size_t capacity)
 {
     const uint64_t *words = (const uint64_t *)((const struct footprint *)facts)->marks;
-    uint64_t skew = skew_of(facts->allocation.base);
+    uint64_t skew = marks_skew(facts->allocation.base);
     uint64_t end = facts->end + skew;
     size_t count = 0;
 

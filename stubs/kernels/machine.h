@@ -282,8 +282,6 @@ uint8_t *site_reach(struct warp *warp, const struct instruction *instruction, un
 /* Gives the site the marks and the span of the region's footprint for this instruction. */
 bool footprint_attach(struct region *region, const struct instruction *instruction,
                       struct site *site);
-/* Marks a range of bytes; `offset` is from the site's base. */
-void footprint_mark(const struct site *site, uint64_t offset, uint64_t size);
 /* Gives each footprint of the region to the host, or frees it if it is empty. */
 void footprints_hand_over(struct region *region, const struct kernels_host *host);
 size_t footprint_runs(const struct kernels_footprint *facts, uint64_t from,
@@ -299,6 +297,37 @@ span_widen(struct span *span, uint64_t begin, uint64_t end)
         span->begin = begin;
     if (end > span->end)
         span->end = end;
+}
+
+/* Marks are counted from an aligned address, so that an aligned access has aligned marks. */
+static inline uint64_t
+marks_skew(uint64_t base)
+{
+    return base % 64;
+}
+
+/* `offset` is from the site's base. */
+static inline void
+marks_set(const struct site *site, uint64_t offset, uint64_t size)
+{
+    uint64_t *words = (uint64_t *)site->marks;
+    uint64_t first = offset + marks_skew(site->base);
+    uint64_t last = first + size - 1;
+    uint64_t mask = UINT64_MAX << first % 64;
+
+    for (uint64_t word = first / 64; word < last / 64; word++) {
+        words[word] |= mask;
+        mask = UINT64_MAX;
+    }
+    words[last / 64] |= mask & UINT64_MAX >> (63 - last % 64);
+}
+
+/* Records that a range of bytes was touched. */
+static inline void
+site_mark(const struct site *site, uint64_t offset, uint64_t size)
+{
+    marks_set(site, offset, size);
+    span_widen(site->span, offset, offset + size);
 }
 
 /* ---- effects.c ---- */

@@ -253,9 +253,8 @@ row_SELECT_64(void *to, const void *a, const void *b, const void *predicate)
     FOR_EACH_LANE (lane) {
         uint64_t chosen = ((const uint64_t *)a)[lane];
         uint64_t other = ((const uint64_t *)b)[lane];
-        uint64_t mask = (uint64_t)(int32_t)lane_mask(lanes, lane);
 
-        ((uint64_t *)to)[lane] = other ^ ((chosen ^ other) & mask);
+        ((uint64_t *)to)[lane] = other ^ ((chosen ^ other) & wide_lane_mask(lanes, lane));
     }
 }
 

@@ -2,29 +2,70 @@
  * Loads and stores.
  *
  * Nearly always, all the lanes of an instruction touch the same allocation as they did the last
- * time. Then one pass of vector code checks the bounds and alignment of them all, and notices if
- * they are consecutive or all the same. Anything else, every fault included, goes one lane at a
- * time through addresses.c.
+ * time. Then one pass of vector code checks the bounds and alignment of them all. Most often they
+ * are also consecutive or all the same, which is cheaper still. Anything else, every fault
+ * included, goes one lane at a time through addresses.c.
+ *
+ * Nearly everything here is inlined, so that it is compiled for each size of element, and again
+ * for the case that all lanes run.
  */
 #include "vector.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* Where the lanes of one instruction are in a site. */
-struct pattern {
-    uint32_t offsets[LANES]; /* idle lanes repeat the first running one's */
-    uint32_t lowest;
-    uint32_t highest;
-    bool is_consecutive; /* which implies that all lanes run */
+/* Up to so many lanes are quicker one by one than all at once. */
+#define FEW_LANES 12
+
+enum shape {
+    SHAPE_UNKNOWN, /* it must go lane by lane */
+    SHAPE_UNIFORM,
+    SHAPE_CONSECUTIVE, /* which implies that all lanes run */
+    SHAPE_SCATTERED
 };
 
-/* Returns false if a running lane is not within 4 GiB above the site's base. */
+/* Where the lanes of one instruction are in a site. */
+struct pattern {
+    uint64_t first;
+    /* Only if they are scattered. Idle lanes repeat the first running one's. */
+    _Alignas(32) uint32_t offsets[LANES];
+};
+
+/* Whether each running lane's address is the first one's plus `stride` for each lane. */
 INLINE bool
-find_offsets(const struct frame *frame, const struct instruction *instruction, uint32_t lanes,
+has_stride(const struct frame *frame, const struct instruction *instruction, uint32_t lanes,
+           uint32_t stride)
+{
+    unsigned first = lanes_first(lanes);
+
+    if (instruction->wide & 1) {
+        const uint64_t *addresses = wide_row(frame, instruction->from[0]);
+        uint64_t expected = addresses[first];
+        uint64_t differences = 0;
+
+        FOR_EACH_LANE (lane) {
+            differences |= (addresses[lane] ^ expected) & wide_lane_mask(lanes, lane);
+            expected += stride;
+        }
+        return differences == 0;
+    }
+
+    const uint32_t *addresses = narrow_row(frame, instruction->from[0]);
+    uint32_t expected = addresses[first];
+    uint32_t differences = 0;
+
+    FOR_EACH_LANE (lane) {
+        differences |= (addresses[lane] ^ expected) & lane_mask(lanes, lane);
+        expected += stride;
+    }
+    return differences == 0;
+}
+
+/* An offset that does not fit in 31 bits is given with its top bit set. */
+INLINE void
+find_offsets(const struct frame *frame, const struct instruction *instruction,
              const struct site *site, uint32_t *restrict offsets)
 {
     uint64_t shift = instruction->offset - site->base;
-    uint32_t too_far = 0;
 
     if (instruction->wide & 1) {
         const uint64_t *addresses = wide_row(frame, instruction->from[0]);
@@ -32,8 +73,7 @@ find_offsets(const struct frame *frame, const struct instruction *instruction, u
         FOR_EACH_LANE (lane) {
             uint64_t offset = addresses[lane] + shift;
 
-            offsets[lane] = (uint32_t)offset;
-            too_far |= (uint32_t)(offset >> 32) & lane_mask(lanes, lane);
+            offsets[lane] = (uint32_t)offset | (0 - (uint32_t)((uint32_t)(offset >> 32) != 0));
         }
     } else {
         const uint32_t *addresses = narrow_row(frame, instruction->from[0]);
@@ -41,109 +81,111 @@ find_offsets(const struct frame *frame, const struct instruction *instruction, u
         FOR_EACH_LANE (lane)
             offsets[lane] = addresses[lane] + (uint32_t)shift;
     }
-    return too_far == 0;
-}
-
-/* Returns false unless every running lane is inside the site, and aligned. */
-INLINE bool
-find_pattern(const struct frame *frame, const struct instruction *instruction, uint32_t lanes,
-             const struct site *site, uint32_t first, struct pattern *pattern)
-{
-    uint32_t size = (uint32_t)instruction->size * instruction->count;
-    uint32_t *offsets = pattern->offsets;
-    uint32_t lowest = UINT32_MAX;
-    uint32_t highest = 0;
-    uint32_t varying_bits = 0;
-    uint32_t gaps = 0;
-    uint32_t next = first;
-
-    if (!find_offsets(frame, instruction, lanes, site, offsets))
-        return false;
-    FOR_EACH_LANE (lane) {
-        uint32_t difference = (offsets[lane] ^ first) & lane_mask(lanes, lane);
-        uint32_t offset = first ^ difference;
-
-        offsets[lane] = offset;
-        varying_bits |= difference;
-        gaps |= offset ^ next;
-        next += size;
-    }
-    pattern->is_consecutive = lanes == ALL_LANES && gaps == 0 && next > first;
-    if (varying_bits == 0) {
-        lowest = first;
-        highest = first;
-    } else if (pattern->is_consecutive) {
-        lowest = first;
-        highest = next - size;
-    } else {
-        FOR_EACH_LANE (lane) {
-            lowest = SMALLER(lowest, offsets[lane]);
-            highest = LARGER(highest, offsets[lane]);
-        }
-    }
-    pattern->lowest = lowest;
-    pattern->highest = highest;
-    return (uint64_t)highest + size <= site->size &&
-           ((varying_bits | (first + site->base)) & (size - 1)) == 0;
 }
 
 INLINE void
-mark_pattern(const struct site *site, const struct pattern *pattern, uint32_t lanes, uint32_t size)
+mark_scattered(const struct site *site, const uint32_t *offsets, uint32_t lanes, uint32_t size)
 {
-    if (pattern->is_consecutive) {
-        footprint_mark(site, pattern->lowest, (uint64_t)size * LANES);
-        return;
-    }
-    if (pattern->lowest == pattern->highest)
-        lanes = UINT32_C(1) << lanes_first(lanes);
-    if (size > 8) {
+    if (size > 8 || __builtin_popcount(lanes) <= FEW_LANES) {
         while (lanes)
-            footprint_mark(site, pattern->offsets[lanes_take(&lanes)], size);
+            marks_set(site, offsets[lanes_take(&lanes)], size);
         return;
     }
 
     /* An aligned access of up to 8 bytes has all its marks in one byte. */
     uint8_t *marks = site->marks;
-    uint64_t skew = site->base % 64;
-    unsigned bits = (1u << size) - 1;
+    uint32_t skew = (uint32_t)marks_skew(site->base);
+    uint32_t places[LANES];
+    uint32_t bits[LANES];
 
-    span_widen(site->span, pattern->lowest, (uint64_t)pattern->highest + size);
-    while (lanes) {
-        uint64_t at = pattern->offsets[lanes_take(&lanes)] + skew;
-
-        marks[at / 8] |= (uint8_t)(bits << at % 8);
+    FOR_EACH_LANE (lane) {
+        places[lane] = (offsets[lane] + skew) / 8;
+        bits[lane] = ((1u << size) - 1) << (offsets[lane] + skew) % 8;
+    }
+    /* Neighbours often share a byte, and would wait for each other, so they are kept apart. */
+    for (unsigned lane = 0; lane < LANES / 8; lane++) {
+        UNROLLED
+        for (unsigned other = 0; other < LANES; other += LANES / 8)
+            marks[places[lane + other]] |= (uint8_t)bits[lane + other];
     }
 }
 
-/* Checks and records the access of every lane. Returns false if it must go lane by lane. */
-INLINE bool
+INLINE enum shape
+check_scattered(const struct frame *frame, const struct instruction *instruction, uint32_t lanes,
+                const struct site *site, struct pattern *pattern)
+{
+    uint32_t size = (uint32_t)instruction->size * instruction->count;
+    uint32_t *offsets = pattern->offsets;
+    uint32_t first = (uint32_t)pattern->first;
+    uint32_t lowest = UINT32_MAX;
+    uint32_t highest = 0;
+    uint32_t varying_bits = 0;
+
+    find_offsets(frame, instruction, site, offsets);
+    FOR_EACH_LANE (lane) {
+        uint32_t difference = (offsets[lane] ^ first) & lane_mask(lanes, lane);
+
+        offsets[lane] = first ^ difference;
+        varying_bits |= difference;
+        lowest = SMALLER(lowest, offsets[lane]);
+        highest = LARGER(highest, offsets[lane]);
+    }
+    if (pattern->first > INT32_MAX || highest > INT32_MAX || highest + size > site->size || (varying_bits & (size - 1)) != 0)
+        return SHAPE_UNKNOWN;
+    if (site->marks) {
+        mark_scattered(site, offsets, lanes, size);
+        span_widen(site->span, lowest, highest + size);
+    }
+
+    uint32_t stride = site->lane_stride;
+
+    if (stride != 0) {
+        FOR_EACH_LANE (lane)
+            offsets[lane] += lane * stride;
+    }
+    return SHAPE_SCATTERED;
+}
+
+/* Checks and records the access of every lane, unless the shape is unknown. */
+INLINE enum shape
 locate(struct warp *warp, const struct instruction *instruction, uint32_t lanes, struct site *site,
        struct pattern *pattern)
 {
     const struct frame *frame = warp->frame;
+    uint32_t size = (uint32_t)instruction->size * instruction->count;
     uint64_t address = operand_address(frame, instruction, lanes_first(lanes));
+    uint64_t last = operand_address(frame, instruction, LANES - 1 - __builtin_clz(lanes));
+    enum shape shape = SHAPE_SCATTERED;
 
     /* A site in local memory is never kept, since it belongs to one frame. */
     if (address - site->base >= site->size || site->lane_stride != 0) {
         if (!site_find(warp, instruction, address, site))
-            return false;
+            return SHAPE_UNKNOWN;
     }
-    if (!find_pattern(frame, instruction, lanes, site, (uint32_t)(address - site->base), pattern))
-        return false;
-    if (site->marks)
-        mark_pattern(site, pattern, lanes, (uint32_t)instruction->size * instruction->count);
-    if (site->lane_stride != 0) {
-        uint32_t stride = site->lane_stride;
+    if ((address & (size - 1)) != 0)
+        return SHAPE_UNKNOWN;
+    pattern->first = address - site->base;
 
-        FOR_EACH_LANE (lane)
-            pattern->offsets[lane] += lane * stride;
-        pattern->is_consecutive = false;
-        pattern->highest = UINT32_MAX;
+    /* The two ends tell which shape is worth testing for. */
+    if (site->lane_stride == 0 && last == address) {
+        if (has_stride(frame, instruction, lanes, 0))
+            shape = SHAPE_UNIFORM;
+    } else if (site->lane_stride == 0 && lanes == ALL_LANES && last == address + (LANES - 1) * size) {
+        if (has_stride(frame, instruction, ALL_LANES, size))
+            shape = SHAPE_CONSECUTIVE;
     }
-    return true;
+    if (shape == SHAPE_SCATTERED)
+        return check_scattered(frame, instruction, lanes, site, pattern);
+
+    uint64_t length = last - address + size;
+
+    if (length > site->size - pattern->first)
+        return SHAPE_UNKNOWN;
+    if (site->marks)
+        site_mark(site, pattern->first, length);
+    return shape;
 }
 
-/* In these functions `size` is a constant once they are inlined. */
 INLINE void
 load_one(void *row, unsigned lane, const uint8_t *bytes, unsigned size)
 {
@@ -171,46 +213,80 @@ store_one(const void *row, unsigned lane, uint8_t *bytes, unsigned size)
 }
 
 INLINE void
-load_row(void *row, const uint8_t *bytes, const struct pattern *pattern, uint32_t lanes,
-         unsigned size)
+broadcast(void *row, const uint8_t *bytes, uint32_t lanes, unsigned size)
 {
-    if (pattern->is_consecutive) {
-        bytes += pattern->lowest;
+    if (size == 8) {
+        uint64_t *values = row;
+        uint64_t value;
+
+        load_one(&value, 0, bytes, size);
         FOR_EACH_LANE (lane)
-            load_one(row, lane, bytes + (size_t)lane * size, size);
-    } else if (pattern->lowest == pattern->highest && size <= 4) {
+            values[lane] ^= (values[lane] ^ value) & wide_lane_mask(lanes, lane);
+    } else {
         uint32_t *values = row;
         uint32_t value;
 
-        load_one(&value, 0, bytes + pattern->lowest, size);
+        load_one(&value, 0, bytes, size);
         FOR_EACH_LANE (lane)
             values[lane] ^= (values[lane] ^ value) & lane_mask(lanes, lane);
-    } else if (lanes == ALL_LANES) {
+    }
+}
+
+/* One element of each lane's access: its row, and the site's bytes moved on to it. */
+struct element {
+    void *row;
+    uint8_t *bytes;
+    size_t stride; /* between consecutive lanes */
+};
+
+INLINE void
+load_row(struct element element, enum shape shape, const struct pattern *pattern, uint32_t lanes,
+         unsigned size)
+{
+    const uint8_t *first = element.bytes + pattern->first;
+
+    if (shape == SHAPE_UNIFORM) {
+        broadcast(element.row, first, lanes, size);
+    } else if (shape == SHAPE_CONSECUTIVE && element.stride == size) {
+        FOR_EACH_LANE (lane)
+            load_one(element.row, lane, first + (size_t)lane * size, size);
+    } else if (shape == SHAPE_CONSECUTIVE) {
         for (unsigned lane = 0; lane < LANES; lane++)
-            load_one(row, lane, bytes + pattern->offsets[lane], size);
+            load_one(element.row, lane, first + lane * element.stride, size);
+    } else if (lanes == ALL_LANES) {
+        UNROLLED
+        for (unsigned lane = 0; lane < LANES; lane++)
+            load_one(element.row, lane, element.bytes + pattern->offsets[lane], size);
     } else {
         while (lanes) {
             unsigned lane = lanes_take(&lanes);
 
-            load_one(row, lane, bytes + pattern->offsets[lane], size);
+            load_one(element.row, lane, element.bytes + pattern->offsets[lane], size);
         }
     }
 }
 
+/* Where lanes write the same bytes, the highest one wins. */
 INLINE void
-store_row(const void *row, uint8_t *bytes, const struct pattern *pattern, uint32_t lanes,
+store_row(struct element element, enum shape shape, const struct pattern *pattern, uint32_t lanes,
           unsigned size)
 {
-    if (pattern->is_consecutive) {
-        bytes += pattern->lowest;
-        FOR_EACH_LANE (lane)
-            store_one(row, lane, bytes + (size_t)lane * size, size);
-        return;
-    }
-    while (lanes) {
-        unsigned lane = lanes_take(&lanes);
+    uint8_t *first = element.bytes + pattern->first;
 
-        store_one(row, lane, bytes + pattern->offsets[lane], size);
+    if (shape == SHAPE_UNIFORM) {
+        store_one(element.row, LANES - 1 - __builtin_clz(lanes), first, size);
+    } else if (shape == SHAPE_CONSECUTIVE && element.stride == size) {
+        FOR_EACH_LANE (lane)
+            store_one(element.row, lane, first + (size_t)lane * size, size);
+    } else if (shape == SHAPE_CONSECUTIVE) {
+        for (unsigned lane = 0; lane < LANES; lane++)
+            store_one(element.row, lane, first + lane * element.stride, size);
+    } else {
+        while (lanes) {
+            unsigned lane = lanes_take(&lanes);
+
+            store_one(element.row, lane, element.bytes + pattern->offsets[lane], size);
+        }
     }
 }
 
@@ -239,33 +315,41 @@ transfer_each_lane(struct warp *warp, const struct instruction *instruction, uin
     return true;
 }
 
-bool
-VECTOR_NAME(load)(struct warp *warp, const struct instruction *instruction, uint32_t lanes)
+INLINE bool
+load(struct warp *warp, const struct instruction *instruction, uint32_t lanes)
 {
     const struct frame *frame = warp->frame;
     struct site *site = &frame->sites[instruction->index];
     struct pattern pattern;
+    enum shape shape = locate(warp, instruction, lanes, site, &pattern);
+    size_t size = instruction->size;
 
-    if (instruction->access == KERNELS_ATOMIC_READ)
-        warp->polled = true;
-    if (!locate(warp, instruction, lanes, site, &pattern))
+    if (shape == SHAPE_UNKNOWN)
         return transfer_each_lane(warp, instruction, lanes, false);
-    if (instruction->count > 1)
-        pattern.is_consecutive = false;
     for (size_t i = 0; i < instruction->count; i++) {
-        void *row = frame->rows + instruction->to[i];
-        const uint8_t *bytes = site->bytes + i * instruction->size;
+        struct element element = {frame->rows + instruction->to[i], site->bytes + i * size,
+                                  size * instruction->count};
 
-        if (instruction->size == 4)
-            load_row(row, bytes, &pattern, lanes, 4);
-        else if (instruction->size == 1)
-            load_row(row, bytes, &pattern, lanes, 1);
-        else if (instruction->size == 2)
-            load_row(row, bytes, &pattern, lanes, 2);
+        if (size == 4)
+            load_row(element, shape, &pattern, lanes, 4);
+        else if (size == 1)
+            load_row(element, shape, &pattern, lanes, 1);
+        else if (size == 2)
+            load_row(element, shape, &pattern, lanes, 2);
         else
-            load_row(row, bytes, &pattern, lanes, 8);
+            load_row(element, shape, &pattern, lanes, 8);
     }
     return true;
+}
+
+bool
+VECTOR_NAME(load)(struct warp *warp, const struct instruction *instruction, uint32_t lanes)
+{
+    if (instruction->access == KERNELS_ATOMIC_READ)
+        warp->polled = true;
+    if (lanes == ALL_LANES)
+        return load(warp, instruction, ALL_LANES);
+    return load(warp, instruction, lanes);
 }
 
 bool
@@ -274,23 +358,23 @@ VECTOR_NAME(store)(struct warp *warp, const struct instruction *instruction, uin
     const struct frame *frame = warp->frame;
     struct site *site = &frame->sites[instruction->index];
     struct pattern pattern;
+    enum shape shape = locate(warp, instruction, lanes, site, &pattern);
+    size_t size = instruction->size;
 
-    if (!locate(warp, instruction, lanes, site, &pattern))
+    if (shape == SHAPE_UNKNOWN)
         return transfer_each_lane(warp, instruction, lanes, true);
-    if (instruction->count > 1)
-        pattern.is_consecutive = false;
     for (size_t i = 0; i < instruction->count; i++) {
-        const void *row = frame->rows + instruction->from[1 + i];
-        uint8_t *bytes = site->bytes + i * instruction->size;
+        struct element element = {frame->rows + instruction->from[1 + i], site->bytes + i * size,
+                                  size * instruction->count};
 
-        if (instruction->size == 4)
-            store_row(row, bytes, &pattern, lanes, 4);
-        else if (instruction->size == 1)
-            store_row(row, bytes, &pattern, lanes, 1);
-        else if (instruction->size == 2)
-            store_row(row, bytes, &pattern, lanes, 2);
+        if (size == 4)
+            store_row(element, shape, &pattern, lanes, 4);
+        else if (size == 1)
+            store_row(element, shape, &pattern, lanes, 1);
+        else if (size == 2)
+            store_row(element, shape, &pattern, lanes, 2);
         else
-            store_row(row, bytes, &pattern, lanes, 8);
+            store_row(element, shape, &pattern, lanes, 8);
     }
     return true;
 }
