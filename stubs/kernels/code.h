@@ -101,8 +101,8 @@ struct instruction {
 
 enum constant_kind {
     CONSTANT_NUMBER,
-    CONSTANT_VARIABLE,  /* its address */
-    CONSTANT_PARAMETER, /* `size` bytes of the kernel's parameters, from the offset `value` */
+    CONSTANT_VARIABLE,   /* its address */
+    CONSTANT_PARAMETER,  /* `size` bytes of the kernel's parameters, from the offset `value` */
     CONSTANT_BLOCK_SIZE, /* in the dimension `value` */
     CONSTANT_GRID_SIZE,
     CONSTANT_DYNAMIC_SHARED,

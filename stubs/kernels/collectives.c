@@ -111,8 +111,8 @@ reduce(const struct offers *offers, const struct instruction *instruction, uint3
     uint64_t total = offers->low[lanes_take(&members)];
 
     while (members)
-        total = atomic_apply(operation, instruction->type, total,
-                             offers->low[lanes_take(&members)], 0);
+        total =
+            atomic_apply(operation, instruction->type, total, offers->low[lanes_take(&members)], 0);
     return (uint32_t)total;
 }
 

@@ -330,7 +330,8 @@ open_scope(struct decoder *decoder)
     for (; scope; scope = scope->outer)
         depth++;
     if (depth > NESTING_MAX)
-        lexer_fail(&decoder->lexer, KERNELS_BAD_IMAGE, "braces nest more than %d deep", NESTING_MAX);
+        lexer_fail(&decoder->lexer, KERNELS_BAD_IMAGE, "braces nest more than %d deep",
+                   NESTING_MAX);
 }
 
 static void

@@ -23,42 +23,43 @@ take_comparison(struct decoder *decoder, enum type type)
 {
     /* A bit for swapping and one for negating stand above the test. */
     enum {
- SWAP = 8,
- NOT = 16
- };
+        SWAP = 8,
+        NOT = 16
+    };
     static const uint8_t for_integers[] = {
-        TEST_EQ, /* eq */
-        TEST_EQ | NOT, /* ne */
-        TEST_LT, /* lt */
+        TEST_EQ,              /* eq */
+        TEST_EQ | NOT,        /* ne */
+        TEST_LT,              /* lt */
         TEST_LT | SWAP | NOT, /* le */
-        TEST_LT | SWAP, /* gt */
-        TEST_LT | NOT, /* ge */
-        TEST_LT, /* lo */
+        TEST_LT | SWAP,       /* gt */
+        TEST_LT | NOT,        /* ge */
+        TEST_LT,              /* lo */
         TEST_LT | SWAP | NOT, /* ls */
-        TEST_LT | SWAP, /* hi */
-        TEST_LT | NOT, /* hs */
+        TEST_LT | SWAP,       /* hi */
+        TEST_LT | NOT,        /* hs */
     };
     static const uint8_t for_floats[] = {
-        TEST_EQ, /* eq */
-        TEST_NE, /* ne */
-        TEST_LT, /* lt */
-        TEST_LE, /* le */
-        TEST_LT | SWAP, /* gt */
-        TEST_LE | SWAP, /* ge */
-        TEST_NE | NOT, /* equ */
-        TEST_EQ | NOT, /* neu */
+        TEST_EQ,              /* eq */
+        TEST_NE,              /* ne */
+        TEST_LT,              /* lt */
+        TEST_LE,              /* le */
+        TEST_LT | SWAP,       /* gt */
+        TEST_LE | SWAP,       /* ge */
+        TEST_NE | NOT,        /* equ */
+        TEST_EQ | NOT,        /* neu */
         TEST_LE | SWAP | NOT, /* ltu */
         TEST_LT | SWAP | NOT, /* leu */
-        TEST_LE | NOT, /* gtu */
-        TEST_LT | NOT, /* geu */
-        TEST_ORDERED, /* num */
-        TEST_ORDERED | NOT, /* nan */
+        TEST_LE | NOT,        /* gtu */
+        TEST_LT | NOT,        /* geu */
+        TEST_ORDERED,         /* num */
+        TEST_ORDERED | NOT,   /* nan */
     };
     struct comparison comparison = {0};
     unsigned code;
 
     if (type_is_float(type)) {
-        code = for_floats[expect_choice(decoder, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan")];
+        code =
+            for_floats[expect_choice(decoder, "eq ne lt le gt ge equ neu ltu leu gtu geu num nan")];
         if (type == TYPE_F32 || type_element(type) == TYPE_F16)
             comparison.flushes = take_modifier(decoder, "ftz");
     } else {
@@ -178,7 +179,8 @@ decode_set(struct decoder *decoder, int unused)
     reg value = compute_select(decoder, results[0], yes, no);
 
     if (type_is_pair(type))
-        value = compute_2(decoder, ROW_PACK_16, value, compute_select(decoder, results[1], yes, no));
+        value =
+            compute_2(decoder, ROW_PACK_16, value, compute_select(decoder, results[1], yes, no));
     assign(decoder, to, value);
 }
 
@@ -242,7 +244,7 @@ decode_testp(struct decoder *decoder, int unused)
     uint64_t normal = UINT64_C(1) << (is_double ? 52 : 23);
     uint64_t infinity = sign - normal;
     const uint64_t ranges[][2] = {
-        {0, infinity},      {infinity, infinity + 1}, {0, infinity + 1},
+        {0, infinity},        {infinity, infinity + 1}, {0, infinity + 1},
         {infinity + 1, sign}, {normal, infinity},       {1, normal},
     };
     int class = expect_choice(decoder, "finite infinite number notanumber normal subnormal");
@@ -267,7 +269,7 @@ decode_testp(struct decoder *decoder, int unused)
 }
 
 const struct opcode compare_opcodes[] = {
-    {"setp", decode_setp, 0}, {"selp", decode_selp, 0},   {"set", decode_set, 0},
+    {"setp", decode_setp, 0}, {"selp", decode_selp, 0}, {"set", decode_set, 0},
     {"slct", decode_slct, 0}, {"cnot", decode_cnot, 0}, {"testp", decode_testp, 0},
     {NULL, NULL, 0},
 };

@@ -1,4 +1,5 @@
-/* Decodes branches, calls, barriers and warp operations, and names the features that are refused. */
+/* Decodes branches, calls, barriers and warp operations, and names the features that are refused.
+ */
 #include "decoder.h"
 
 enum feature {
@@ -101,7 +102,8 @@ decode_sleep(struct decoder *decoder, int unused)
     reg time = source(decoder, expect_type(decoder, ONLY(U32)));
 
     (void)unused;
-    emit(decoder, (struct instruction){.kind = KIND_EFFECT, .effect = effect_sleep, .from = {time}});
+    emit(decoder,
+         (struct instruction){.kind = KIND_EFFECT, .effect = effect_sleep, .from = {time}});
 }
 
 /* Reads a list of `.param` variables, after its opening parenthesis. */

@@ -290,9 +290,6 @@ decode_isspacep(struct decoder *decoder, int unused)
 }
 
 const struct opcode convert_opcodes[] = {
-    {"mov", decode_mov, 0},
-    {"cvt", decode_cvt, 0},
-    {"cvta", decode_cvta, 0},
-    {"isspacep", decode_isspacep, 0},
-    {NULL, NULL, 0},
+    {"mov", decode_mov, 0},           {"cvt", decode_cvt, 0}, {"cvta", decode_cvta, 0},
+    {"isspacep", decode_isspacep, 0}, {NULL, NULL, 0},
 };

@@ -41,7 +41,8 @@ row_operation_for(const struct instruction *instruction)
 
     if (!type_in(instruction->type, TYPES_FLOAT) || instruction->flags & ~steps_around)
         return ROW_NONE;
-    if (instruction->rounding == ROUND_DOWN && instruction->variant == FLOAT_FMA && !is_double && !flushes)
+    if (instruction->rounding == ROUND_DOWN && instruction->variant == FLOAT_FMA && !is_double &&
+        !flushes)
         return ROW_FMA_DOWN_F32;
     if (instruction->rounding != ROUND_NEAREST)
         return ROW_NONE;
@@ -56,7 +57,8 @@ compute_rows(struct decoder *decoder, enum row_operation operation, struct instr
     enum type type = instruction.type;
     reg *from = instruction.from;
 
-    for (unsigned i = 0; instruction.flags & FLAG_FTZ && i < operand_count(instruction.variant); i++)
+    for (unsigned i = 0; instruction.flags & FLAG_FTZ && i < operand_count(instruction.variant);
+         i++)
         from[i] = compute_1(decoder, ROW_FLUSH_F32, from[i]);
     if (instruction.variant == FLOAT_ABS) {
         from[1] = number(decoder, type, float_sign(type) - 1);

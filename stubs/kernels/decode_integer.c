@@ -188,7 +188,8 @@ compute_product(struct decoder *decoder, enum part part, enum type type, reg a, 
         return compute_scalar(decoder, high);
     }
     if (type_bits(type) == 32) {
-        reg whole = compute_2(decoder, type == TYPE_S32 ? ROW_MUL_WIDE_S32 : ROW_MUL_WIDE_U32, a, b);
+        reg whole =
+            compute_2(decoder, type == TYPE_S32 ? ROW_MUL_WIDE_S32 : ROW_MUL_WIDE_U32, a, b);
 
         return part == PART_WIDE ? whole : compute_1(decoder, ROW_HIGH_HALF, whole);
     }
@@ -207,7 +208,8 @@ decode_multiply(struct decoder *decoder, int variant)
 {
     bool is_24 = variant & OF_24_BITS;
     enum type type = expect_type(decoder, is_24 ? TYPES_INTEGER_32 : TYPES_INTEGER);
-    enum part part = expect_choice(decoder, is_24 || type_bits(type) == 64 ? "lo hi" : "lo hi wide");
+    enum part part =
+        expect_choice(decoder, is_24 || type_bits(type) == 64 ? "lo hi" : "lo hi wide");
     enum type result_type = part == PART_WIDE ? type + 1 : type;
     reg to = target(decoder, result_type);
     reg a = source(decoder, type);

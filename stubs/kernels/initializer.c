@@ -109,7 +109,8 @@ variable_initialize(const struct kernels_module *module, size_t index, const uin
     assert(index < module->variable_count);
 
     const struct variable *variable = module->variables[index];
-    struct initializer initializer = {.module = module, .variable = variable, .addresses = addresses};
+    struct initializer initializer = {
+        .module = module, .variable = variable, .addresses = addresses};
     struct lexer *lexer = &initializer.lexer;
     size_t size = type_bits(variable->type) / 8;
     uint64_t offset = 0;

@@ -20,13 +20,13 @@
 
 /* ---- Limits. Anything larger is refused. ---- */
 
-#define KERNELS_TEXT_MAX ((size_t)512 << 20)   /* bytes of PTX in a module, once unpacked */
-#define KERNELS_INSTRUCTIONS_MAX (1u << 20)    /* in one function, and as many registers */
-#define KERNELS_THREADS_MAX 1024u              /* in a block */
-#define KERNELS_PARAMETERS_MAX 32764u          /* bytes, for one kernel */
-#define KERNELS_SHARED_MAX (256u << 10)        /* bytes for a block, static and dynamic */
-#define KERNELS_STACK_MAX (512u << 10)         /* bytes of local memory for a thread */
-#define KERNELS_DEPTH_MAX 1024u                /* nested calls */
+#define KERNELS_TEXT_MAX ((size_t)512 << 20)      /* bytes of PTX in a module, once unpacked */
+#define KERNELS_INSTRUCTIONS_MAX (1u << 20)       /* in one function, and as many registers */
+#define KERNELS_THREADS_MAX 1024u                 /* in a block */
+#define KERNELS_PARAMETERS_MAX 32764u             /* bytes, for one kernel */
+#define KERNELS_SHARED_MAX (256u << 10)           /* bytes for a block, static and dynamic */
+#define KERNELS_STACK_MAX (512u << 10)            /* bytes of local memory for a thread */
+#define KERNELS_DEPTH_MAX 1024u                   /* nested calls */
 #define KERNELS_STEPS_DEFAULT (UINT64_C(1) << 31) /* see kernels_launch.step_limit */
 
 /* ---- Results ---- */

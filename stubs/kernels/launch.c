@@ -149,7 +149,8 @@ block_start(struct machine *machine)
         machine->barriers[lanes_take(&machine->busy_barriers)] = (struct barrier){0};
     if (machine->kernel->uses_reserved_shared)
         memset(machine->shared, 0, SHARED_RESERVED);
-    memset(machine->shared + SHARED_RESERVED, UNWRITTEN_BYTE, machine->shared_end - SHARED_RESERVED);
+    memset(machine->shared + SHARED_RESERVED, UNWRITTEN_BYTE,
+           machine->shared_end - SHARED_RESERVED);
 }
 
 static bool

@@ -2,11 +2,13 @@
  * Gives each register of a decoded function its row in the frame.
  *
  * Two cheap steps come first, which together make most kernels a good deal faster. Operations on
- * constants, such as all the arithmetic on a kernel's parameters, move to a prologue that runs once.
+ * constants, such as all the arithmetic on a kernel's parameters, move to a prologue that runs
+ * once.
  *
  * Then the code is cut into stretches, inside which a warp never switches to other lanes. Most
  * registers are written and read within one stretch. No waiting lane can need what they hold, so
- * writing them takes no mask, and their rows are used again, which keeps a frame in the CPU's cache.
+ * writing them takes no mask, and their rows are used again, which keeps a frame in the CPU's
+ * cache.
  */
 #include "decoder.h"
 

@@ -157,8 +157,8 @@ fail_expecting(struct lexer *lexer, const char *what)
     if (lexer->token == TOKEN_END)
         lexer_fail(lexer, KERNELS_BAD_IMAGE, "the text ends where %s should be", what);
     else
-        lexer_fail(lexer, KERNELS_BAD_IMAGE, "`%.*s` stands where %s should be",
-                   SLICE(lexer->text), what);
+        lexer_fail(lexer, KERNELS_BAD_IMAGE, "`%.*s` stands where %s should be", SLICE(lexer->text),
+                   what);
 }
 
 static bool

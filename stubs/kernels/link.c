@@ -57,8 +57,9 @@ kernel_shared_address(const struct kernels_kernel *kernel, const struct variable
     else if (place)
         *address = place->address;
     else
-        return result_fail(result, KERNELS_UNSUPPORTED,
-                           "a function that it calls through a pointer has shared memory of its own");
+        return result_fail(
+            result, KERNELS_UNSUPPORTED,
+            "a function that it calls through a pointer has shared memory of its own");
     return true;
 }
 

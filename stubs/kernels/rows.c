@@ -203,7 +203,8 @@ unsigned_of_float(float a)
 #define X(name, result_type, type, value)                                                          \
     static void row_##name(void *to, const void *row_a, const void *row_b, const void *row_c)      \
     {                                                                                              \
-        FOR_EACH_LANE (lane) {                                                                     \
+        INDEPENDENT                                                                                \
+        for (unsigned lane = 0; lane < LANES; lane++) {                                            \
             type a = ((const type *)row_a)[lane];                                                  \
             type b = ((const type *)row_b)[lane];                                                  \
             type c = ((const type *)row_c)[lane];                                                  \
@@ -221,7 +222,8 @@ ROW_VALUES(X)
     {                                                                                              \
         uint32_t bits = 0;                                                                         \
                                                                                                    \
-        FOR_EACH_LANE (lane) {                                                                     \
+        INDEPENDENT                                                                                \
+        for (unsigned lane = 0; lane < LANES; lane++) {                                            \
             type a = ((const type *)row_a)[lane];                                                  \
             type b = ((const type *)row_b)[lane];                                                  \
                                                                                                    \
@@ -237,7 +239,8 @@ row_SELECT_32(void *to, const void *a, const void *b, const void *predicate)
 {
     uint32_t lanes = *(const uint32_t *)predicate;
 
-    FOR_EACH_LANE (lane) {
+    INDEPENDENT
+    for (unsigned lane = 0; lane < LANES; lane++) {
         uint32_t chosen = ((const uint32_t *)a)[lane];
         uint32_t other = ((const uint32_t *)b)[lane];
 
@@ -250,7 +253,8 @@ row_SELECT_64(void *to, const void *a, const void *b, const void *predicate)
 {
     uint32_t lanes = *(const uint32_t *)predicate;
 
-    FOR_EACH_LANE (lane) {
+    INDEPENDENT
+    for (unsigned lane = 0; lane < LANES; lane++) {
         uint64_t chosen = ((const uint64_t *)a)[lane];
         uint64_t other = ((const uint64_t *)b)[lane];
 

@@ -42,8 +42,8 @@
     X(MUL_32, uint32_t, uint32_t, (a * b))                                                         \
     X(MUL_64, uint64_t, uint64_t, (a * b))                                                         \
     X(MAD_32, uint32_t, uint32_t, (a * b) + c)                                                     \
-    X(MUL_WIDE_U32, uint64_t, uint32_t, (uint64_t)a * b)                                           \
-    X(MUL_WIDE_S32, int64_t, int32_t, (int64_t)a * b)                                              \
+    X(MUL_WIDE_U32, uint64_t, uint32_t, (uint64_t)a *b)                                            \
+    X(MUL_WIDE_S32, int64_t, int32_t, (int64_t)a *b)                                               \
     X(DIV_U32, uint32_t, uint32_t, divide_unsigned(a, b))                                          \
     X(DIV_S32, int32_t, int32_t, divide_signed(a, b))                                              \
     X(REM_U32, uint32_t, uint32_t, remainder_of(a, b, divide_unsigned(a, b)))                      \
@@ -69,10 +69,10 @@
     X(FMA_F64, double, double, fma_double(a, b, c))                                                \
     X(DIV_F32, float, float, a / b)                                                                \
     X(DIV_F64, double, double, a / b)                                                              \
-    X(DIV_APPROX_F32, float, float, divide_approximately(a, b)) \
-    X(MUL_FTZ_F32, float, float, flush_tiny((a * b), (a + a) * b)) \
-    X(FMA_FTZ_F32, float, float, flush_tiny(fma_nearest(a, b, c), fma_nearest(a + a, b, c + c))) \
-    X(DIV_FTZ_F32, float, float, flush_tiny(a / b, (a + a) / b)) \
+    X(DIV_APPROX_F32, float, float, divide_approximately(a, b))                                    \
+    X(MUL_FTZ_F32, float, float, flush_tiny((a * b), (a + a) * b))                                 \
+    X(FMA_FTZ_F32, float, float, flush_tiny(fma_nearest(a, b, c), fma_nearest(a + a, b, c + c)))   \
+    X(DIV_FTZ_F32, float, float, flush_tiny(a / b, (a + a) / b))                                   \
     X(SQRT_F32, float, float, sqrtf(a))                                                            \
     X(SQRT_F64, double, double, sqrt(a))                                                           \
     X(MIN_F32, float, float, minimum(a, b))                                                        \
@@ -112,10 +112,11 @@
 enum row_operation {
     ROW_NONE,
 #define X(name, ...) ROW_##name,
-    ROW_VALUES(X) ROW_TESTS(X)
+    ROW_VALUES(X)
+    ROW_TESTS(X)
 #undef X
-    /* These give a where the predicate c is true, and b elsewhere. */
-    ROW_SELECT_32,
+        /* These give a where the predicate c is true, and b elsewhere. */
+        ROW_SELECT_32,
     ROW_SELECT_64,
     /* These take and give predicates. */
     ROW_MOVE_PRED,

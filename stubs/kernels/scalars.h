@@ -55,7 +55,8 @@ uint64_t scalar_add_with_carry(const struct instruction *instruction, const uint
 uint64_t scalar_distance(const struct instruction *instruction, const uint64_t operands[4]);
 uint64_t scalar_dot_product(const struct instruction *instruction, const uint64_t operands[4]);
 uint64_t scalar_count_ones(const struct instruction *instruction, const uint64_t operands[4]);
-uint64_t scalar_count_leading_zeros(const struct instruction *instruction, const uint64_t operands[4]);
+uint64_t scalar_count_leading_zeros(const struct instruction *instruction,
+                                    const uint64_t operands[4]);
 uint64_t scalar_find_highest_bit(const struct instruction *instruction, const uint64_t operands[4]);
 uint64_t scalar_reverse_bits(const struct instruction *instruction, const uint64_t operands[4]);
 uint64_t scalar_extract_bits(const struct instruction *instruction, const uint64_t operands[4]);

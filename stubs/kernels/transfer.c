@@ -42,7 +42,8 @@ has_stride(const struct frame *frame, const struct instruction *instruction, uin
         uint64_t expected = addresses[first];
         uint64_t differences = 0;
 
-        FOR_EACH_LANE (lane) {
+        INDEPENDENT
+        for (unsigned lane = 0; lane < LANES; lane++) {
             differences |= (addresses[lane] ^ expected) & wide_lane_mask(lanes, lane);
             expected += stride;
         }
@@ -53,7 +54,8 @@ has_stride(const struct frame *frame, const struct instruction *instruction, uin
     uint32_t expected = addresses[first];
     uint32_t differences = 0;
 
-    FOR_EACH_LANE (lane) {
+    INDEPENDENT
+    for (unsigned lane = 0; lane < LANES; lane++) {
         differences |= (addresses[lane] ^ expected) & lane_mask(lanes, lane);
         expected += stride;
     }
@@ -70,7 +72,8 @@ find_offsets(const struct frame *frame, const struct instruction *instruction,
     if (instruction->wide & 1) {
         const uint64_t *addresses = wide_row(frame, instruction->from[0]);
 
-        FOR_EACH_LANE (lane) {
+        INDEPENDENT
+        for (unsigned lane = 0; lane < LANES; lane++) {
             uint64_t offset = addresses[lane] + shift;
 
             offsets[lane] = (uint32_t)offset | (0 - (uint32_t)((uint32_t)(offset >> 32) != 0));
@@ -78,7 +81,8 @@ find_offsets(const struct frame *frame, const struct instruction *instruction,
     } else {
         const uint32_t *addresses = narrow_row(frame, instruction->from[0]);
 
-        FOR_EACH_LANE (lane)
+        INDEPENDENT
+        for (unsigned lane = 0; lane < LANES; lane++)
             offsets[lane] = addresses[lane] + (uint32_t)shift;
     }
 }
@@ -98,7 +102,8 @@ mark_scattered(const struct site *site, const uint32_t *offsets, uint32_t lanes,
     uint32_t places[LANES];
     uint32_t bits[LANES];
 
-    FOR_EACH_LANE (lane) {
+    INDEPENDENT
+    for (unsigned lane = 0; lane < LANES; lane++) {
         places[lane] = (offsets[lane] + skew) / 8;
         bits[lane] = ((1u << size) - 1) << (offsets[lane] + skew) % 8;
     }
@@ -122,7 +127,8 @@ check_scattered(const struct frame *frame, const struct instruction *instruction
     uint32_t varying_bits = 0;
 
     find_offsets(frame, instruction, site, offsets);
-    FOR_EACH_LANE (lane) {
+    INDEPENDENT
+    for (unsigned lane = 0; lane < LANES; lane++) {
         uint32_t difference = (offsets[lane] ^ first) & lane_mask(lanes, lane);
 
         offsets[lane] = first ^ difference;
@@ -130,7 +136,8 @@ check_scattered(const struct frame *frame, const struct instruction *instruction
         lowest = SMALLER(lowest, offsets[lane]);
         highest = LARGER(highest, offsets[lane]);
     }
-    if (pattern->first > INT32_MAX || highest > INT32_MAX || highest + size > site->size || (varying_bits & (size - 1)) != 0)
+    if (pattern->first > INT32_MAX || highest > INT32_MAX || highest + size > site->size ||
+        (varying_bits & (size - 1)) != 0)
         return SHAPE_UNKNOWN;
     if (site->marks) {
         mark_scattered(site, offsets, lanes, size);
@@ -140,7 +147,8 @@ check_scattered(const struct frame *frame, const struct instruction *instruction
     uint32_t stride = site->lane_stride;
 
     if (stride != 0) {
-        FOR_EACH_LANE (lane)
+        INDEPENDENT
+        for (unsigned lane = 0; lane < LANES; lane++)
             offsets[lane] += lane * stride;
     }
     return SHAPE_SCATTERED;
@@ -170,7 +178,8 @@ locate(struct warp *warp, const struct instruction *instruction, uint32_t lanes,
     if (site->lane_stride == 0 && last == address) {
         if (has_stride(frame, instruction, lanes, 0))
             shape = SHAPE_UNIFORM;
-    } else if (site->lane_stride == 0 && lanes == ALL_LANES && last == address + (LANES - 1) * size) {
+    } else if (site->lane_stride == 0 && lanes == ALL_LANES &&
+               last == address + (LANES - 1) * size) {
         if (has_stride(frame, instruction, ALL_LANES, size))
             shape = SHAPE_CONSECUTIVE;
     }
@@ -220,14 +229,16 @@ broadcast(void *row, const uint8_t *bytes, uint32_t lanes, unsigned size)
         uint64_t value;
 
         load_one(&value, 0, bytes, size);
-        FOR_EACH_LANE (lane)
+        INDEPENDENT
+        for (unsigned lane = 0; lane < LANES; lane++)
             values[lane] ^= (values[lane] ^ value) & wide_lane_mask(lanes, lane);
     } else {
         uint32_t *values = row;
         uint32_t value;
 
         load_one(&value, 0, bytes, size);
-        FOR_EACH_LANE (lane)
+        INDEPENDENT
+        for (unsigned lane = 0; lane < LANES; lane++)
             values[lane] ^= (values[lane] ^ value) & lane_mask(lanes, lane);
     }
 }
@@ -248,7 +259,8 @@ load_row(struct element element, enum shape shape, const struct pattern *pattern
     if (shape == SHAPE_UNIFORM) {
         broadcast(element.row, first, lanes, size);
     } else if (shape == SHAPE_CONSECUTIVE && element.stride == size) {
-        FOR_EACH_LANE (lane)
+        INDEPENDENT
+        for (unsigned lane = 0; lane < LANES; lane++)
             load_one(element.row, lane, first + (size_t)lane * size, size);
     } else if (shape == SHAPE_CONSECUTIVE) {
         for (unsigned lane = 0; lane < LANES; lane++)
@@ -276,7 +288,8 @@ store_row(struct element element, enum shape shape, const struct pattern *patter
     if (shape == SHAPE_UNIFORM) {
         store_one(element.row, LANES - 1 - __builtin_clz(lanes), first, size);
     } else if (shape == SHAPE_CONSECUTIVE && element.stride == size) {
-        FOR_EACH_LANE (lane)
+        INDEPENDENT
+        for (unsigned lane = 0; lane < LANES; lane++)
             store_one(element.row, lane, first + (size_t)lane * size, size);
     } else if (shape == SHAPE_CONSECUTIVE) {
         for (unsigned lane = 0; lane < LANES; lane++)

@@ -9,7 +9,7 @@
 #define VECTOR_NAME(name) VECTOR_EXPAND(name, VECTOR_SET)
 
 /*
- * A loop over all lanes, none of which depends on another. Left to itself, a compiler fears that
+ * Marks a loop over lanes, none of which depends on another. Left to itself, a compiler fears that
  * rows overlap, or unrolls the loop before it thinks of vectors.
  */
 #ifdef __clang__
@@ -19,15 +19,15 @@
 #define INDEPENDENT _Pragma("GCC ivdep")
 #define UNROLLED _Pragma("GCC unroll 8")
 #endif
-#define FOR_EACH_LANE(lane) INDEPENDENT for (unsigned lane = 0; lane < LANES; lane++)
 
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
 
 /* A table, since SSE2 cannot shift each lane by a count of its own. */
 #define FOUR_BITS(first) 1u << (first), 2u << (first), 4u << (first), 8u << (first)
-#define EACH_BIT \
-    FOUR_BITS(0), FOUR_BITS(4), FOUR_BITS(8), FOUR_BITS(12), FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28)
+#define EACH_BIT                                                                                   \
+    FOUR_BITS(0), FOUR_BITS(4), FOUR_BITS(8), FOUR_BITS(12), FOUR_BITS(16), FOUR_BITS(20),         \
+        FOUR_BITS(24), FOUR_BITS(28)
 static const uint32_t lane_bits[LANES] = {EACH_BIT};
 #ifdef __AVX2__
 static const uint64_t wide_lane_bits[LANES] = {EACH_BIT};

@@ -51,7 +51,8 @@ every_space_has_bounds_and_alignment(void **state UNUSED)
         {KERNEL("ld.global.u32 %r0, [%mine+-4];"), KERNELS_ILLEGAL_ADDRESS, 0, "4 bytes before"},
         {KERNEL("ld.u8 %r0, [%a+130];"), KERNELS_ILLEGAL_ADDRESS, 0, "2 bytes after"},
         {KERNEL("ld.u32 %r0, [%mine+4];"), KERNELS_ILLEGAL_ADDRESS, 31, "0 bytes after"},
-        {KERNEL("mad.wide.u32 %d0, %t, 8, %a; ld.u32 %r0, [%d0];"), KERNELS_ILLEGAL_ADDRESS, 16, ""},
+        {KERNEL("mad.wide.u32 %d0, %t, 8, %a; ld.u32 %r0, [%d0];"), KERNELS_ILLEGAL_ADDRESS, 16,
+         ""},
         {KERNEL("setp.eq.u32 %p0, %t, 9; @%p0 add.u64 %mine, %mine, 0x100000000;"
                 "ld.u32 %r0, [%mine];"),
          KERNELS_ILLEGAL_ADDRESS, 9, "in no allocation"},
@@ -68,8 +69,8 @@ every_space_has_bounds_and_alignment(void **state UNUSED)
          KERNELS_ILLEGAL_ADDRESS, 16, "local memory"},
         {KERNEL("ld.param.u32 %r0, [b+8];"), KERNELS_ILLEGAL_ADDRESS, 0, "parameters"},
         {KERNEL("cvta.param.u64 %d0, a; st.u8 [%d0], 1;"), KERNELS_ILLEGAL_ADDRESS, 0, "read-only"},
-        {".const .u32 c;" KERNEL("cvta.const.u64 %d0, c; st.u32 [%d0], 1;"), KERNELS_ILLEGAL_ADDRESS,
-         0, "read-only"},
+        {".const .u32 c;" KERNEL("cvta.const.u64 %d0, c; st.u32 [%d0], 1;"),
+         KERNELS_ILLEGAL_ADDRESS, 0, "read-only"},
     };
 
     host_allocate(&host, 128);
@@ -179,9 +180,10 @@ a_footprint_has_a_kind_and_lines_and_outlives_its_module(void **state UNUSED)
     uint32_t line;
 
     host_allocate(&host, SIZE);
-    run(KERNEL(".loc 1 10 1\n st.global.u32 [%mine], 1;\n.loc 1 11 1\n st.u32 [%mine+512], 1;"
-               "red.global.add.u32 [%a+1000], 1; ld.acquire.gpu.u32 %r0, [%a+1004];")
-        ".file 1 \"mine.cu\"\n",
+    run(KERNEL(
+            ".loc 1 10 1\n st.global.u32 [%mine], 1;\n.loc 1 11 1\n st.u32 [%mine+512], 1;"
+            "red.global.add.u32 [%a+1000], 1; ld.acquire.gpu.u32 %r0, [%a+1004];") ".file 1 "
+                                                                                   "\"mine.cu\"\n",
         32);
     KERNELS->close(host.module);
     host.module = NULL;

@@ -257,11 +257,12 @@ an_assertion_names_its_test_line_and_thread(void **state UNUSED)
 {
     set_text("t != 37");
     set_text("mine.cu");
-    expect_outcome(KERNEL("setp.ne.u32 %p0, %t, 37; @%p0 ret;"
-                          ".param .b64 test, file, size; .param .b32 line;"
-                          "st.param.b64 [test], %a; st.param.b64 [file], %b;"
-                          "st.param.b32 [line], 12; call __assertfail, (test, file, line, file, size);"),
-                   64, KERNELS_ASSERT, "`t != 37` failed");
+    expect_outcome(
+        KERNEL("setp.ne.u32 %p0, %t, 37; @%p0 ret;"
+               ".param .b64 test, file, size; .param .b32 line;"
+               "st.param.b64 [test], %a; st.param.b64 [file], %b;"
+               "st.param.b32 [line], 12; call __assertfail, (test, file, line, file, size);"),
+        64, KERNELS_ASSERT, "`t != 37` failed");
     assert_string_equal(host.result.file, "mine.cu");
     assert_int_equal(host.result.line, 12);
     assert_int_equal(host.result.thread[0], 37);

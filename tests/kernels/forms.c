@@ -63,8 +63,8 @@ write_operand(char *at, const char *type, char name, size_t index)
                             ".reg .pred %%%c;\nld.global.b32 %%t, [%%in+%u];\n"
                             "and.b32 %%t, %%t, 1;\nsetp.ne.b32 %%%c, %%t, 0;\n",
                             name, (unsigned)index * 8, name);
-    return at + sprintf(at, ".reg .b%u %%%c;\nld.global.b%u %%%c, [%%in+%u];\n", bits_of(type), name,
-                        bits_of(type), name, (unsigned)index * 8);
+    return at + sprintf(at, ".reg .b%u %%%c;\nld.global.b%u %%%c, [%%in+%u];\n", bits_of(type),
+                        name, bits_of(type), name, (unsigned)index * 8);
 }
 
 void
@@ -117,10 +117,22 @@ float_edge(struct float_layout layout, size_t index)
     uint64_t one = sign / 2 - unit;
     uint64_t large = one + (layout.exponent > 5 ? 31 : 14) * unit;
     const uint64_t sizes[EDGES / 2] = {
-        0,        1,          unit - 1,       unit,
-        unit + 1, one - unit, one - 1,        one,
-        one + 1,  one + unit / 2, one + unit + unit / 4, large,
-        large + unit, infinity - 1, infinity, infinity + unit / 2,
+        0,
+        1,
+        unit - 1,
+        unit,
+        unit + 1,
+        one - unit,
+        one - 1,
+        one,
+        one + 1,
+        one + unit / 2,
+        one + unit + unit / 4,
+        large,
+        large + unit,
+        infinity - 1,
+        infinity,
+        infinity + unit / 2,
     };
 
     return sizes[index / 2] | index % 2 * sign;
@@ -152,7 +164,7 @@ integer_edge(unsigned bits, size_t index)
 {
     uint64_t top = UINT64_C(1) << (bits - 1);
     const uint64_t sizes[EDGES / 2] = {
-        0,     1,      2,      7,        127,        128,     255,     256,
+        0,     1,      2,      7,         127,        128,     255,     256,
         32767, 0xffff, 0xffef, 0x1000001, 0xffffffff, top / 2, top - 2, top - 1,
     };
 
@@ -226,8 +238,8 @@ form_digest(const struct form *form, const uint64_t results[FORM_THREADS])
         uint64_t value = results[i];
 
         if (is_pair)
-            value = without_payload(layout, value & 0xffff) |
-                    without_payload(layout, value >> 16) << 16;
+            value = without_payload(layout, value & 0xffff) | without_payload(layout, value >> 16)
+                                                                  << 16;
         else
             value = without_payload(layout, value);
         digest ^= value;

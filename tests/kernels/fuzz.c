@@ -57,18 +57,20 @@ fatbin_seeds(seed_fn sound, seed_fn unsound)
 static void
 ptx_seeds(seed_fn sound, seed_fn unsound)
 {
-    SEED(sound, PTX_HEADER ENTRY("cvt.rn.f32.u32 %r1,%r0; fma.rm.ftz.sat.f32 %r1,%r1,0f3F000000,1.5;"
-                                 "cvt.rn.f16x2.f32 %r2,%r1,%r1; min.NaN.f16x2 %r2,%r2,%r2;"
-                                 "mov.b64 %d1,{%r1,%r2}; div.s64 %d1,%d1,-3; mov.b64 {%r1,_},%d1;"
-                                 "mad.hi.cc.u32 %r3,%r1,%r0,7; bfi.b32 %r3,%r3,%r1,%r0,0x10;"
-                                 "set.ltu.and.u32.f32 %r3,%r1,%r2,!%p; testp.normal.f64 %p,%d1;"
-                                 "st.global.v2.u32 [%d0+8],{%r3,%r2};"));
-    SEED(sound, PTX_HEADER ".extern .shared .align 4 .b8 s[];" ENTRY(
-                    "\n.loc 1 2 3, function_name f, inlined_at 1 4 5\n"
-                    "L: atom.shared.cas.b32 %r1,[s],0,1; setp.eq.u32 %p,%r1,5; @%p bra L;"
-                    "shfl.sync.up.b32 %r1|%p,%r0,1,0,-1; bar.red.popc.u32 %r2,0,%p;"
-                    "vote.sync.ballot.b32 %r3,%p,-1; match.any.sync.b32 %r3,%r1,-1;"
-                    "T: .branchtargets M; brx.idx 0,T; M: exit;") ".file 1 \"a.cu\"\n.section .d {}");
+    SEED(sound,
+         PTX_HEADER ENTRY("cvt.rn.f32.u32 %r1,%r0; fma.rm.ftz.sat.f32 %r1,%r1,0f3F000000,1.5;"
+                          "cvt.rn.f16x2.f32 %r2,%r1,%r1; min.NaN.f16x2 %r2,%r2,%r2;"
+                          "mov.b64 %d1,{%r1,%r2}; div.s64 %d1,%d1,-3; mov.b64 {%r1,_},%d1;"
+                          "mad.hi.cc.u32 %r3,%r1,%r0,7; bfi.b32 %r3,%r3,%r1,%r0,0x10;"
+                          "set.ltu.and.u32.f32 %r3,%r1,%r2,!%p; testp.normal.f64 %p,%d1;"
+                          "st.global.v2.u32 [%d0+8],{%r3,%r2};"));
+    SEED(sound,
+         PTX_HEADER ".extern .shared .align 4 .b8 s[];" ENTRY(
+             "\n.loc 1 2 3, function_name f, inlined_at 1 4 5\n"
+             "L: atom.shared.cas.b32 %r1,[s],0,1; setp.eq.u32 %p,%r1,5; @%p bra L;"
+             "shfl.sync.up.b32 %r1|%p,%r0,1,0,-1; bar.red.popc.u32 %r2,0,%p;"
+             "vote.sync.ballot.b32 %r3,%p,-1; match.any.sync.b32 %r3,%r1,-1;"
+             "T: .branchtargets M; brx.idx 0,T; M: exit;") ".file 1 \"a.cu\"\n.section .d {}");
     SEED(sound, PTX_HEADER ".global .u8 t[]={37,42,100,37,115,0}; .const .u64 c=generic(t)+1;"
                            ".func (.param .b32 r) f(.param .b64 x){.param .b64 l; .reg .b64 %a;"
                            "ld.param.b64 %a,[x]; st.param.b64 [l],%a; st.param.b64 [x],t;"

@@ -125,7 +125,10 @@ def float_arithmetic() -> Iterator[Form]:
 
 def results_near_subnormal() -> Iterator[Form]:
     """With `.ftz`, a result just below the normal numbers shows when the flushing is done."""
-    for kind, bits, below_one, least in [("f32", 32, 0x3F7FFFF8, 1 << 23), ("f16", 16, 0x3BF8, 1024)]:
+    for kind, bits, below_one, least in [
+        ("f32", 32, 0x3F7FFFF8, 1 << 23),
+        ("f16", 16, 0x3BF8, 1024),
+    ]:
         start = (
             f"and.b{bits} %a, %a, 7; or.b{bits} %a, %a, {below_one};"
             f" and.b{bits} %b, %b, 7; or.b{bits} %b, %b, {least};"
@@ -252,7 +255,9 @@ def warp_operations() -> Iterator[Form]:
         for name, kind in [*product(["add", "min", "max"], WORDS), ("and", "b32"), ("xor", "b32")]:
             yield "=", f"{kind} {kind}", f"redux.sync.{name}.{kind} %d, %a, {members};"
     yield "=", "u32 pred", "bar.red.popc.u32 %d, 0, %a;"
-    yield from (("=", "pred pred pred", f"bar.red.{name}.pred %d, 1, %b;") for name in ["and", "or"])
+    yield from (
+        ("=", "pred pred pred", f"bar.red.{name}.pred %d, 1, %b;") for name in ["and", "or"]
+    )
     for name in ["laneid", *(f"lanemask_{order}" for order in ORDERS if order != "ne")]:
         yield "=", "u32", f"mov.u32 %d, %{name};"
 

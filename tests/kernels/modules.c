@@ -115,11 +115,11 @@ objects_are_linked_by_name(void **state UNUSED)
                        "ld.global.u32 %r1, [base]; ld.global.u32 %r2, [own];"
                        "ld.global.u32 %r3, [either]; add.u32 %r0, %r0, %r1;"
                        "add.u32 %r2, %r2, %r3; add.u32 %r0, %r0, %r2; st.global.u32 [%a], %r0;");
-    static const char second[] = PTX_HEADER
-        ".visible .global .u32 base = 20;\n.global .u32 own = 3;\n"
-        ".visible .global .u32 either = 4000;\n"
-        ".visible .func (.param .b32 r) get()\n"
-        "{ .reg .b32 %v; ld.global.u32 %v, [own]; st.param.b32 [r], %v; ret; }\n";
+    static const char second[] =
+        PTX_HEADER ".visible .global .u32 base = 20;\n.global .u32 own = 3;\n"
+                   ".visible .global .u32 either = 4000;\n"
+                   ".visible .func (.param .b32 r) get()\n"
+                   "{ .reg .b32 %v; ld.global.u32 %v, [own]; st.param.b32 [r], %v; ret; }\n";
     static struct image images[3];
     const void *objects[] = {images[1].bytes, images[2].bytes, NULL};
     struct wrapper wrapper = {0x466243b1, 2, images[0].bytes, objects};
@@ -252,8 +252,8 @@ static void
 a_refusal_is_for_one_kernel_and_leaves_its_parameters_known(void **state UNUSED)
 {
     struct kernels_attributes attributes;
-    struct kernels_kernel *kernel =
-        open_kernel(".func deep() { frob; }\n.entry fine() { /* } */ ret; }\n" KERNEL("call deep;"));
+    struct kernels_kernel *kernel = open_kernel(
+        ".func deep() { frob; }\n.entry fine() { /* } */ ret; }\n" KERNEL("call deep;"));
 
     for (int round = 0; round < 2; round++) {
         assert_false(KERNELS->describe(kernel, &attributes, &host.result));

@@ -14,8 +14,8 @@ static uint64_t operands[FORM_THREADS][FORM_OPERANDS];
 static uint64_t results[FORM_THREADS];
 
 /* Every argument of the driver's functions here is passed as a word, and none has more than 11. */
-typedef int (*driver_fn)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
-                         uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+typedef int (*driver_fn)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
+                         uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 
 static void
 call(const char *name, const uintptr_t words[11])
@@ -33,7 +33,7 @@ call(const char *name, const uintptr_t words[11])
 }
 
 #define CALL(name, ...) call(#name, (const uintptr_t[11]){__VA_ARGS__})
-#define AT(object) ((uintptr_t)&(object))
+#define AT(object) ((uintptr_t) & (object))
 
 static void
 run(const struct form *form, uintptr_t device_operands, uintptr_t device_results)

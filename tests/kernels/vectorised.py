@@ -7,10 +7,11 @@ import re
 import subprocess
 import sys
 
-# An instruction that computes on a whole vector. Moves do not count, since scalar code has them too.
+# An instruction that computes on a whole vector. Moves do not count: scalar code has them too.
 VECTOR = {
     "avx2": re.compile(r"\tv(?!mov|zero)\w+ .*%ymm"),
-    "sse2": re.compile(r"\t(?!mov|xorps|pxor)(p\w+|\w+p[sd]|cvt\w*(p[sd]|dq)\w*) .*%xmm"),
+    # Scalar code often clears a register by an exclusive or with itself.
+    "sse2": re.compile(r"\t(?!mov)(p\w+|\w+p[sd]|cvt\w*dq) +(\S+),(?!\2\n).*%xmm"),
     "neon": re.compile(r"\t(?!mov|dup)\w+\s.*\bv\d+\.(16b|8h|4s|2d)"),
 }
 # These have no loop over lanes, or only copy.

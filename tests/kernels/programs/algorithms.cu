@@ -48,7 +48,8 @@ sort_by_radix(const std::vector<int> &values)
 
     thrust::stable_sort_by_key(device_scores.begin(), device_scores.end(), device_order.begin(),
                                thrust::greater<float>());
-    std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return scores[a] > scores[b]; });
+    std::stable_sort(order.begin(), order.end(),
+                     [&](int a, int b) { return scores[a] > scores[b]; });
     CHECK(fetch(device_order) == order);
 }
 

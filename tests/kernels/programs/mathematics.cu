@@ -14,7 +14,7 @@ __host__ __device__ void
 evaluate(T x, T *to)
 {
     const T values[FUNCTIONS] = {
-        exp(-x),  log(x),  sin(x), cos(x),         tanh(x), pow(x, (T)1.7),
+        exp(-x), log(x),  sin(x), cos(x),         tanh(x), pow(x, (T)1.7),
         sqrt(x), cbrt(x), erf(x), atan2(x, (T)2), 3 / x,   fmod(x * 100, (T)7),
     };
 

@@ -47,8 +47,8 @@ reverse_and_count(int *results)
 
     int odd = __syncthreads_count(thread % 2);
 
-    results[thread] = values[THREADS - 1 - thread] + offset + odd +
-                      __popc(__ballot_sync(~0u, thread % 4 == 0));
+    results[thread] =
+        values[THREADS - 1 - thread] + offset + odd + __popc(__ballot_sync(~0u, thread % 4 == 0));
 }
 
 __global__ void
