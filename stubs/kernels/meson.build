@@ -1,5 +1,11 @@
 # Fusing would change results, and rows hold floats and integers by turns.
-kernels_args = ['-ffp-contract=off', '-fno-strict-aliasing', '-fno-math-errno', '-fno-trapping-math']
+kernels_args = ['-ffp-contract=off', '-fno-strict-aliasing']
+
+# Either would keep loops scalar.
+kernels_args += ['-fno-math-errno', '-fno-trapping-math']
+
+# Clang would warn of each loop that it leaves scalar. A test checks those that matter.
+kernels_args += cc.get_supported_arguments('-Wno-pass-failed')
 
 # The names of the libraries that are loaded on demand.
 if is_windows
@@ -9,7 +15,11 @@ if is_windows
         'CXX': '"libstdc++-6.dll"',
     }
 else
-    kernels_libraries = {'LZ4': '"liblz4.so.1"', 'ZSTD': '"libzstd.so.1"', 'CXX': '"libstdc++.so.6"'}
+    kernels_libraries = {
+        'LZ4': '"liblz4.so.1"',
+        'ZSTD': '"libzstd.so.1"',
+        'CXX': '"libstdc++.so.6"',
+    }
 endif
 kernels_config = configuration_data()
 foreach library, names : kernels_libraries
@@ -69,6 +79,7 @@ kernels_lib = static_library(
     'decode_memory.c',
     'effects.c',
     'emit.c',
+    'float_state.c',
     'footprints.c',
     'frames.c',
     'index.c',

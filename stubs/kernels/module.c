@@ -1,10 +1,10 @@
 /* The table that the module exports, and the functions in it that need no file of their own. */
 #include <assert.h>
-#include <fenv.h>
 #include <stdlib.h>
 
 #include "config.h"
 #include "container.h"
+#include "float_state.h"
 #include "kernels_config.h"
 #include "libraries.h"
 #include "machine.h"
@@ -110,22 +110,18 @@ kernel_name(const struct kernels_kernel *kernel)
     return kernel->function->name;
 }
 
-/*
- * The calling thread may round in another way, flush subnormals or trap, as a program built with
- * -ffast-math does. None of that may reach a kernel, and the kernel's flags may not reach it.
- */
 static void
-call_begin(fenv_t *callers, struct kernels_result *result)
+call_begin(struct float_state *callers, struct kernels_result *result)
 {
     result_clear(result);
-    fegetenv(callers);
-    fesetenv(FE_DFL_ENV);
+    float_state_reset(callers);
 }
 
 static bool
-call_end(const fenv_t *callers, const struct kernels_kernel *kernel, struct kernels_result *result)
+call_end(const struct float_state *callers, const struct kernels_kernel *kernel,
+         struct kernels_result *result)
 {
-    fesetenv(callers);
+    float_state_restore(callers);
     if (result->status == KERNELS_OK)
         return true;
     demangle_name(kernel_name(kernel), result->kernel, sizeof(result->kernel));
@@ -136,7 +132,7 @@ static bool
 describe(struct kernels_kernel *kernel, struct kernels_attributes *attributes,
          struct kernels_result *result)
 {
-    fenv_t callers;
+    struct float_state callers;
 
     call_begin(&callers, result);
     kernel_describe(kernel, attributes, result);
@@ -147,7 +143,7 @@ static bool
 check(struct kernels_kernel *kernel, const struct kernels_launch *launch,
       struct kernels_result *result)
 {
-    fenv_t callers;
+    struct float_state callers;
 
     call_begin(&callers, result);
     launch_check(kernel, launch, result);
@@ -158,7 +154,7 @@ static bool
 run(struct kernels_kernel *kernel, const struct kernels_launch *launch,
     struct kernels_result *result)
 {
-    fenv_t callers;
+    struct float_state callers;
 
     call_begin(&callers, result);
     launch_run(kernel, launch, result);
