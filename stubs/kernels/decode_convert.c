@@ -223,7 +223,7 @@ take_conversion_modifiers(struct decoder *decoder, struct instruction *conversio
 static void
 decode_cvt(struct decoder *decoder, int unused)
 {
-    enum type type = expect_type(decoder, TYPES_CONVERTIBLE | TYPES_HALF);
+    enum type type = expect_type(decoder, TYPES_CONVERTIBLE | ONLY(F16X2) | ONLY(BF16X2));
     struct instruction conversion = {
         .scalar = scalar_convert,
         .type = type_element(type),

@@ -13,7 +13,7 @@ static struct footprint *
 footprint_new(const struct kernels_allocation *allocation, enum kernels_access access)
 {
     struct footprint *footprint = calloc(1, sizeof(*footprint));
-    uint8_t *marks = calloc(allocation->size / 64 + 2, sizeof(uint64_t));
+    uint64_t *marks = calloc(allocation->size / 64 + 2, sizeof(uint64_t));
 
     if (!footprint || !marks) {
         free(footprint);
@@ -21,7 +21,7 @@ footprint_new(const struct kernels_allocation *allocation, enum kernels_access a
         return NULL;
     }
     footprint->facts = (struct kernels_footprint){*allocation, access, UINT64_MAX, 0};
-    footprint->marks = marks;
+    footprint->marks = (uint8_t *)marks;
     return footprint;
 }
 

@@ -38,14 +38,16 @@ if host_machine.cpu_family() == 'x86_64'
         vector_sets += {'avx2': avx2_args}
     endif
 endif
-kernels_config.set('KERNELS_WITH_AVX2', 'avx2' in vector_sets)
-configure_file(output: 'kernels_config.h', configuration: kernels_config)
 
 kernels_are_vectorised = (
     get_option('optimization') in ['2', '3']
     and get_option('b_sanitize') == 'none'
     and not get_option('b_coverage')
 )
+kernels_config.set('KERNELS_WITH_AVX2', 'avx2' in vector_sets)
+kernels_config.set('KERNELS_VECTORISED', kernels_are_vectorised)
+configure_file(output: 'kernels_config.h', configuration: kernels_config)
+
 kernels_vector_libs = {}
 kernels_vector_objects = []
 foreach set, args : vector_sets

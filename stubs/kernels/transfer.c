@@ -11,7 +11,12 @@
  */
 #include "vector.h"
 
+/* With sanitizers, all those copies would only be slow to compile. */
+#ifdef KERNELS_VECTORISED
 #define INLINE static inline __attribute__((always_inline))
+#else
+#define INLINE static
+#endif
 
 /* Up to so many lanes are quicker one by one than all at once. */
 #define FEW_LANES 12

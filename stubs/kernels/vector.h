@@ -1,6 +1,7 @@
 /* What rows.c and transfer.c share. Both are built once for each instruction set. */
 #pragma once
 
+#include "kernels_config.h"
 #include "machine.h"
 
 /* The build names the instruction set: VECTOR_NAME(load) is load_baseline or load_avx2. */
@@ -12,7 +13,10 @@
  * Marks a loop over lanes, none of which depends on another. Left to itself, a compiler fears that
  * rows overlap, or unrolls the loop before it thinks of vectors.
  */
-#ifdef __clang__
+#ifndef KERNELS_VECTORISED
+#define INDEPENDENT
+#define UNROLLED
+#elif defined(__clang__)
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
 #define UNROLLED _Pragma("unroll 8")
 #else
