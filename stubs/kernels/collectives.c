@@ -9,6 +9,7 @@
 
 #include "machine.h"
 
+/* PTX does not say what a shuffle reads from a lane that takes no part. Here it is 0. */
 struct offers {
     uint32_t lanes;
     uint32_t votes;
@@ -55,37 +56,48 @@ offer(struct offers *offers, const struct path *path, uint32_t lanes)
     }
 }
 
+/* Gives the lane that each lane reads, or -1 if that is out of range. No case takes a branch. */
+static void
+find_sources(const struct path *path, int *restrict sources)
+{
+    const uint32_t *choices = narrow_row(path->frame, path->at->from[1]);
+    const uint32_t *limits = narrow_row(path->frame, path->at->from[2]);
+    int if_up = -(path->at->variant == COLLECTIVE_SHUFFLE_UP);
+    int if_down = -(path->at->variant == COLLECTIVE_SHUFFLE_DOWN);
+    int if_xor = -(path->at->variant == COLLECTIVE_SHUFFLE_XOR);
+    int if_index = -(path->at->variant == COLLECTIVE_SHUFFLE_INDEX);
+
+    for (int lane = 0; lane < LANES; lane++) {
+        int choice = (int)(choices[lane] & 31);
+        int segment_bits = (int)(limits[lane] >> 8 & 31);
+        int bound = (lane & segment_bits) | ((int)(limits[lane] & 31) & ~segment_bits);
+        int indexed = (lane & segment_bits) | (choice & ~segment_bits);
+        int source = (if_up & (lane - choice)) | (if_down & (lane + choice)) |
+                     (if_xor & (lane ^ choice)) | (if_index & indexed);
+        int if_outside = (if_up & -(source < bound)) | (~if_up & -(source > bound));
+
+        sources[lane] = source | if_outside;
+    }
+}
+
 /* Returns the lanes whose source was in range. The others get their own value. */
 static uint32_t
 shuffle(const struct offers *offers, const struct path *path, uint32_t lanes)
 {
-    const uint32_t *choices = narrow_row(path->frame, path->at->from[1]);
-    const uint32_t *limits = narrow_row(path->frame, path->at->from[2]);
     uint32_t *results = narrow_row(path->frame, path->at->to[0]);
-    unsigned variant = path->at->variant;
-    uint32_t in_range = 0;
+    uint32_t in_range = lanes;
+    int sources[LANES];
 
+    find_sources(path, sources);
     while (lanes) {
-        int lane = (int)lanes_take(&lanes);
-        int choice = (int)(choices[lane] & 31);
-        int segment_bits = (int)(limits[lane] >> 8 & 31);
-        int bound = (lane & segment_bits) | ((int)(limits[lane] & 31) & ~segment_bits);
-        int source = (lane & segment_bits) | (choice & ~segment_bits);
+        unsigned lane = lanes_take(&lanes);
 
-        if (variant == COLLECTIVE_SHUFFLE_UP)
-            source = lane - choice;
-        else if (variant == COLLECTIVE_SHUFFLE_DOWN)
-            source = lane + choice;
-        else if (variant == COLLECTIVE_SHUFFLE_XOR)
-            source = lane ^ choice;
-
-        bool is_valid = variant == COLLECTIVE_SHUFFLE_UP ? source >= bound : source <= bound;
-
-        if (!is_valid)
-            source = lane;
-        in_range |= (uint32_t)is_valid << lane;
-        /* PTX does not say what a lane gives that takes no part. */
-        results[lane] = offers->lanes >> source & 1 ? offers->low[source] : 0;
+        if (sources[lane] >= 0) {
+            results[lane] = offers->low[sources[lane]];
+        } else {
+            results[lane] = offers->low[lane];
+            in_range &= ~(UINT32_C(1) << lane);
+        }
     }
     return in_range;
 }
@@ -169,25 +181,39 @@ take_results(const struct offers *offers, const struct path *path, uint32_t lane
         predicate_write(path->frame, instruction->to[1], lanes, predicate);
 }
 
-bool
-collective_try(struct warp *warp, const struct instruction *instruction, uint32_t lanes)
+/* Whether each of the lanes is its own member, and waits for no live lane outside them. */
+static bool
+is_complete(const uint32_t *members, uint32_t lanes, uint32_t live)
 {
-    struct path path = {.frame = warp->frame, .at = instruction};
-    const uint32_t *members = members_of(&path);
+    uint32_t common = ALL_LANES;
     uint32_t everyone = 0;
     uint32_t in_own_mask = 0;
-    struct offers offers;
 
+    if (lanes == live) {
+        for (unsigned lane = 0; lane < LANES; lane++)
+            common &= members[lane];
+        if (common == ALL_LANES)
+            return true;
+    }
     for (uint32_t left = lanes; left;) {
         unsigned lane = lanes_take(&left);
 
         everyone |= members[lane];
         in_own_mask |= members[lane] & UINT32_C(1) << lane;
     }
-    if (in_own_mask != lanes || (everyone & warp->lanes) != lanes)
+    return in_own_mask == lanes && (everyone & live) == lanes;
+}
+
+bool
+collective_try(struct warp *warp, const struct instruction *instruction, uint32_t lanes)
+{
+    struct path path = {.frame = warp->frame, .at = instruction};
+
+    if (!is_complete(members_of(&path), lanes, warp->lanes))
         return false;
-    offers.lanes = 0;
-    offers.votes = 0;
+
+    struct offers offers = {0};
+
     offer(&offers, &path, lanes);
     take_results(&offers, &path, lanes);
     return true;

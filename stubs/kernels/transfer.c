@@ -20,6 +20,7 @@
 
 /* Up to so many lanes are quicker one by one than all at once. */
 #define FEW_LANES 12
+#define PREFETCH_DISTANCE 2048
 
 enum shape {
     SHAPE_UNKNOWN, /* it must go lane by lane */
@@ -264,6 +265,9 @@ load_row(struct element element, enum shape shape, const struct pattern *pattern
     if (shape == SHAPE_UNIFORM) {
         broadcast(element.row, first, lanes, size);
     } else if (shape == SHAPE_CONSECUTIVE && element.stride == size) {
+        /* Later warps will very likely go on from here. A prefetch cannot fault. */
+        __builtin_prefetch((const void *)((uintptr_t)first + PREFETCH_DISTANCE));
+        __builtin_prefetch((const void *)((uintptr_t)first + PREFETCH_DISTANCE + 64));
         INDEPENDENT
         for (unsigned lane = 0; lane < LANES; lane++)
             load_one(element.row, lane, first + (size_t)lane * size, size);
