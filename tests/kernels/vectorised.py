@@ -9,13 +9,13 @@ import sys
 
 # An instruction that computes on a whole vector. Moves do not count: scalar code has them too.
 VECTOR = {
-    "avx2": re.compile(r"\tv(?!mov|zero)\w+ .*%ymm"),
+    "avx2": re.compile(r"\tv(?!mov|zero)\w+ .*%ymm|\tvcvtpd2ps"),
     # Scalar code often clears a register by an exclusive or with itself.
-    "sse2": re.compile(r"\t(?!mov)(p\w+|\w+p[sd]|cvt\w*dq) +(\S+),(?!\2\n).*%xmm"),
+    "sse2": re.compile(r"\t(?!mov|\w*xor\w* +(\S+),\1\n)(p\w+|\w+p[sd]|cvt\w*dq) .*%xmm"),
     "neon": re.compile(r"\t(?!mov|dup)\w+\s.*\bv\d+\.(16b|8h|4s|2d)"),
 }
 # These have no loop over lanes, or only copy.
-NOT_ARITHMETIC = r"\w+_PRED|MOVE_\d+"
+NOT_ARITHMETIC = r"\w+_PRED|MOVE_\d+|\w+_HALF"
 # What the instruction set has no instructions for, or the compiler finds slower in vectors.
 SCALAR = {
     "avx2": r"",
