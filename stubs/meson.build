@@ -106,7 +106,7 @@ nvcudla_lib = shared_library(
 subdir('kernels')
 subdir('cuda')
 
-fake_libs = [core_lib, nvcudla_lib, nvsci_libs, cuda_lib, cudart_libs]
+fake_libs = [core_lib, nvcudla_lib, nvsci_libs, cuda_lib, cudart_libs, kernels_module]
 fake_control_dep = declare_dependency(
     link_with: [core_lib, nvsci_libs],
     include_directories: [public_include, fake_include],

@@ -203,6 +203,11 @@ void memory_release_all(const struct context *context);
 /* Tells a pool that the program has freed `size` bytes of it. */
 void pool_count_free(void *pool, size_t size);
 
+/* ---- execution.c ---- */
+
+/* Writes what the kernels that have ended have printed. Gives up the lock if there is any. */
+void flush_kernel_output(void);
+
 /* ---- variable.c ---- */
 
 /* Forgets the modules' variables in a context that is losing its memory. */

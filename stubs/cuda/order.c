@@ -120,6 +120,14 @@ reach(struct dlf_point point, enum wait_kind kind)
     return CUDA_ERROR_UNKNOWN;
 }
 
+/* What follows any wait that was not in vain. */
+static int
+conclude_wait(const struct context *context)
+{
+    flush_kernel_output();
+    return context_error(context);
+}
+
 int
 host_wait(struct context *context, struct dlf_point point, enum wait_kind kind)
 {
@@ -130,7 +138,7 @@ host_wait(struct context *context, struct dlf_point point, enum wait_kind kind)
     int status = reach(point, kind);
 
     if (!status || kind == WAIT_UNLESS_BLOCKED)
-        status = context_error(context);
+        status = conclude_wait(context);
     dlf_undo_now(&hold);
     return status;
 }
@@ -186,7 +194,7 @@ reach_goals(struct context *context, const struct goal *goals, size_t count, enu
     }
     dlf_undo_now(&hold_streams);
     if (!status)
-        status = context_error(context);
+        status = conclude_wait(context);
     dlf_undo_now(&hold_context);
     return status;
 }

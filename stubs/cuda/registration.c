@@ -26,7 +26,7 @@ DLS_EXPORT struct dlf_binary *
 dlf_cuda_add_binary(const void *image)
 {
     DLF_SCOPE int scope = begin_early();
-    struct module *module = module_new(image);
+    struct module *module = module_new(image, 0);
 
     if (module)
         dlf_exempt(module);

@@ -2,6 +2,7 @@
 #include "runtime.h"
 
 #include <limits.h>
+#include <string.h>
 
 /* An argument of one launch may be computed by a function that makes another. */
 #define NESTED_LAUNCHES 32
@@ -111,23 +112,37 @@ __cudaGetKernel(const void **kernel, const void *host_function)
 }
 
 static int
-launch(const void *kernel, dim3 grid, dim3 block, void **arguments, size_t shared,
-       cudaStream_t stream)
+launch(const struct cudaLaunchConfig_st *given, const void *kernel, void **arguments)
 {
-    const unsigned blocks[] = {grid.x, grid.y, grid.z}, threads[] = {block.x, block.y, block.z};
+    const unsigned grid[] = {given->gridDim.x, given->gridDim.y, given->gridDim.z};
+    const unsigned block[] = {given->blockDim.x, given->blockDim.y, given->blockDim.z};
+    unsigned shared =
+        given->dynamicSmemBytes < UINT_MAX ? (unsigned)given->dynamicSmemBytes : UINT_MAX;
+    const CUlaunchConfig shape = {grid[0],        grid[1],       grid[2],
+                                  block[0],       block[1],      block[2],
+                                  shared,         given->stream, (void *)given->attrs,
+                                  given->numAttrs};
     CUfunction function;
     int status = dlf_cuda_find_kernel(&function, kernel);
 
     if (status)
         return status;
-    status =
-        cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                       shared < UINT_MAX ? (unsigned)shared : UINT_MAX, stream, arguments, NULL);
+    status = cuLaunchKernelEx(&shape, function, arguments, NULL);
     /* Before CUDA 13, a bad shape has a status of its own. */
     if (status == cudaErrorInvalidValue && runtime_release < 13 &&
-        !dlf_cuda_is_launch_shape(blocks, threads))
+        !dlf_cuda_is_launch_shape(grid, block))
         return cudaErrorInvalidConfiguration;
     return status;
+}
+
+DLS_EXPORT cudaError_t
+cudaLaunchKernelExC(const cudaLaunchConfig_t *shape, const void *kernel, void **arguments)
+{
+    DLF_SCOPE int status = runtime_begin(__func__);
+
+    if (!status)
+        status = shape ? launch(shape, kernel, arguments) : runtime_null_argument();
+    return runtime_result(status);
 }
 
 DLS_EXPORT cudaError_t
@@ -135,6 +150,140 @@ cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **arguments, si
                  cudaStream_t stream)
 {
     DLF_SCOPE int status = runtime_begin(__func__);
+    const cudaLaunchConfig_t shape = {grid, block, shared, stream, NULL, 0};
 
-    return runtime_result(status ? status : launch(kernel, grid, block, arguments, shared, stream));
+    return runtime_result(status ? status : launch(&shape, kernel, arguments));
+}
+
+DLS_EXPORT cudaError_t
+cudaLaunchCooperativeKernel(const void *kernel, dim3 grid, dim3 block, void **arguments,
+                            size_t shared, cudaStream_t stream)
+{
+    DLF_SCOPE int status = runtime_begin(__func__);
+    const cudaLaunchConfig_t shape = {grid, block, shared, stream, NULL, 0};
+
+    return runtime_result(status ? status : launch(&shape, kernel, arguments));
+}
+
+/* runtime_begin() for a call about a kernel, which it finds. */
+static int
+begin_with(const char *call, const void *kernel, CUfunction *function)
+{
+    int status = runtime_begin(call);
+
+    return status ? status : dlf_cuda_find_kernel(function, kernel);
+}
+
+/* A cudaFunction_t and a cudaKernel_t are one thing here. */
+static cudaError_t
+get_handle(const char *call, void *handle, const void *kernel)
+{
+    CUfunction function = NULL;
+    DLF_SCOPE int status = begin_with(call, kernel, &function);
+
+    if (status || !handle)
+        return runtime_result(status ? status : runtime_null_argument());
+    memcpy(handle, &function, sizeof(void *));
+    return cudaSuccess;
+}
+
+DLS_EXPORT cudaError_t
+cudaGetFuncBySymbol(cudaFunction_t *function, const void *kernel)
+{
+    return get_handle(__func__, function, kernel);
+}
+
+DLS_EXPORT cudaError_t
+cudaGetKernel(cudaKernel_t *handle, const void *kernel)
+{
+    return get_handle(__func__, handle, kernel);
+}
+
+DLS_EXPORT cudaError_t
+cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const void *kernel)
+{
+    CUfunction function = NULL;
+    DLF_SCOPE int status = begin_with(__func__, kernel, &function);
+    int values[CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT + 1];
+
+    for (size_t i = 0; i < DLS_COUNT(values) && !status; i++)
+        status = cuFuncGetAttribute(&values[i], (CUfunction_attribute)i, function);
+    if (status || !attributes)
+        return runtime_result(status ? status : runtime_null_argument());
+
+    const struct cudaFuncAttributes all = {
+        .sharedSizeBytes = values[CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES],
+        .constSizeBytes = values[CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES],
+        .localSizeBytes = values[CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES],
+        .maxThreadsPerBlock = values[CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK],
+        .numRegs = values[CU_FUNC_ATTRIBUTE_NUM_REGS],
+        .ptxVersion = values[CU_FUNC_ATTRIBUTE_PTX_VERSION],
+        .binaryVersion = values[CU_FUNC_ATTRIBUTE_BINARY_VERSION],
+        .maxDynamicSharedSizeBytes = values[CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES],
+        .preferredShmemCarveout = values[CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT],
+    };
+
+    /* CUDA 11's struct ends before the reserved part. */
+    memcpy(attributes, &all,
+           runtime_release < 12 ? offsetof(struct cudaFuncAttributes, reserved) : sizeof(all));
+    return cudaSuccess;
+}
+
+DLS_EXPORT cudaError_t
+cudaFuncSetAttribute(const void *kernel, enum cudaFuncAttribute attribute, int value)
+{
+    CUfunction function = NULL;
+    DLF_SCOPE int status = begin_with(__func__, kernel, &function);
+
+    if (!status)
+        status = cuFuncSetAttribute(function, (CUfunction_attribute)attribute, value);
+    return runtime_result(status);
+}
+
+DLS_EXPORT cudaError_t
+cudaFuncSetCacheConfig(const void *kernel, enum cudaFuncCache preference)
+{
+    CUfunction function = NULL;
+    DLF_SCOPE int status = begin_with(__func__, kernel, &function);
+
+    if (!status)
+        status = cuFuncSetCacheConfig(function, (CUfunc_cache)preference);
+    return runtime_result(status);
+}
+
+DLS_EXPORT cudaError_t
+cudaFuncGetName(const char **name, const void *kernel)
+{
+    CUfunction function = NULL;
+    DLF_SCOPE int status = begin_with(__func__, kernel, &function);
+
+    if (!status)
+        status = cuFuncGetName(name, function);
+    return runtime_result(status);
+}
+
+DLS_EXPORT cudaError_t
+cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *kernel, int threads,
+                                              size_t dynamic_shared)
+{
+    CUfunction function = NULL;
+    DLF_SCOPE int status = begin_with(__func__, kernel, &function);
+
+    if (!status)
+        status =
+            cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, dynamic_shared);
+    return runtime_result(status);
+}
+
+DLS_EXPORT cudaError_t
+cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, const void *kernel, int threads,
+                                                       size_t dynamic_shared, unsigned int flags)
+{
+    CUfunction function = NULL;
+    DLF_SCOPE int status = begin_with(__func__, kernel, &function);
+
+    if (!status)
+        status = cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, function, threads,
+                                                                      dynamic_shared, flags);
+    return runtime_result(status);
 }

@@ -20,8 +20,14 @@ drop(struct storage *storage)
 void
 storages_drop(struct context *context)
 {
-    while (list_next(&context->storages))
-        drop(list_next(&context->storages));
+    while (list_next(&context->storages)) {
+        struct storage *storage = list_next(&context->storages);
+
+        if (storage->owns_module)
+            module_close(storage->module);
+        else
+            drop(storage);
+    }
 }
 
 void
@@ -58,7 +64,37 @@ allocate(struct variable *variable, const struct context *context, int *status)
     return dlf_range_start(range);
 }
 
-const struct storage *
+static void
+write_first_value(struct storage *storage, size_t index)
+{
+    const struct module *module = storage->module;
+    struct variable *variable = &module->variables[index];
+    struct dlf_range *range = dlf_range_at(storage->addresses[index]);
+    struct kernels_result result;
+
+    if (variable->is_managed && variable->has_value)
+        return;
+    if (!module->code || index >= interpreter->variable_count(module->code)) {
+        if (!variable->has_value)
+            dlf_say_as(DLASHIM_LOG_NOTE, MSG_KERNEL,
+                       "variable %s starts as zeros, since no PTX gives its first value; build "
+                       "with `dlashim build` if it has another",
+                       variable->name);
+        variable->has_value = true;
+        return;
+    }
+    variable->has_value =
+        interpreter->initialize(module->code, index, storage->addresses,
+                                dlf_block_view(range->block, dlf_range_start(range)), &result);
+    if (variable->has_value)
+        return;
+    /* Only what uses the variable is refused. */
+    memory_release(range);
+    variable->managed = NULL;
+    storage->addresses[index] = 0;
+}
+
+struct storage *
 require_storage(struct module *module, struct context *context, int *status)
 {
     struct storage *storage = list_next(&module->storages);
@@ -78,6 +114,8 @@ require_storage(struct module *module, struct context *context, int *status)
     list_add(&context->storages, &storage->in_context, storage);
     for (size_t i = 0; i < module->variable_count && !*status; i++)
         storage->addresses[i] = allocate(&module->variables[i], context, status);
+    for (size_t i = 0; i < module->variable_count && !*status; i++)
+        write_first_value(storage, i);
     if (!*status)
         return storage;
     drop(storage);
@@ -89,8 +127,15 @@ find_variable(struct module *module, struct context *context, const char *name, 
 {
     const struct storage *storage = require_storage(module, context, status);
 
-    for (size_t i = 0; storage && i < module->variable_count; i++)
-        if (strcmp(module->variables[i].name, name) == 0)
-            return dlf_range_at(storage->addresses[i]);
+    for (size_t i = 0; storage && i < module->variable_count; i++) {
+        if (strcmp(module->variables[i].name, name) != 0)
+            continue;
+        if (!storage->addresses[i])
+            *status = dlf_refuse(CUDA_ERROR_NOT_SUPPORTED, MSG_KERNEL,
+                                 "the fake CUDA cannot work out the first value of variable %s; "
+                                 "use cuda=real on a GPU",
+                                 name);
+        return dlf_range_at(storage->addresses[i]);
+    }
     return NULL;
 }

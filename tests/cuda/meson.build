@@ -9,11 +9,19 @@ foreach name : ['objects', 'order']
     test(name, program, suite: 'cuda', kwargs: on_fakes + {'env': fake_env + {'DLASHIM_CHECK': 'off'}})
 endforeach
 
+test(
+    'kernels',
+    executable('cuda-kernels', 'kernels.c', dependencies: [support_dep, dlashim_dep]),
+    suite: 'cuda',
+    kwargs: on_fakes,
+)
+
 # tests/gpu/run builds this too, for a real driver. Its refusals' messages are tested above.
 behaviour = executable(
     'cuda-behaviour',
     'behaviour/contexts.c',
     'behaviour/graphs.c',
+    'behaviour/kernels.c',
     'behaviour/main.c',
     'behaviour/memory.c',
     'behaviour/order.c',
@@ -27,6 +35,7 @@ test(
     suite: 'cuda',
     protocol: 'tap',
     env: test_env + {'DLASHIM_LOG': 'off'},
+    depends: fake_libs,
     timeout: 120,
 )
 

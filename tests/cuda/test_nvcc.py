@@ -1,4 +1,4 @@
-"""Kernel launches as nvcc really compiles them, linked in its default way."""
+"""Whole programs as nvcc really compiles them, linked in its default way."""
 
 import os
 import shutil
@@ -7,33 +7,96 @@ from pathlib import Path
 
 import pytest
 
-STUBS = Path(os.environ["DLASHIM_TEST_BUILD"]) / "stubs"
+SOURCE = Path(os.environ["DLASHIM_TEST_SOURCE"])
+BUILD = Path(os.environ["DLASHIM_TEST_BUILD"])
+PROGRAMS = SOURCE / "tests/kernels/programs"
+KERNEL = Path(__file__).with_name("kernel.cu")
+PTX = "-arch=compute_87"  # With no machine code to make, nvcc is much quicker.
 NVCC = shutil.which("nvcc")
 pytestmark = pytest.mark.skipif(not NVCC, reason="there is no nvcc on PATH")
 
 
-@pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    path = tmp_path_factory.mktemp("nvcc") / "kernel"
-    source = Path(__file__).with_name("kernel.cu")
-    subprocess.run([NVCC, source, "-o", path, "-L", STUBS / "cuda"], check=True)
+def build(folder, *arguments):
+    path = folder / "program"
+    subprocess.run([NVCC, "-o", path, "-L", BUILD / "stubs/cuda", *arguments], check=True)
     return path
 
 
-def run(program, options):
-    variables = {"LD_LIBRARY_PATH": str(STUBS / "cuda"), "DLASHIM_FAKE": options}
-    return subprocess.run([program], env=variables, capture_output=True, text=True, check=True)
+def dlashim(*arguments, status=0):
+    done = subprocess.run([BUILD / "tools/dlashim", *arguments], capture_output=True, text=True)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
 
 
-def test_every_launch_fails_with_the_kernels_name(program):
-    result = run(program, "")
-    assert result.stdout == "cudaErrorNotSupported 0\n"
-    lines = result.stderr.splitlines()
-    assert ["error [kernel]" in line and "fill_boxes" in line for line in lines] == [True, True]
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("nvcc"), KERNEL, PTX, "-lineinfo")
+
+
+def test_kernels_run_and_their_text_comes_at_the_next_wait(program):
+    done = dlashim("run", "--strict", program)
+    assert (done.stdout, done.stderr) == ("cudaSuccess\nkernel\nkernel\n10 26 102\n", "")
+
+
+def test_a_fault_is_named_once_with_its_line(program):
+    done = dlashim("run", program, "overrun")
+    assert done.stdout.endswith("cudaErrorIllegalAddress\n")
+    (line,) = done.stderr.splitlines()
+    assert "error [out-of-bounds] kernel fill_boxes(int) failed at " in line
+    assert "kernel.cu:12 " in line
+
+
+def test_with_kernels_fail_every_launch_fails_by_name(program):
+    done = dlashim("run", "--kernels=fail", program)
+    assert done.stdout == "cudaErrorNotSupported\n10 20 100\n"
+    lines = done.stderr.splitlines()
+    assert ["error [kernel]" in line and "fill_boxes(int)" in line for line in lines] == [True] * 2
 
 
 def test_a_skipped_kernel_is_noted_once(program):
-    result = run(program, "kernels=skip")
-    assert result.stdout == "cudaSuccess 0\n"
-    lines = result.stderr.splitlines()
-    assert ["note [kernel]" in line and "fill_boxes" in line for line in lines] == [True]
+    done = dlashim("run", "--kernels=skip", program)
+    assert done.stdout == "cudaSuccess\n10 20 100\n"
+    (line,) = done.stderr.splitlines()
+    assert "note [kernel] kernel fill_boxes(int) is skipped" in line
+
+
+def test_without_ptx_the_flag_is_given_and_variables_still_work(tmp_path):
+    done = dlashim("run", build(tmp_path, KERNEL, "-gencode", "arch=compute_87,code=sm_87"))
+    assert done.stdout == "cudaErrorNotSupported\n0 0 0\n"
+    assert "kernel fill_boxes(int) cannot run" in done.stderr
+    assert "-gencode arch=compute_87,code=compute_87" in done.stderr
+    assert "variable boxes starts as zeros" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        f"algorithms.cu {PTX}",
+        f"language.cu {PTX} -G",
+        "linked.cu linked_part.cu -arch=sm_87 -rdc=true",
+        f"mathematics.cu {PTX} --use_fast_math",
+        f"warps.cu {PTX} --default-stream=per-thread",
+    ],
+)
+def test_a_program_that_checks_itself(arguments, tmp_path):
+    words = [PROGRAMS / word if word.endswith(".cu") else word for word in arguments.split()]
+    assert dlashim("run", "--strict", build(tmp_path, *words)).stderr == ""
+
+
+def test_printf_and_assert(tmp_path):
+    done = dlashim("run", build(tmp_path, PROGRAMS / "printing.cu", PTX))
+    assert done.stdout == (PROGRAMS / "printing.txt").read_text()
+    assert "error [kernel]" in done.stderr
+
+
+def test_the_example_prints_what_it_does_on_a_gpu(tmp_path):
+    """tests/gpu/run holds a GPU to the same lines."""
+    libraries = ["-I", SOURCE / "include", "-L", BUILD / "src", "-lcudla"]
+    example = build(tmp_path, SOURCE / "examples/gpu.cu", PTX, *libraries)
+    plane = "fp16:dla_linear:1x1x60x150"
+    dlashim("synth", "-o", tmp_path / "net", "--input", f"in:{plane}", "--output", f"out:{plane}")
+    for mode in ["eager", "lazy"]:
+        options = ["--strict", "--outputs=echo", f"--complete={mode}"]
+        assert dlashim("run", *options, example, tmp_path / "net").stdout.splitlines() == [
+            f"frame {frame}: 81 pixels around ({13 + 9 * frame}, 22)" for frame in range(3)
+        ]

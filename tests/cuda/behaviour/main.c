@@ -200,8 +200,8 @@ int
 main(int argc, char **argv)
 {
     /* The first case needs a process that has not used CUDA, and the last ruins a real driver's. */
-    const struct test_case *groups[] = {context_cases, memory_cases, order_cases, per_thread_cases,
-                                        graph_cases};
+    const struct test_case *groups[] = {context_cases,    memory_cases, order_cases,
+                                        per_thread_cases, graph_cases,  kernel_cases};
     int count = 0;
 
     (void)argc;

@@ -1,0 +1,352 @@
+/*
+ * A kernel as work on a stream. The interpreter runs it without the lock, and calls back here for
+ * the allocation behind each address that it meets. When the kernel has ended, the bytes that it
+ * touched go to the race checks, and a fault becomes the context's sticky error.
+ */
+#include "module.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* An address that is further than this from every allocation is an overrun of none. */
+#define NEAR (UINT64_C(1) << 20)
+/* Past this, printed text is written out without waiting for the program to wait. */
+#define OUTPUT_MAX ((size_t)8 << 20)
+
+/* An array that grows. */
+struct pile {
+    void *items;           /* owned */
+    size_t size, capacity; /* in bytes */
+};
+
+struct execution {
+    struct dlf_work work;
+    struct launch *launch; /* held */
+    bool is_skipped;       /* the context had failed before its turn */
+    bool has_footprints;   /* the race checks are on */
+    bool is_short_of_memory;
+    struct pile blocks;     /* of pointers to those that it uses, each held */
+    struct pile footprints; /* of pointers, each owned until it is declared */
+    struct pile output;     /* of text */
+    struct kernels_result result;
+    /* The addresses of the module's variables, and then a copy of the parameters. */
+    uint64_t words[];
+};
+
+static struct pile unwritten_output;
+
+static bool
+pile_add(struct pile *pile, const void *item, size_t size)
+{
+    if (size > pile->capacity - pile->size) {
+        size_t capacity = 2 * (pile->size + size);
+        void *grown = realloc(pile->items, capacity);
+
+        if (!grown)
+            return false;
+        pile->items = grown;
+        pile->capacity = capacity;
+    }
+    if (size)
+        memcpy((char *)pile->items + pile->size, item, size);
+    pile->size += size;
+    return true;
+}
+
+/* Needs no lock. */
+static void
+write_out(struct pile *output)
+{
+    fwrite(output->items, 1, output->size, stdout);
+    fflush(stdout);
+    free(output->items);
+    *output = (struct pile){0};
+}
+
+/* As on a GPU, a kernel's text appears when the program next waits, and so always in one order. */
+void
+flush_kernel_output(void)
+{
+    struct pile output = unwritten_output;
+
+    if (!output.size || dlf_thread()->internal)
+        return;
+    unwritten_output = (struct pile){0};
+
+    struct dlf_pause pause = dlf_pause();
+
+    write_out(&output);
+    dlf_resume(pause);
+}
+
+/* ---- What the interpreter calls, without the lock ---- */
+
+static void
+lock(void)
+{
+    dlf_resume((struct dlf_pause){.depth = 1, .call = "a kernel"});
+}
+
+static const struct dlf_range *
+range_nearest(uint64_t address)
+{
+    const struct dlf_range *before = dlf_range_before(address), *after = dlf_range_after(address);
+    uint64_t behind = UINT64_MAX, ahead = after ? dlf_range_start(after) - address : UINT64_MAX;
+
+    if (before && dlf_block_holds(before->block, address, 1))
+        return before;
+    if (before)
+        behind = address - dlf_range_start(before) - before->block->size;
+    if (behind > NEAR && ahead > NEAR)
+        return NULL;
+    /* Indices run past an end more often than before a start, so a tie goes to the former. */
+    return behind <= ahead ? before : after;
+}
+
+static bool
+find(void *data, uint64_t address, struct kernels_allocation *allocation)
+{
+    struct execution *execution = data;
+
+    lock();
+
+    const struct dlf_range *range = range_nearest(address);
+    bool held = range && pile_add(&execution->blocks, &range->block, sizeof(void *));
+
+    if (held)
+        *allocation = (struct kernels_allocation){
+            .base = dlf_range_start(range),
+            .size = range->block->size,
+            .bytes = dlf_block_view(range->block, dlf_range_start(range)),
+            .writable = !range->is_constant,
+            .owner = dlf_ref(range->block),
+        };
+    else if (range)
+        execution->is_short_of_memory = true;
+    dlf_pause();
+    return held;
+}
+
+static void
+keep_footprint(void *data, struct kernels_footprint *footprint)
+{
+    struct execution *execution = data;
+
+    if (pile_add(&execution->footprints, &footprint, sizeof(void *)))
+        return;
+    interpreter->free_footprint(footprint);
+    execution->is_short_of_memory = true;
+}
+
+static bool
+is_still_wanted(void *data)
+{
+    const struct execution *execution = data;
+
+    lock();
+
+    bool wanted = !execution->work.abandoned;
+
+    dlf_pause();
+    return wanted;
+}
+
+static void
+keep_text(void *data, const char *text, size_t length)
+{
+    struct execution *execution = data;
+
+    if (!pile_add(&execution->output, text, length))
+        execution->is_short_of_memory = true;
+    if (execution->output.size > OUTPUT_MAX)
+        write_out(&execution->output);
+}
+
+/* ---- How the race checks read a footprint ---- */
+
+static bool
+next_run(const void *footprint, uint64_t from, struct dlf_bytes *run)
+{
+    struct kernels_run found;
+
+    if (!interpreter->runs(footprint, from, &found, 1))
+        return false;
+    *run = (struct dlf_bytes){found.offset, found.offset + found.size};
+    return true;
+}
+
+static bool
+source_of(const void *footprint, uint64_t offset, const char **file, uint32_t *line)
+{
+    return interpreter->source(footprint, offset, file, line);
+}
+
+static void
+free_footprint(void *footprint)
+{
+    interpreter->free_footprint(footprint);
+}
+
+/* ---- The work ---- */
+
+static struct context *
+context_of(const struct dlf_work *work)
+{
+    return ((struct stream *)work->queue)->context;
+}
+
+static void
+begin(struct dlf_work *work)
+{
+    struct execution *execution = (struct execution *)work;
+
+    execution->is_skipped = context_error(context_of(work)) != 0;
+    execution->has_footprints = dlf_state()->options.races != DLF_RACES_OFF;
+}
+
+static void
+run(struct dlf_work *work)
+{
+    struct execution *execution = (struct execution *)work;
+    struct kernels_launch launch = execution->launch->shape;
+
+    if (execution->is_skipped)
+        return;
+    launch.variables = execution->words;
+    launch.host = (struct kernels_host){
+        .data = execution,
+        .find = find,
+        .touched = execution->has_footprints ? keep_footprint : NULL,
+        .progress = is_still_wanted,
+        .print = keep_text,
+    };
+    interpreter->launch(execution->launch->function->kernel, &launch, &execution->result);
+}
+
+static void
+declare_footprints(struct execution *execution)
+{
+    static const struct dlf_footprint_type type = {next_run, source_of, free_footprint};
+    static const enum dlf_mode modes[KERNELS_ACCESS_COUNT] = {
+        [KERNELS_READ] = DLF_READ,
+        [KERNELS_WRITE] = DLF_WRITE,
+        [KERNELS_ATOMIC_READ] = DLF_ATOMIC_READ,
+        [KERNELS_ATOMIC_WRITE] = DLF_ATOMIC_WRITE,
+    };
+    struct kernels_footprint **footprints = execution->footprints.items;
+
+    for (size_t i = 0; i < execution->footprints.size / sizeof(void *); i++) {
+        const struct dlf_access access = {
+            .block = footprints[i]->allocation.owner,
+            .mode = modes[footprints[i]->access],
+            .offset = footprints[i]->begin,
+            .size = footprints[i]->end - footprints[i]->begin,
+            .type = &type,
+            .footprint = footprints[i],
+            .name = execution->launch->function->title,
+        };
+
+        dlf_declare(&execution->work, &access);
+    }
+}
+
+static int
+error_for(enum kernels_status status)
+{
+    switch (status) {
+    case KERNELS_ILLEGAL_ADDRESS:
+        return CUDA_ERROR_ILLEGAL_ADDRESS;
+    case KERNELS_MISALIGNED:
+        return CUDA_ERROR_MISALIGNED_ADDRESS;
+    case KERNELS_ASSERT:
+        return CUDA_ERROR_ASSERT;
+    case KERNELS_ENDLESS:
+        return CUDA_ERROR_LAUNCH_TIMEOUT;
+    case KERNELS_STACK_OVERFLOW:
+        return CUDA_ERROR_HARDWARE_STACK_ERROR;
+    case KERNELS_TRAP:
+        return CUDA_ERROR_LAUNCH_FAILED;
+    case KERNELS_NO_MEMORY:
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    default:
+        return CUDA_ERROR_NOT_SUPPORTED;
+    }
+}
+
+/* What the interpreter cannot know of an address that is in no allocation, or "". */
+static const char *
+advice_on(const struct kernels_result *result)
+{
+    if (result->status != KERNELS_ILLEGAL_ADDRESS || *result->cure)
+        return "";
+    if (dlf_is_token(result->address))
+        return "; pass the pointer that CUDA gave, not the one that cuDLA did";
+    return "; check the index, and that the pointer is to live device, pinned or managed memory";
+}
+
+static void
+report_failure(const struct execution *execution)
+{
+    const struct kernels_result *result = &execution->result;
+    char text[DLS_MESSAGE_MAX];
+
+    interpreter->explain(result, text, sizeof(text));
+    dlf_say_as(DLASHIM_LOG_ERROR,
+               result->status == KERNELS_ILLEGAL_ADDRESS ? MSG_OUT_OF_BOUNDS : MSG_KERNEL, "%s%s",
+               text, advice_on(result));
+    context_fail(context_of(&execution->work), error_for(result->status));
+}
+
+static void
+report(const struct dlf_work *work)
+{
+    struct execution *execution = (struct execution *)work;
+    enum kernels_status status = execution->result.status;
+
+    declare_footprints(execution);
+    if (!pile_add(&unwritten_output, execution->output.items, execution->output.size) ||
+        execution->is_short_of_memory) {
+        dlf_say(MSG_OUT_OF_MEMORY, "kernel %s ran out of memory; free some and try again",
+                execution->launch->function->title);
+        context_fail(context_of(work), CUDA_ERROR_OUT_OF_MEMORY);
+    } else if (status != KERNELS_OK && status != KERNELS_CANCELLED) {
+        report_failure(execution);
+    }
+}
+
+static void
+end(struct dlf_work *work)
+{
+    struct execution *execution = (struct execution *)work;
+    struct dlf_block **blocks = execution->blocks.items;
+
+    for (size_t i = 0; i < execution->blocks.size / sizeof(void *); i++)
+        dlf_unref(blocks[i]);
+    free(execution->blocks.items);
+    free(execution->footprints.items);
+    free(execution->output.items);
+    dlf_unref(execution->launch);
+}
+
+int
+queue_kernel(struct launch *launch, const struct storage *storage, struct stream *stream)
+{
+    static const struct dlf_work_type type = {
+        .noun = "a kernel", .begin = begin, .run = run, .report = report, .end = end};
+    size_t variables = storage->module->variable_count * sizeof(uint64_t);
+    size_t size = variables + launch->shape.parameter_size;
+    struct execution *execution = calloc(1, sizeof(*execution) + size);
+
+    if (!execution)
+        return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+    execution->work.type = &type;
+    execution->work.any_thread = true;
+    execution->launch = dlf_ref(launch);
+    memcpy(execution->words, storage->addresses, variables);
+    memcpy((char *)execution->words + variables, launch->parameters, launch->shape.parameter_size);
+    /* A managed variable is as much within the CPU's reach as what a parameter points to. */
+    dlf_declare_later(&execution->work, execution->words, size);
+    dlf_push(&stream->queue, &execution->work);
+    return 0;
+}
