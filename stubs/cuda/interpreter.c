@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "base/config.h"
 #include "base/search.h"
-#include "config.h"
 
 const struct kernels_api *interpreter;
 

@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "config.h"
+#include "base/config.h"
 #include "container.h"
 #include "float_state.h"
 #include "kernels_config.h"
