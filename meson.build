@@ -45,10 +45,8 @@ foreach part : get_option('bindir').split('/')
 endforeach
 
 subdir('src')
-if with_fakes
-    subdir('stubs')
-    subdir('tools')
-endif
+subdir('stubs')
+subdir('tools')
 subdir('packaging')
 if with_fakes and not is_windows
     subdir('python')

@@ -1,3 +1,12 @@
+stubs_include = include_directories('.')
+internal = {'gnu_symbol_visibility': 'hidden', 'pic': true}
+
+# The readers of files are no fakes, and the command needs them in any build.
+subdir('formats')
+if not with_fakes
+    subdir_done()
+endif
+
 fake_include = include_directories('include')
 fake_cuda_include = include_directories('include/cuda')
 nvsci_headers = files(
@@ -17,11 +26,6 @@ cuda_headers = files(
 install_headers('include/dlashim/fake.h', install_dir: header_dir)
 install_headers(nvsci_headers, install_dir: header_dir / 'fake')
 install_headers(cuda_headers, install_dir: header_dir / 'fake/cuda')
-
-stubs_include = include_directories('.')
-internal = {'gnu_symbol_visibility': 'hidden', 'pic': true}
-
-subdir('formats')
 
 header_tables = custom_target(
     input: cudla_headers + nvsci_headers + cuda_headers,

@@ -2,11 +2,18 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/config.h"
 #include "command.h"
 #include "system.h"
 
+#if DLASHIM_WITH_FAKES
 static const struct command *const commands[] = {&run_command,     &build_command, &doctor_command,
                                                  &inspect_command, &synth_command, &infer_command};
+#define CHOICES "use run, build, doctor, inspect, synth or infer"
+#else
+static const struct command *const commands[] = {&doctor_command, &inspect_command, &infer_command};
+#define CHOICES "use doctor, inspect or infer; run, build and synth need a build with -Dfakes=true"
+#endif
 
 static void
 print_help(FILE *to)
@@ -38,9 +45,7 @@ dispatch(char **words)
         return 0;
     }
     if (dls_find_word(words[0], (const char *[]){"--help", "-h", "help"}, 3) < 0) {
-        fail(MSG_BAD_OPTION,
-             "there is no command \"%s\"; use run, build, doctor, inspect, synth or infer",
-             words[0]);
+        fail(MSG_BAD_OPTION, "there is no command \"%s\"; " CHOICES, words[0]);
         return STATUS_USAGE;
     }
     if (find_command(words[1]))

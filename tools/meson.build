@@ -1,3 +1,34 @@
+# What a board needs: doctor, inspect and infer.
+board_sources = files(
+    'command.c',
+    'doctor.c',
+    'infer.c',
+    'inspect.c',
+    'main.c',
+    'tensor.c',
+    platform / 'files.c',
+    platform / 'program.c',
+)
+# Windows has no run path, so there the command carries the shim inside.
+tool_shim_dep = is_windows ? dlashim_static_dep : dlashim_dep
+tool_build = {
+    'link_args': is_windows ? dll_link_args + ['-municode'] : [],
+    'install': true,
+    'install_rpath': '$ORIGIN' / prefix_from_bindir / get_option('libdir'),
+}
+
+install_man('../docs/dlashim.1')
+
+if not with_fakes
+    dlashim_tool = executable(
+        'dlashim',
+        board_sources,
+        dependencies: [tool_shim_dep, loadable_dep],
+        kwargs: tool_build,
+    )
+    subdir_done()
+endif
+
 # The pkg-config variable preload_names lists these links, whose names no run path can shadow.
 preloads = {'stubs': ['libdlashim-cudla.so'], 'stubs/cuda': []}
 if not is_windows
@@ -23,7 +54,7 @@ if not is_windows
     endforeach
 endif
 
-# What `dlashim run` preloaded_by_run from each folder, by the names that programs ask for.
+# What `dlashim run` preloads from each folder, by the names that programs ask for.
 preloaded_by_run = {}
 foreach group, libraries : {'fakes': [nvcudla_lib] + nvsci_libs, 'cuda': [cuda_lib] + cudart_libs}
     names = ''
@@ -49,29 +80,17 @@ subdir('toolkit')
 
 dlashim_tool = executable(
     'dlashim',
+    board_sources,
     'build.c',
-    'command.c',
-    'doctor.c',
-    'infer.c',
-    'inspect.c',
-    'main.c',
     'model.c',
     'run.c',
     'static_runtime.c',
     'synth.c',
-    'tensor.c',
     'verdict.c',
     totals_sources,
     is_windows ? [] : 'linux/preload.c',
     platform / 'build.c',
-    platform / 'files.c',
-    platform / 'program.c',
-    # Windows has no run path, so there the command carries the shim inside.
     include_directories: fake_include,
-    dependencies: [is_windows ? dlashim_static_dep : dlashim_dep, options_dep, onnx_dep],
-    link_args: is_windows ? dll_link_args + ['-municode'] : [],
-    install: true,
-    install_rpath: '$ORIGIN' / prefix_from_bindir / get_option('libdir'),
+    dependencies: [tool_shim_dep, options_dep, onnx_dep],
+    kwargs: tool_build,
 )
-
-install_man('../docs/dlashim.1')

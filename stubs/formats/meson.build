@@ -17,4 +17,6 @@ loadable_dep = declare_dependency(
     dependencies: base_dep,
 )
 
-subdir('onnx')
+if with_fakes
+    subdir('onnx')
+endif
