@@ -3,7 +3,9 @@
  *
  * The whole shim as one translation unit, for any build system:
  *
- *     cc -c -Iinclude -Isrc src/dlashim.c
+ *     cc -c -O2 -Iinclude -Isrc src/dlashim.c
+ *
+ * Inside a shared library, add -fPIC -fvisibility=hidden. docs/embedding.md is the guide.
  *
  * This is the one list of the shim's sources: src/meson.build reads it. They are in the order of
  * the layers, and each uses only those before it.

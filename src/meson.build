@@ -129,6 +129,6 @@ dlashim_static_dep = declare_dependency(
 
 cudla_headers = files('../include/cudla.h', '../include/cudlaExternalEtbl.hpp')
 install_headers(cudla_headers, install_dir: header_dir / 'cudla')
-foreach name : ['cuda', 'dlashim', 'doctor', 'layout', 'task']
-    install_headers('../include/dlashim' / name + '.h', install_dir: header_dir)
+foreach name : ['cuda.h', 'dlashim.h', 'doctor.h', 'layout.h', 'task.h', 'task.hpp']
+    install_headers('../include/dlashim' / name, install_dir: header_dir)
 endforeach
