@@ -69,10 +69,11 @@ const struct command build_command = {
     .summary = "Run a project's own build so that it finds dlashim",
     .details =
         "The build finds cuDLA, NvSci and CUDA, links CUDA's runtime as a shared library, and\n"
-        "embeds PTX with line numbers. Run every step this way, in a new build folder:\n\n"
-        "  dlashim build -- make\n"
-        "  dlashim build -- cmake -B build && dlashim build -- cmake --build build\n\n"
+        "embeds PTX with line numbers. Run every step this way, in a new build folder.\n"
         "The exit status is the command's, or 125 if dlashim fails.\n",
+    .examples = "  dlashim build -- make\n"
+                "  dlashim build --cuda-version 12 -- make\n"
+                "  dlashim build -- cmake -B build && dlashim build -- cmake --build build\n",
     .options = options,
     .option_count = DLS_COUNT(options),
     .takes = TAKES_PROGRAM,

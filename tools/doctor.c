@@ -182,6 +182,8 @@ const struct command doctor_command = {
     .usage = "[--all] [--json]",
     .summary = "Say whether a DLA is usable, and which libraries were chosen",
     .details = "The exit status is 0 if a DLA is usable, and 1 if not.\n",
+    .examples = "  dlashim doctor                    # this machine\n"
+                "  dlashim run -- dlashim doctor     # the fakes\n",
     .options = options,
     .option_count = DLS_COUNT(options),
     .takes = TAKES_NOTHING,

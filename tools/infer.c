@@ -20,28 +20,31 @@ enum {
     ENGINE,
     INPUT,
     OUTPUT,
+    SCALES,
+    SCALE,
     REFERENCE,
     ATOL,
     RTOL,
-    SCALES,
-    SCALE,
     REPEAT,
     OUTPUT_DIR,
     FIRST_FRAME
 };
 
 static const struct option options[] = {
-    [ONNX] = {"onnx", "MODEL", "Run on the fake DLA, which computes with this model"},
+    [ONNX] = {"onnx", "MODEL", "Where it runs\nUse the fake DLA, which computes with this model"},
     [MODE] = {"mode", "MODE", "hybrid (default) or standalone"},
-    [ENGINE] = {"engine", "N", "Which DLA to use, from 0 (default)"},
-    [INPUT] = {"input", "[NAME=]FILE", "Read an input. With none, all inputs are zeros"},
-    [OUTPUT] = {"output", "[NAME=]FILE", "Write an output"},
-    [REFERENCE] = {"reference", "[NAME=]FILE", "Compare an output with this"},
-    [ATOL] = {"atol", "NUMBER", "Absolute tolerance (default 0.001; for INT8, half a step)"},
-    [RTOL] = {"rtol", "NUMBER", "Tolerance relative to the reference (default 0.001)"},
+    [ENGINE] = {"engine", "N", "Which DLA to use (default 0)"},
+    [INPUT] = {"input", "[NAME=]FILE",
+               "Inputs and outputs\nRead an input. Give all of them, or none for zeros"},
+    [OUTPUT] = {"output", "[NAME=]FILE", "Write an output of the last run"},
     [SCALES] = {"scales", "FILE", "INT8 scales, from a TensorRT calibration cache"},
     [SCALE] = {"scale", "TENSOR:NUMBER", "One INT8 scale; it wins over the cache"},
-    [REPEAT] = {"repeat", "N", "Run N times, and show the times"},
+    [REFERENCE] = {"reference", "[NAME=]FILE",
+                   "Comparing\nCompare an output of the last run with this file"},
+    [ATOL] = {"atol", "NUMBER", "Absolute tolerance (default 0.001; for INT8, half a step)"},
+    [RTOL] = {"rtol", "NUMBER", "Tolerance relative to the reference (default 0.001)"},
+    [REPEAT] = {"repeat", "N",
+                "Timing and recording\nRun N times on the same inputs, and show the times"},
     [OUTPUT_DIR] = {"output-dir", "DIR", "Write every run's outputs as DIR/frame<N>-output<I>.bin"},
     [FIRST_FRAME] = {"first-frame", "N", "Number those frames from N (default 0)"},
 };
@@ -487,9 +490,11 @@ const struct command infer_command = {
     .summary = "Run a loadable on any backend, real or fake",
     .details =
         "A FILE of values is a .npy (dense NCHW), a .f32 (dense floats), or else the raw buffer.\n"
-        "Files without a NAME take the tensors in order. To use the fake DLA:\n"
-        "  dlashim infer model.dla --onnx model.onnx --input in.npy\n"
+        "Files without a NAME take the tensors in order.\n"
         "The exit status is 3 if an output differs from its reference, and 1 if the run fails.\n",
+    .examples =
+        "  dlashim infer model.dla --input frame.npy --output boxes=dla.npy --repeat 100\n"
+        "  dlashim infer model.dla --onnx model.onnx --input frame.npy --reference dla.npy\n",
     .options = options,
     .option_count = DLS_COUNT(options),
     .takes = TAKES_FILE,

@@ -203,6 +203,8 @@ const struct command inspect_command = {
     .usage = "[--json] FILE",
     .summary = "Show a loadable's inputs and outputs",
     .details = "It needs no backend. Sizes and strides are in bytes.\n",
+    .examples = "  dlashim inspect model.dla\n"
+                "  dlashim inspect --json model.dla | jq -e '.outputs[0].c == 255'\n",
     .options = options,
     .option_count = DLS_COUNT(options),
     .takes = TAKES_FILE,

@@ -6,9 +6,9 @@
 #include "model.h"
 
 enum {
+    FILE_NAME,
     INPUT,
     OUTPUT,
-    FILE_NAME,
     ONNX,
     INPUT_FORMAT, /* from here on, they need --onnx */
     OUTPUT_FORMAT,
@@ -19,16 +19,16 @@ enum {
 };
 
 static const struct option options[] = {
+    [FILE_NAME] = {"o", "FILE", "The file and its tensors\nThe file to write"},
     [INPUT] = {"input", "SPEC", "An input (may repeat)"},
     [OUTPUT] = {"output", "SPEC", "An output (may repeat)"},
-    [FILE_NAME] = {"o", "FILE", "The file to write"},
-    [ONNX] = {"onnx", "MODEL", "Take the names and shapes from this model"},
-    [INPUT_FORMAT] = {"input-format", "TYPE:FORMAT",
-                      "Of its inputs, as in trtexec (default dla_linear)"},
-    [OUTPUT_FORMAT] = {"output-format", "TYPE:FORMAT", "Of its outputs (the same default)"},
+    [ONNX] = {"onnx", "MODEL", "Tensors from a model\nTake the names and shapes from this model"},
+    [INPUT_FORMAT] = {"input-format", "FORMATS", "The formats of its inputs (default dla_linear)"},
+    [OUTPUT_FORMAT] = {"output-format", "FORMATS",
+                       "The formats of its outputs (default dla_linear)"},
     [ORDER] = {"order", "NAME,...", "Put these inputs or outputs first, in this order"},
     [OMIT] = {"omit", "NAME,...", "Leave these outputs out"},
-    [BATCH] = {"batch", "N", "The size of its symbolic batch dimension (default 1)"},
+    [BATCH] = {"batch", "N", "The batch size, if the model leaves it open (default 1)"},
     [ONNXRUNTIME] = {"onnxruntime", "FILE", "The ONNX Runtime library to use"},
 };
 
@@ -187,9 +187,13 @@ const struct command synth_command = {
     .usage = "-o FILE [--onnx MODEL] --input SPEC... --output SPEC...",
     .summary = "Write a stand-in loadable, for the fake DLA",
     .details =
-        "A SPEC is NAME:TYPE:FORMAT:NxCxHxW, such as images:int8:dla_hwc4:1x3x672x672.\n"
+        "A SPEC is NAME:TYPE:FORMAT:NxCxHxW.\n"
+        "FORMATS is one TYPE:FORMAT for all, or a list with commas, as in trtexec.\n"
         "TYPE is fp16 or int8. FORMAT is dla_linear, dla_hwc4, chw16 (fp16), or chw32 (int8).\n"
         "With --onnx, a SPEC is optional: it changes one tensor, and may leave out the shape.\n",
+    .examples = "  dlashim synth -o net.dla --onnx net.onnx --input-format int8:dla_hwc4\n"
+                "  dlashim synth -o net.dla --input in:int8:chw32:1x3x8x8 --output "
+                "out:fp16:chw16:1x9x1x1\n",
     .options = options,
     .option_count = DLS_COUNT(options),
     .takes = TAKES_LISTS,
