@@ -7,3 +7,5 @@ foreach name, needs : {
 }
     examples += {name: executable(name, name + '.c', dependencies: needs)}
 endforeach
+
+subdir('demo')

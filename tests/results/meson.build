@@ -11,8 +11,8 @@ foreach name, example : examples
     helpers += example
 endforeach
 
-results_test = pytest_test + {'depends': pytest_test['depends'] + helpers}
-foreach name : ['checkers', 'models', 'sources', 'runtime']
+results_test = pytest_test + {'depends': pytest_test['depends'] + helpers + demo_programs}
+foreach name : ['checkers', 'demo', 'models', 'sources', 'runtime']
     test(
         'results-' + name,
         pytest,
