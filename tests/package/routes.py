@@ -141,10 +141,10 @@ class Prefix:
         return run(*command, cwd=folder, env=env, check=check)
 
     def check_pipeline(self, program):
-        """Both kernels of consumers/pipeline.c must reach the fake, with the DLA between them."""
-        options = ["--strict", "--outputs=echo", "--kernels=skip"]
+        """Both kernels of consumers/pipeline.c must run, with the DLA between them."""
+        options = ["--strict", "--outputs=echo"]
         done = run(self.command, "run", *options, "--", program, self.loadable(program.parent))
-        assert done.stdout == "frame 0: 128 bytes, from 01 to 01\n"
+        assert done.stdout == "frame 0: 128 bytes, from 31 to 31\n"
 
     def check_both_modes(self, folder, suffix=""):
         for mode in MODES:

@@ -78,6 +78,7 @@ def test_a_project_without_a_toolkit(prefix, tmp_path, name):
 def test_find_library_and_find_path_with_a_toolkit(prefix, tmp_path):
     prefix.build_with_toolkit(f"{CMAKE} all", consumer("cmake-find-library", tmp_path))
     prefix.check_both_modes(tmp_path / "build")
+    prefix.check_pipeline(tmp_path / "build/pipeline")
     found = re.search(
         "cuda_runtime_api_INCLUDE:PATH=(.*)", (tmp_path / "build/CMakeCache.txt").read_text()
     )
