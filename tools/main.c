@@ -6,32 +6,56 @@
 #include "command.h"
 #include "system.h"
 
+/* A heading covers the commands from its own on. */
+static const struct {
+    const char *heading;
+    const struct command *command;
+} commands[] = {
 #if DLASHIM_WITH_FAKES
-static const struct command *const commands[] = {&run_command,     &build_command, &doctor_command,
-                                                 &inspect_command, &synth_command, &infer_command};
+    {"Test a program without a DLA", &build_command},
+    {NULL, &run_command},
+    {NULL, &synth_command},
+#endif
+    {"Examine a machine or a loadable", &doctor_command},
+    {NULL, &inspect_command},
+    {NULL, &infer_command},
+};
+
+#if DLASHIM_WITH_FAKES
 #define CHOICES "use run, build, doctor, inspect, synth or infer"
+#define EXAMPLES \
+    "  dlashim build -- make\n" \
+    "  dlashim synth --onnx model.onnx -o model.dla\n" \
+    "  dlashim run --strict --onnx model.onnx -- ./app model.dla\n"
 #else
-static const struct command *const commands[] = {&doctor_command, &inspect_command, &infer_command};
 #define CHOICES "use doctor, inspect or infer; run, build and synth need a build with -Dfakes=true"
+#define EXAMPLES \
+    "  dlashim doctor\n" \
+    "  dlashim infer model.dla --repeat 100\n"
 #endif
 
 static void
 print_help(FILE *to)
 {
     fprintf(to, "Usage: dlashim COMMAND [ARGUMENT...]\n"
-                "Run and examine cuDLA programs and loadables, with or without a DLA.\n\n");
-    for (size_t i = 0; i < DLS_COUNT(commands); i++)
-        fprintf(to, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
-    fprintf(to, "\n  --help     Show this help; `dlashim COMMAND --help` shows a command's\n"
-                "  --version  Show the version\n");
+                "Run and examine cuDLA programs and loadables, with or without a DLA.\n");
+    for (size_t i = 0; i < DLS_COUNT(commands); i++) {
+        if (commands[i].heading)
+            fprintf(to, "\n%s:\n", commands[i].heading);
+        fprintf(to, "  %-10s %s\n", commands[i].command->name, commands[i].command->summary);
+    }
+    fprintf(to, "\nOptions:\n"
+                "  --help     Show this help; `dlashim COMMAND --help` shows a command's\n"
+                "  --version  Show the version\n"
+                "\nExamples:\n" EXAMPLES);
 }
 
 static const struct command *
 find_command(const char *name)
 {
     for (size_t i = 0; name && i < DLS_COUNT(commands); i++)
-        if (strcmp(name, commands[i]->name) == 0)
-            return commands[i];
+        if (strcmp(name, commands[i].command->name) == 0)
+            return commands[i].command;
     return NULL;
 }
 
