@@ -23,6 +23,7 @@ endif
 # The fakes and the command share the lower layers with the shim, and each gets a copy of its own.
 base_sources = []
 shim_sources = []
+shim_file_names = []
 not_shared = ['report/log.c', 'report/settings.c']
 not_here = [
     is_windows ? 'linux' : 'windows',
@@ -33,7 +34,9 @@ foreach line : fs.read('dlashim.c').split('\n')
     layer = source.split('/')[0]
     if source == '' or source in not_here or layer in not_here
         continue
-    elif layer in [platform, 'base', 'layout', 'report'] and source not in not_shared
+    endif
+    shim_file_names += 'src' / source
+    if layer in [platform, 'base', 'layout', 'report'] and source not in not_shared
         base_sources += files(source)
     else
         shim_sources += files(source)

@@ -293,8 +293,10 @@ spares_other_files(const struct inference *it, const struct port *port)
 static bool
 read_files(struct inference *it)
 {
-    for (int option = INPUT; option <= REFERENCE; option++)
-        if (!assign_files(it, option, true) || !assign_files(it, option, false))
+    static const int with_files[] = {INPUT, OUTPUT, REFERENCE};
+
+    for (size_t i = 0; i < DLS_COUNT(with_files); i++)
+        if (!assign_files(it, with_files[i], true) || !assign_files(it, with_files[i], false))
             return false;
     for (size_t i = 0; i < it->count; i++) {
         struct port *port = &it->ports[i];

@@ -12,13 +12,14 @@ kernels_host_dep = declare_dependency(
 
 foreach name : ['accesses', 'execution', 'instructions', 'modules']
     test(
-        'kernels-' + name,
+        name,
         executable(
             name,
             name + '.c',
             c_args: '-DKERNELS_MODULE_PATH="@0@"'.format(kernels_module.full_path()),
             dependencies: [cmocka_dep, kernels_host_dep],
         ),
+        suite: 'kernels',
         depends: kernels_module,
         kwargs: cmocka_test,
     )
@@ -35,9 +36,10 @@ if kernels_are_vectorised and objdump.found()
     foreach set, library : kernels_vector_libs
         name = set == 'baseline' ? baseline_name : set
         test(
-            'kernels-vectorised-' + name,
+            'vectorised-' + name,
             find_program('python3', native: true),
             args: [files('vectorised.py'), objdump.full_path(), name, library.full_path()],
+            suite: 'kernels',
             depends: library,
         )
     endforeach
@@ -53,8 +55,9 @@ kernel_fuzzing = {
     'dependencies': [cmocka_dep, kernels_host_dep],
 }
 test(
-    'kernels-fuzz-seeds',
+    'fuzz-seeds',
     executable('replay', 'fuzz.c', '../fuzz/replay.c', kwargs: kernel_fuzzing),
+    suite: 'kernels',
     kwargs: cmocka_test,
 )
 if '-fsanitize=fuzzer-no-link' in get_option('c_args')

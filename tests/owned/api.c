@@ -139,8 +139,11 @@ TEST(a_failed_wait_leaves_the_job_pending)
 
     dlashim_job *job = submit();
 
-    assert_ok(
-        dlashim_fake_fail(scene.stream ? "cuEventSynchronize" : "NvSciSyncFenceWait", 1, 999));
+    /* The shim polls before it waits, and only the fake's hook hides that poll from the count. */
+    if (scene.stream)
+        assert_ok(dlashim_fake_fail("cuEventSynchronize", 1, 999));
+    else
+        assert_ok(dlashim_fake_fail("NvSciSyncFenceWait", on_board ? 2 : 1, 999));
     assert_refused(dlashim_job_wait(job, DLASHIM_FOREVER),
                    scene.stream ? cudlaErrorCuda : cudlaErrorNvSci, "call-failed");
     assert_int_equal(dlashim_job_poll(job), DLASHIM_PENDING);
@@ -238,8 +241,6 @@ TEST(raw_handles_work_on_the_plain_api)
 
 TEST(the_checks_know_of_owned_jobs)
 {
-    if (on_board)
-        skip(); /* the checks are off in that run */
     scene_open(&scene, fixture_mode());
     assert_ok(dlashim_fake_hold(0));
 
@@ -358,13 +359,17 @@ main(int argc, char **argv)
         FAKE_TEST_BOTH(a_failed_call_changes_nothing),
         FAKE_TEST_BOTH(each_mode_refuses_the_others_objects),
         FAKE_TEST(raw_handles_work_on_the_plain_api),
-        FAKE_TEST_BOTH(the_checks_know_of_owned_jobs),
         FAKE_TEST_BOTH(statistics_and_diagnostics),
         FAKE_TEST(buffers_spoil_no_other_threads_graph_capture),
         FAKE_TEST(the_threads_capture_mode_is_left_as_it_was),
         FAKE_TEST_BOTH(several_threads_may_wait_for_one_job),
     };
+    /* The checks are off in the run that stands for a board. */
+    const struct CMUnitTest with_checks[] = {FAKE_TEST_BOTH(the_checks_know_of_owned_jobs)};
 
     choose_backend(argc, argv);
-    return cmocka_run_group_tests(tests, NULL, NULL);
+
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+
+    return on_board ? failures : failures + cmocka_run_group_tests(with_checks, NULL, NULL);
 }

@@ -37,8 +37,6 @@ note_release(const char *call)
 
 TEST(releases_come_in_cudlas_order)
 {
-    if (!on_board)
-        skip(); /* only the proxy sees the calls */
     scene_open(&scene, CUDLA_CUDA_DLA);
 
     dlashim_job *job = submit();
@@ -264,7 +262,6 @@ main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         FAKE_TEST_BOTH(a_job_holds_everything_whatever_the_order_of_drops),
-        FAKE_TEST(releases_come_in_cudlas_order),
         FAKE_TEST_BOTH(a_dropped_job_is_reaped_by_a_later_call),
         FAKE_TEST_BOTH(the_last_reference_waits_for_dropped_jobs),
         FAKE_TEST(a_release_callback_may_drop_other_objects),
@@ -275,7 +272,12 @@ main(int argc, char **argv)
         FAKE_TEST_BOTH(a_submission_reaps_too),
         FAKE_TEST(a_stalled_stream_delays_no_release_on_another),
     };
+    /* Only the proxy sees the calls. */
+    const struct CMUnitTest with_the_proxy[] = {FAKE_TEST(releases_come_in_cudlas_order)};
 
     choose_backend(argc, argv);
-    return cmocka_run_group_tests(tests, NULL, NULL);
+
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+
+    return on_board ? failures + cmocka_run_group_tests(with_the_proxy, NULL, NULL) : failures;
 }

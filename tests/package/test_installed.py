@@ -187,6 +187,8 @@ def compile_only(compiler, language, folder, sources, flags):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_each_header_compiles_alone(clean, tmp_path, compiler, language):
     headers = sorted(path for path in clean.include.rglob("*") if path.is_file())
+    if language == "c":
+        headers.remove(clean.include / "dlashim/task.hpp")
     assert {"cudla.h", "task.h", "fake.h", "nvscisync.h", "cuda.h"} <= {h.name for h in headers}
     sources = [f'#include "{header}"\n' * 2 + "typedef int not_empty;\n" for header in headers]
     # Without the macros, the subsets call themselves system headers, which would hide warnings.

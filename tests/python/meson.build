@@ -6,7 +6,7 @@ endif
 python_test = pytest_test + {'depends': pytest_skips ? [] : python_package}
 foreach name : ['bindings', 'objects', 'plugin', 'results', 'tree']
     test(
-        'python-' + name,
+        name,
         pytest,
         args: files('test_@0@.py'.format(name)),
         suite: 'python',

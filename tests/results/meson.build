@@ -14,7 +14,7 @@ endforeach
 results_test = pytest_test + {'depends': pytest_test['depends'] + helpers + demo_programs}
 foreach name : ['checkers', 'demo', 'models', 'sources', 'runtime']
     test(
-        'results-' + name,
+        name,
         pytest,
         args: files('test_' + name + '.py'),
         suite: 'results',

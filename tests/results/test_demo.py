@@ -59,7 +59,7 @@ def test_the_box_is_around_the_ball(detect, tmp_path, program, complete):
 def test_without_the_wait_the_race_is_named_with_its_lines(detect, complete):
     done = detect("hybrid-without-wait", complete)
     assert done.returncode == 1
-    (race,) = [line for line in done.stderr.splitlines() if "warning [race]" in line]
+    (race,) = [line for line in done.stderr.splitlines() if "dlashim: warning [race]" in line]
     source = (DEMO / "hybrid.c").read_text().splitlines()
     lines = [source[int(number) - 1] for number in re.findall(r"hybrid\.c:(\d+)", race)]
     assert any("cuLaunchKernel(shrink" in line for line in lines)

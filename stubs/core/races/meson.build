@@ -18,3 +18,9 @@ core_sources += files(
     platform / 'memory.c',
     platform / 'stack.c',
 )
+
+# A report leaves out the frames of a shim that is linked into the program, which only their files tell.
+configure_file(
+    output: 'shim_files.h',
+    configuration: {'SHIM_FILES': '"@0@"'.format('", "'.join(shim_file_names))},
+)

@@ -5,6 +5,7 @@
 #include "internal.h"
 
 #include "base/map.h"
+#include "core/races/shim_files.h"
 
 #define SHOWN_FRAMES 8
 #define UNKNOWN "an unknown line"
@@ -120,7 +121,7 @@ is_plumbing_module(const char *path)
     static const char *const names[] = {
         /* Ours. */
         "cudart.", "cudart64_", "cuda.", "cudla.", "dlashim.dll", "dlashim.so", "dlashim-fake.",
-        "dlashim-onnx.", "nvcuda.", "nvcudla.", "nvscibuf.", "nvscisync.",
+        "dlashim-kernels.", "dlashim-onnx.", "nvcuda.", "nvcudla.", "nvscibuf.", "nvscisync.",
         /* The system's. */
         "c.so", "gcc_s.", "ld-linux", "linux-vdso", "pthread.", "stdc++", "kernel32.", "KERNEL32.",
         "msvcrt.", "ntdll.", "ucrtbase.",
@@ -138,12 +139,8 @@ static bool
 is_plumbing_function(const char *function, const char *file)
 {
     static const char *const functions[] = {"__", "_start", "dls_", "dlashim_"};
-    static const char *const files[] = {
-        "/usr/include/",       "/include/cuda_",        "/include/crt/",
-        "/cuda/cuda_runtime",  "src/layers/dispatch.c", "src/layers/lifetime.c",
-        "src/layers/report.c", "src/layers/submit.c",   "src/owned/",
-        "src/report/log.c",    "src/report/trace.c",    "src/layout/",
-        "dlashim/task.hpp"};
+    static const char *const files[] = {"/usr/include/",      "/include/cuda_",   "/include/crt/",
+                                        "/cuda/cuda_runtime", "dlashim/task.hpp", SHIM_FILES};
 
     for (size_t i = 0; file && i < DLS_COUNT(files); i++)
         if (strstr(file, files[i]))
