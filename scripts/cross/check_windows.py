@@ -27,7 +27,7 @@ def exports(path: Path) -> set[str]:
 
 def problems(prefix: Path, machine: str) -> Iterator[str]:
     script = (Path(__file__).parents[2] / "src/exports.map").read_text(encoding="utf-8")
-    public = set(re.findall(r"(\w+);", script))
+    public = set(re.findall(r"^ +(\w+);$", script, re.MULTILINE))
     files = {path.name: path for path in [*prefix.rglob("*.dll"), *prefix.rglob("*.exe")]}
 
     if absent := {"dlashim.exe", *(f"{name}.dll" for name in [*SHIMS, *FAKES])} - set(files):
@@ -51,7 +51,8 @@ def problems(prefix: Path, machine: str) -> Iterator[str]:
             yield f"{name}.dll has no import library"
 
     driver = {name.replace("cudla", "cudlaDrv") for name in public if name.startswith("cudla")}
-    if differ := exports(files["nvcudla.dll"]) ^ {*driver, "dlashim_fake_hook"}:
+    hooks = {"dlashim_fake_hook", "dlashim_fake_hook_1_1"}
+    if differ := exports(files["nvcudla.dll"]) ^ driver ^ hooks:
         yield f"nvcudla.dll and the driver's interface differ in {sorted(differ)}"
 
 
