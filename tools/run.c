@@ -221,10 +221,12 @@ find_our_libraries(bool real_cuda, struct system_folders *folders)
             holds(own, trees[i].fakes, DLS_DLA_DRIVER_NAME, fakes) &&
             (real_cuda || holds(own, trees[i].cuda, DLS_CUDA_NAME, cuda)))
             return true;
-    return fail(MSG_NO_BACKEND,
-                "the fakes are not installed, or not all of them: they belong in %s/%s; install or "
-                "build the whole of dlashim, and move its folders only together",
-                own, TOOL_FAKES_FOLDER);
+    return fail(
+        MSG_NO_BACKEND,
+        "the fakes are not installed, or not all of them: they belong in %s/%s; install or "
+        "build the whole of dlashim (in Debian, add the package dlashim-fake), and move its "
+        "folders only together",
+        own, TOOL_FAKES_FOLDER);
 }
 
 /* `temporary` may be NULL if the system does not need one. */

@@ -3,11 +3,11 @@ if is_windows
 endif
 
 # They install this build, so all that is installed must have been built.
-foreach name, file : {'package': 'test_installed.py', 'build': 'test_build.py'}
+foreach name : ['build', 'cpp', 'installed']
     test(
         name,
         pytest,
-        args: files(file),
+        args: files('test_@0@.py'.format(name)),
         suite: 'package',
         kwargs: pytest_test + {
             'depends': [pytest_test['depends'], dlashim_static, onnx_module],

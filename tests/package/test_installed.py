@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from routes import MODES, Prefix, cmake_build, consumer, need, needed_by, run
+from routes import MODES, SOURCE, Prefix, cmake_build, consumer, need, needed_by, run
 
 BUILD = os.environ["DLASHIM_TEST_BUILD"]
 PACKAGES = ["dlashim", "dlashim-cudla", "dlashim-fake"]
@@ -128,6 +128,19 @@ def test_cmake_package(prefix, tmp_path):
     prefix.check_example(build / "pipeline_owned")
     assert not needed_by(build / "hybrid-static") & {"libcudla.so.1", "libdlashim.so.1"}
     assert f"0 tests failed out of {len(MODES)}" in run("ctest", cwd=build).stdout
+
+
+def test_every_statement_of_the_version_agrees(clean, tmp_path):
+    (tmp_path / "version.c").write_text(
+        "#include <stdio.h>\n#include <dlashim/dlashim.h>\n"
+        'int main(void) { printf("%d.%d.%d %s", DLASHIM_VERSION_MAJOR, DLASHIM_VERSION_MINOR,\n'
+        "    DLASHIM_VERSION_PATCH, dlashim_version()); }\n"
+    )
+    run("cc", "version.c", *clean.pkg_config("--cflags", "--libs", "dlashim"), cwd=tmp_path)
+    said = run(clean.command, "run", tmp_path / "a.out").stdout.split()
+    said += run(clean.command, "--version").stdout.split()[1:]
+    said += re.findall(r"\((.*?)\)", (SOURCE / "debian/changelog").read_text())[:1]
+    assert said == clean.pkg_config("--modversion", "dlashim") * 4
 
 
 def test_cmake_versions_and_components(clean, tmp_path):

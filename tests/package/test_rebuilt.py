@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from routes import SOURCE, Prefix, consumer, need, needed_by, run
+from routes import SOURCE, Prefix, cmake_build, consumer, need, needed_by, run
 
 # Those of requirements.txt.
 OLDEST_MESON = Path(sys.executable).with_name("meson")
@@ -24,7 +24,7 @@ def repository(tmp_path_factory):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(SOURCE / name, folder / name)
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for command in ["init -q", "add .", "commit -q --no-gpg-sign --no-verify -m Snapshot"]:
+    for command in ["init -q -b main", "add .", "commit -q --no-gpg-sign --no-verify -m Snapshot"]:
         run(*git, *command.split(), cwd=folder)
     return folder
 
@@ -101,17 +101,50 @@ def test_meson_subproject(repository, tmp_path):
         Prefix.install(build, tmp_path / name).check_both_modes(build)
 
 
+def check_embedded(prefix, program):
+    """A shim that the user has built finds the fakes of `dlashim run`, and checks as ours does."""
+    options = ["--strict", "--expect-tasks=6", "--outputs=echo"]
+    done = run(prefix.command, "run", *options, "--", program, prefix.loadable(program.parent))
+    assert done.stdout.startswith("frame 0: 128 bytes, from 01 to 01\n")
+    alone = run(program, prefix.loadable(program.parent), check=False)
+    assert alone.returncode == 1 and "[no-backend]" in alone.stderr
+
+
+def test_cmake_fetch_content(repository, oldest, tmp_path):
+    build = cmake_build("cmake-fetch", tmp_path, f"-DDLASHIM_URL={repository.as_uri()}")
+    for shim in ["cudla", "dlashim", "static"]:
+        program = build / f"owned-{shim}"
+        shared = set() if shim == "static" else {f"lib{shim}.so.1"}
+        assert needed_by(program) & {"libcudla.so.1", "libdlashim.so.1"} == shared
+        check_embedded(Prefix(oldest), program)
+
+
+def test_one_line_of_cc(repository, oldest, tmp_path):
+    """It needs no folder but these two."""
+    for folder in ["include", "src"]:
+        shutil.copytree(repository / folder, tmp_path / folder)
+    app = repository / "examples/pipeline_owned.c"
+    run("cc", "-Iinclude", "-Isrc", app, "src/dlashim.c", "-pthread", "-ldl", cwd=tmp_path)
+    check_embedded(Prefix(oldest), tmp_path / "a.out")
+
+
 def test_without_fakes(repository, oldest, tmp_path):
     build = tmp_path / "build"
     run("meson", "setup", build, repository, "-Dfakes=false", *QUICK)
     run("ninja", "-C", build)
     prefix = Prefix.install(build, tmp_path / "prefix")
     installed = [str(path.relative_to(prefix.root)) for path in prefix.root.rglob("*")]
-    assert not [name for name in installed if re.search("fake|nvsci|nvcudla|libcuda|^bin", name)]
+    assert not [name for name in installed if re.search("fake|nvsci|nvcudla|libcuda", name)]
 
     program = tmp_path / "pipeline_owned"
     run("make", "-C", consumer("make", tmp_path), program.name, env=prefix.env)
     fakes = Prefix(oldest)
+    assert 'input 0 "in"' in run(prefix.command, "inspect", fakes.loadable(tmp_path)).stdout
+    assert '"no-library"' in run(prefix.command, "doctor", "--json", check=False).stdout
+    on_nothing = run(prefix.command, "infer", fakes.loadable(tmp_path), check=False)
+    assert on_nothing.returncode == 1 and "[no-backend]" in on_nothing.stderr
+    assert "-Dfakes=true" in run(prefix.command, "run", "true", check=False).stderr
+
     env = {"LD_LIBRARY_PATH": str(prefix.lib)}
     for backend in ["fake", fakes.variable("fakedir") + "/libnvcudla.so"]:
         env["DLASHIM_BACKEND"] = backend
@@ -132,12 +165,15 @@ def test_debian_packages(archive, tmp_path):
     version = source.name.removeprefix("dlashim-")
     shutil.rmtree(source)
     debs = {path.name.split("_")[0]: path for path in tmp_path.glob(f"*_{version}_*.deb")}
-    assert set(debs) == {"libdlashim1", "libdlashim-dev", "dlashim-fake"}
+    assert set(debs) == {"libdlashim1", "libdlashim-dev", "dlashim-tools", "dlashim-fake"}
 
     root = tmp_path / "root"
-    for name in ["libdlashim1", "libdlashim-dev"]:
+    for name in ["libdlashim1", "libdlashim-dev", "dlashim-tools"]:
         run("dpkg-deb", "--extract", debs[name], root)
-    assert not [*root.rglob("*fake*"), *root.glob("usr/bin/*")]
+    assert not [*root.rglob("*fake*")]
+    command = root / "usr/bin/dlashim"
+    assert '"no-library"' in run(command, "doctor", "--json", check=False).stdout
+    assert "dlashim-fake" in run(command, "run", "true", check=False).stderr
     run("dpkg-deb", "--extract", debs["dlashim-fake"], root)
 
     # No package may offer itself for a vendor's library, or depend on one.
