@@ -1,24 +1,23 @@
 /*
  * Opens a module of 1,000 kernels, which is about 19 MB of PTX, and launches the last of them.
- * Its baseline is the 0.2 s that this may take.
+ * That includes loading the interpreter. Its baseline is the 0.2 s that this may take.
  */
-#include <stdlib.h>
 #include <time.h>
 
-#include "base/text.h"
-#include "host.h"
+#include <cuda.h>
+
+#include "figure.h"
 
 enum {
     KERNEL_COUNT = 1000,
     STEPS = 620,
-    TEXT_MAX = 32 << 20,
-    ROUNDS = 5
+    TEXT_MAX = 32 << 20
 };
 
 static void
 write_module(char *at)
 {
-    at += sprintf(at, PTX_HEADER);
+    at += sprintf(at, ".version 8.0\n.target sm_87\n.address_size 64\n");
     for (int kernel = 0; kernel < KERNEL_COUNT; kernel++) {
         at += sprintf(at,
                       ".visible .entry kernel_%d(\n\t.param .u64 out\n)\n{\n"
@@ -31,31 +30,37 @@ write_module(char *at)
     }
 }
 
+/* In milliseconds of CPU time. */
+static double
+load_and_launch(const char *text, CUdeviceptr out)
+{
+    clock_t start = clock();
+    void *arguments[] = {&out};
+    CUmodule module;
+    CUfunction kernel;
+    int result = 0;
+
+    REQUIRE(cuModuleLoadData(&module, text));
+    REQUIRE(cuModuleGetFunction(&kernel, module, "kernel_999"));
+    REQUIRE(cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, NULL, arguments, NULL));
+    REQUIRE(cuMemcpyDtoH(&result, out, sizeof(result)));
+    REQUIRE(result != STEPS * 10999);
+    return 1e3 * (double)(clock() - start) / CLOCKS_PER_SEC;
+}
+
 int
 main(void)
 {
-    static struct host host;
     static char text[TEXT_MAX];
-    double best = 1e9;
+    CUcontext context;
+    CUdeviceptr out;
 
     write_module(text);
-    for (int round = 0; round < ROUNDS; round++) {
-        const int *out = host_allocate(&host, sizeof(*out));
-        clock_t start = clock();
-
-        if (host_open(&host, text, 0, 0))
-            host_launch(&host, KERNELS->find_kernel(host.module, "kernel_999"), 1, 1);
-
-        double time = 1e3 * (double)(clock() - start) / CLOCKS_PER_SEC;
-
-        if (*out != STEPS * 10999) {
-            fprintf(stderr, "the kernel gave %d: %s\n", *out, host.result.reason);
-            return 1;
-        }
-        if (time < best)
-            best = time;
-        host_clear(&host);
-    }
-    printf("First launch from a module of 1,000 kernels\t%.1f\t200\tms\t1\n", best);
+    REQUIRE(cuInit(0));
+    REQUIRE(cuDevicePrimaryCtxRetain(&context, 0));
+    REQUIRE(cuCtxSetCurrent(context));
+    REQUIRE(cuMemAlloc(&out, sizeof(int)));
+    printf("first launch from a module of 1,000 kernels\t%.1f\t200\tms\t1\n",
+           load_and_launch(text, out));
     return 0;
 }

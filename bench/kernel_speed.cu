@@ -1,7 +1,5 @@
 // Three stages of a detector, each as a kernel and as a plain loop. Prints a line for each: its
 // name, the two CPU times, their unit, and the limit on their ratio. Fails if their results differ.
-//
-//   nvcc -O2 -arch=sm_87 -cudart shared kernel_speed.cu
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -201,7 +199,7 @@ main()
     bool right = true;
     for (int i = 0; i < 3 * PIXELS; i++)
         right &= fabsf(planes[i] - wanted[i]) < 1e-3f;
-    report("Kernel: letterbox", right, kernel, loop, 3);
+    report("a kernel against a plain loop: letterbox", right, kernel, loop, 3);
 
     auto head = managed<float>(ANCHORS * FIELDS);
     auto boxes = managed<Box>(MOST), mine = new Box[MOST];
@@ -224,7 +222,8 @@ main()
     });
     for (int p = 0; p < found; p++)
         balance += boxes[p].kept * boxes[p].score - mine[p].kept * mine[p].score;
-    report("Kernel: decoding with suppression", *count == found && !balance, kernel, loop, 8);
+    report("a kernel against a plain loop: decoding with suppression", *count == found && !balance,
+           kernel, loop, 8);
 
     auto values = managed<float>(VALUES), sums = managed<float>(VALUES / 512);
     for (int i = 0; i < VALUES; i++)
@@ -244,5 +243,5 @@ main()
     right = true;
     for (int b = 0; b < VALUES / 512; b++)
         right &= sums[b] == wanted[b];
-    report("Kernel: shared-memory reduction", right, kernel, loop, 10);
+    report("a kernel against a plain loop: shared-memory reduction", right, kernel, loop, 10);
 }

@@ -7,6 +7,7 @@ foreach link, dependency : {
     'direct': declare_dependency(link_with: tiny, include_directories: public_include),
     'shared': cudla_dep,
     'static': dlashim_static_dep,
+    'one-file': declare_dependency(sources: files('../src/dlashim.c'), kwargs: shim_build),
 }
     executable('dispatch-' + link, 'dispatch.c', dependencies: dependency)
 endforeach
@@ -17,5 +18,6 @@ endforeach
 
 executable('first-call', 'first_call.c', dependencies: [cudla_dep, base_dep])
 executable('gpu', 'gpu.c', dependencies: [dlashim_dep, fake_control_dep, loadable_dep])
+executable('kernel-first-launch', 'kernel_first_launch.c', dependencies: [base_dep, fake_dep])
 executable('layout', 'layout.c', dependencies: [dlashim_dep, loadable_dep])
 executable('onnx', 'onnx.c', dependencies: [dlashim_dep, fake_control_dep, onnxruntime_dep])

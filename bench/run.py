@@ -5,6 +5,7 @@ Usage: run.py BUILD_FOLDER [GROUP...]
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -105,7 +106,7 @@ def dispatch() -> Iterator[Figure]:
         return profile.total // CALLS
 
     direct = per_call("direct")
-    for link, limit in [("shared", 2), ("static", 1)]:
+    for link, limit in [("shared", 2), ("static", 1), ("one-file", 1)]:
         name = f"a call through the {link} shim, against a direct link"
         yield Figure(name, per_call(link), direct, "instr.", limit, by_difference=True)
 
@@ -212,6 +213,18 @@ def python() -> Iterator[Figure]:
         yield from figures_of([*script, model.with_suffix(".engine"), model], variables)
 
 
+def kernels() -> Iterator[Figure]:
+    yield from timed("kernel-first-launch")
+    if not shutil.which("nvcc"):
+        print("kernels: their speed is skipped, since there is no nvcc on PATH")
+        return
+    program = BENCH / "kernel-speed"
+    flags = ["-O2", "-arch=compute_87", f"-L{BUILD}/stubs/cuda"]
+    subprocess.run(["nvcc", *flags, "-o", program, SOURCE / "bench/kernel_speed.cu"], check=True)
+    one_core = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+    yield from figures_of([*one_core, BUILD / "tools/dlashim", "run", "--strict", program], ON_FAKE)
+
+
 GROUPS: dict[str, Callable[[], Iterator[Figure]]] = {
     "dispatch": dispatch,
     "submit": submit,
@@ -222,6 +235,7 @@ GROUPS: dict[str, Callable[[], Iterator[Figure]]] = {
     "layout": lambda: timed("layout"),
     "onnx": onnx,
     "python": python,
+    "kernels": kernels,
     "gpu": lambda: timed("gpu"),
 }
 
