@@ -23,14 +23,14 @@ static const struct {
 
 #if DLASHIM_WITH_FAKES
 #define CHOICES "use run, build, doctor, inspect, synth or infer"
-#define EXAMPLES \
-    "  dlashim build -- make\n" \
-    "  dlashim synth --onnx model.onnx -o model.dla\n" \
+#define EXAMPLES                                                                                   \
+    "  dlashim build -- make\n"                                                                    \
+    "  dlashim synth --onnx model.onnx -o model.dla\n"                                             \
     "  dlashim run --strict --onnx model.onnx -- ./app model.dla\n"
 #else
 #define CHOICES "use doctor, inspect or infer; run, build and synth need a build with -Dfakes=true"
-#define EXAMPLES \
-    "  dlashim doctor\n" \
+#define EXAMPLES                                                                                   \
+    "  dlashim doctor\n"                                                                           \
     "  dlashim infer model.dla --repeat 100\n"
 #endif
 

@@ -22,7 +22,8 @@
 #include <dlashim/task.h>
 
 /** The C++ handles. */
-namespace dlashim {
+namespace dlashim
+{
 
 /**
  * One reference to an object, or none. A copy is another reference to the same object.
@@ -35,11 +36,15 @@ namespace dlashim {
  * @tparam unref the function that drops one
  * @since 1.1
  */
-template <typename Object, Object *(*ref)(Object *), void (*unref)(Object *)> class Handle {
+template <typename Object, Object *(*ref)(Object *), void (*unref)(Object *)> class Handle
+{
     /* It keeps the old object until the call has returned, since the call may use it or fail. */
-    class Out {
-    public:
-        Out(Object **place) noexcept : place_(place), old_(*place) {}
+    class Out
+    {
+      public:
+        Out(Object **place) noexcept : place_(place), old_(*place)
+        {
+        }
         Out(const Out &) = delete;
         Out &operator=(const Out &) = delete;
         ~Out()
@@ -47,22 +52,32 @@ template <typename Object, Object *(*ref)(Object *), void (*unref)(Object *)> cl
             if (*place_ != old_)
                 unref(old_);
         }
-        operator Object **() const noexcept { return place_; }
+        operator Object **() const noexcept
+        {
+            return place_;
+        }
 
-    private:
+      private:
         Object **place_;
         Object *old_;
     };
 
-public:
+  public:
     /** Makes an empty handle. */
     Handle() noexcept = default;
     /** @param other the handle whose object gains a reference */
-    Handle(const Handle &other) noexcept : object_(ref(other.object_)) {}
+    Handle(const Handle &other) noexcept : object_(ref(other.object_))
+    {
+    }
     /** @param other the handle whose reference this one takes, and which is then empty */
-    Handle(Handle &&other) noexcept : object_(other.release()) {}
+    Handle(Handle &&other) noexcept : object_(other.release())
+    {
+    }
     /** Drops the reference. */
-    ~Handle() { reset(); }
+    ~Handle()
+    {
+        reset();
+    }
 
     /**
      * Drops the present reference, and takes another.
@@ -89,16 +104,25 @@ public:
     }
 
     /** @return the object, borrowed from this handle, or NULL */
-    Object *get() const noexcept { return object_; }
+    Object *get() const noexcept
+    {
+        return object_;
+    }
     /** @return whether there is an object */
-    explicit operator bool() const noexcept { return object_ != nullptr; }
+    explicit operator bool() const noexcept
+    {
+        return object_ != nullptr;
+    }
 
     /**
      * If the call succeeds, the handle has the new object, and the old one is dropped at the end of
      * the statement. If it fails, the handle is unchanged.
      * @return the last argument for a call that makes an object; do not keep it
      */
-    Out out() noexcept { return {&object_}; }
+    Out out() noexcept
+    {
+        return {&object_};
+    }
 
     /** @return the reference, which the caller must now drop; the handle is then empty */
     Object *release() noexcept
@@ -110,9 +134,12 @@ public:
     }
 
     /** Drops the reference, and leaves the handle empty. */
-    void reset() noexcept { unref(release()); }
+    void reset() noexcept
+    {
+        unref(release());
+    }
 
-private:
+  private:
     Object *object_ = nullptr;
 };
 
