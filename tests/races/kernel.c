@@ -68,9 +68,8 @@ end(struct dlf_work *work)
     dlf_unref(((struct kernel *)work)->block);
 }
 
-/* The caller holds the lock. */
-static struct dlf_queue *
-queue_for_work(cudaStream_t stream)
+struct dlf_queue *
+kernel_queue(cudaStream_t stream)
 {
     CUcontext context = NULL;
 
@@ -78,23 +77,19 @@ queue_for_work(cudaStream_t stream)
     return dlafake_cuda_channel()->queue_of(context, stream);
 }
 
-int
-dlashim_test_launch(struct kernel_access access, cudaStream_t stream)
+struct dlf_work *
+kernel_new(struct kernel_access access)
 {
     static const struct dlf_work_type type = {
         .noun = "a kernel", .run = run, .report = report, .end = end};
-    DLF_SCOPE int status = dlf_begin(__func__, DLF_CUDA);
-    struct dlf_queue *queue = queue_for_work(stream);
-    struct kernel *kernel = queue ? malloc(sizeof(*kernel)) : NULL;
+    struct kernel *kernel = malloc(sizeof(*kernel));
 
     if (!kernel)
-        return CUDA_ERROR_UNKNOWN;
+        abort();
     *kernel = (struct kernel){.work.type = &type,
                               .access = access,
                               .block = dlf_ref(dlf_range_at((uintptr_t)access.buffer)->block)};
-    dlf_declare_later(&kernel->work, (const void *)&access.buffer, sizeof(access.buffer));
-    dlf_push(queue, &kernel->work);
-    return status;
+    return &kernel->work;
 }
 
 uint64_t

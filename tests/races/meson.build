@@ -6,6 +6,7 @@ races_dep = declare_dependency(
         include_directories: stubs_include,
         dependencies: [dlashim_dep, support_dep],
     ),
+    include_directories: stubs_include,
     dependencies: [dlashim_dep, support_dep],
 )
 racing = on_fakes + {
