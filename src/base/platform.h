@@ -41,8 +41,10 @@ void dls_cond_signal(dls_cond *cond);
 /* Says whether the program may cancel this thread, and returns whether it could before. */
 bool dls_allow_cancellation(bool allowed);
 
-/* Starts a thread. One that ends before the process does must be joined or detached. */
+/* Starts a thread that nobody will join. */
 bool dls_thread_start(void (*function)(void));
+/* Starts one that must be joined or detached, if it ends before the process does. */
+bool dls_thread_start_joinable(void (*function)(void));
 dls_thread dls_thread_self(void);
 void dls_thread_join(dls_thread thread);
 void dls_thread_detach(dls_thread thread);

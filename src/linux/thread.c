@@ -92,21 +92,36 @@ thread_main(void *function)
     return NULL;
 }
 
-bool
-dls_thread_start(void (*function)(void))
+static bool
+start_thread(void (*function)(void), pthread_t *thread)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
     sigset_t blocked, previous;
-    pthread_t thread;
 
     /* The program's signals should reach its own threads; a crash must still reach its handler. */
     sigfillset(&blocked);
     for (size_t i = 0; i < DLS_COUNT(faults); i++)
         sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    bool started = pthread_create(&thread, NULL, thread_main, (void *)(uintptr_t)function) == 0;
+    bool started = pthread_create(thread, NULL, thread_main, (void *)(uintptr_t)function) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return started;
+}
+
+bool
+dls_thread_start(void (*function)(void))
+{
+    pthread_t thread;
+
+    return start_thread(function, &thread) && pthread_detach(thread) == 0;
+}
+
+bool
+dls_thread_start_joinable(void (*function)(void))
+{
+    pthread_t thread;
+
+    return start_thread(function, &thread);
 }
 
 dls_thread

@@ -88,6 +88,13 @@ dls_thread_start(void (*function)(void))
     return thread && CloseHandle(thread);
 }
 
+/* Any thread can be waited for by its ID. */
+bool
+dls_thread_start_joinable(void (*function)(void))
+{
+    return dls_thread_start(function);
+}
+
 dls_thread
 dls_thread_self(void)
 {

@@ -90,7 +90,7 @@ give_back(struct sleeper *sleeper)
 static bool
 start_thread(void (*function)(void))
 {
-    if (dls_thread_start(function))
+    if (dls_thread_start_joinable(function))
         return true;
     dlf_say(MSG_OUT_OF_MEMORY,
             "the fakes cannot start a thread, so work is delayed; raise the limit on threads");
