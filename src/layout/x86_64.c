@@ -10,17 +10,18 @@
 #define WIDE __attribute__((target("avx2,f16c")))
 
 /* Asked once: under a hypervisor, cpuid is very slow. */
-static __attribute__((target("xsave"))) bool
-is_wide(void)
+__attribute__((target("xsave"))) bool
+dls_has_avx2(void)
 {
     static atomic_int known; /* 0 until asked, then 1 for no and 2 for yes */
-    const unsigned needed = bit_F16C | bit_AVX | bit_OSXSAVE;
+    const unsigned basic = bit_F16C | bit_FMA | bit_AVX | bit_OSXSAVE;
+    const unsigned extended = bit_AVX2 | bit_BMI | bit_BMI2;
     unsigned a, b, c, d;
 
     if (!known)
         known =
-            1 + (__get_cpuid(1, &a, &b, &c, &d) && (c & needed) == needed &&
-                 (_xgetbv(0) & 6) == 6 && __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_AVX2);
+            1 + (__get_cpuid(1, &a, &b, &c, &d) && (c & basic) == basic && (_xgetbv(0) & 6) == 6 &&
+                 __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & extended) == extended);
     return known == 2;
 }
 
@@ -147,17 +148,17 @@ move_chw16(uint8_t *tile, uint8_t *pixels, size_t count, bool packing)
 size_t
 dls_move_chw16_quickly(uint8_t *tile, uint8_t *pixels, size_t count, bool packing)
 {
-    return is_wide() ? move_chw16(tile, pixels, count, packing) : 0;
+    return dls_has_avx2() ? move_chw16(tile, pixels, count, packing) : 0;
 }
 
 size_t
 dls_encode_quickly(uint8_t type, float scale, const float *from, void *to, size_t count)
 {
-    return is_wide() ? encode(type, scale, from, to, count) : 0;
+    return dls_has_avx2() ? encode(type, scale, from, to, count) : 0;
 }
 
 size_t
 dls_decode_quickly(uint8_t type, float scale, const void *from, float *to, size_t count)
 {
-    return is_wide() ? decode(type, scale, from, to, count) : 0;
+    return dls_has_avx2() ? decode(type, scale, from, to, count) : 0;
 }

@@ -6,6 +6,7 @@
 #include "container.h"
 #include "float_state.h"
 #include "kernels_config.h"
+#include "layout/convert.h"
 #include "libraries.h"
 #include "machine.h"
 
@@ -13,8 +14,7 @@ static const struct handlers *
 choose_handlers(unsigned flags)
 {
 #ifdef KERNELS_WITH_AVX2
-    if (!(flags & KERNELS_BASELINE) && __builtin_cpu_supports("avx2") &&
-        __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2"))
+    if (!(flags & KERNELS_BASELINE) && dls_has_avx2())
         return &handlers_avx2;
 #endif
     (void)flags;

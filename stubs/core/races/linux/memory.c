@@ -94,7 +94,16 @@ dlf_pages_protect(uint8_t *outer, size_t size, enum dlf_protection protection)
 void
 dlf_pages_erase(uint8_t *inner, size_t size)
 {
-    if (madvise(inner, size, MADV_REMOVE) != 0)
+    /* qemu-user accepts this advice and ignores it, so it is trusted only once it has worked. */
+    static bool has_worked;
+
+    if (!has_worked)
+        inner[0] = 1;
+
+    bool accepted = madvise(inner, size, MADV_REMOVE) == 0;
+
+    has_worked = has_worked || inner[0] == 0;
+    if (!accepted || !has_worked)
         memset(inner, 0, size);
 }
 
