@@ -35,7 +35,8 @@ struct dlf_options {
     enum dlf_kernels {
         DLF_KERNELS_RUN,
         DLF_KERNELS_FAIL,
-        DLF_KERNELS_SKIP
+        DLF_KERNELS_SKIP,
+        DLF_KERNELS_LENIENT /* they run, and go on after reading outside every allocation */
     } kernels;
     enum dlf_races {
         DLF_RACES_ON,

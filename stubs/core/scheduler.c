@@ -290,6 +290,17 @@ dlf_prepare_work(void)
     return found;
 }
 
+/* This thread may be in one of the program's waits, whose line is not the one to blame. */
+static void
+report_on(const struct dlf_work *work)
+{
+    bool is_api_call = dlf_thread()->is_api_call;
+
+    dlf_thread()->is_api_call = false;
+    work->type->report(work);
+    dlf_thread()->is_api_call = is_api_call;
+}
+
 void
 dlf_run_work(struct dlf_work *work)
 {
@@ -303,7 +314,7 @@ dlf_run_work(struct dlf_work *work)
     work->type->run(work);
     dlf_resume(pause);
     if (work->type->report)
-        work->type->report(work);
+        report_on(work);
     dlf_order_has_run(work);
     if (dlf_has_messages())
         dlf_resume(dlf_pause());

@@ -30,6 +30,7 @@ struct execution {
     struct pile footprints; /* of pointers, each owned until it is declared */
     struct pile output;     /* of text */
     struct kernels_result result;
+    struct kernels_result *stray_read; /* owned; only if it is lenient */
     /* The addresses of the module's variables, and then a copy of the parameters. */
     uint64_t words[];
 };
@@ -104,6 +105,21 @@ range_nearest(uint64_t address)
     return behind <= ahead ? before : after;
 }
 
+/* Each of a long run of stray reads asks about the same block, which is held only once. */
+static bool
+hold_block(struct execution *execution, struct dlf_block *block)
+{
+    struct dlf_block **blocks = execution->blocks.items;
+    size_t count = execution->blocks.size / sizeof(void *);
+
+    if (count > 0 && blocks[count - 1] == block)
+        return true;
+    if (!pile_add(&execution->blocks, &block, sizeof(void *)))
+        return false;
+    dlf_ref(block);
+    return true;
+}
+
 static bool
 find(void *data, uint64_t address, struct kernels_allocation *allocation)
 {
@@ -112,7 +128,7 @@ find(void *data, uint64_t address, struct kernels_allocation *allocation)
     lock();
 
     const struct dlf_range *range = range_nearest(address);
-    bool held = range && pile_add(&execution->blocks, &range->block, sizeof(void *));
+    bool held = range && hold_block(execution, range->block);
 
     if (held)
         *allocation = (struct kernels_allocation){
@@ -120,7 +136,7 @@ find(void *data, uint64_t address, struct kernels_allocation *allocation)
             .size = range->block->size,
             .bytes = dlf_block_view(range->block, dlf_range_start(range)),
             .writable = !range->is_constant,
-            .owner = dlf_ref(range->block),
+            .owner = range->block,
         };
     else if (range)
         execution->is_short_of_memory = true;
@@ -203,6 +219,10 @@ begin(struct dlf_work *work)
 
     execution->is_skipped = context_error(context_of(work)) != 0;
     execution->has_footprints = dlf_state()->options.races != DLF_RACES_OFF;
+    if (dlf_state()->options.kernels == DLF_KERNELS_LENIENT) {
+        execution->stray_read = calloc(1, sizeof(*execution->stray_read));
+        execution->is_short_of_memory = !execution->stray_read;
+    }
 }
 
 static void
@@ -214,6 +234,7 @@ run(struct dlf_work *work)
     if (execution->is_skipped)
         return;
     launch.variables = execution->words;
+    launch.stray_read = execution->stray_read;
     launch.host = (struct kernels_host){
         .data = execution,
         .find = find,
@@ -282,20 +303,24 @@ advice_on(const struct kernels_result *result)
         return "";
     if (dlf_is_token(result->address))
         return "; pass the pointer that CUDA gave, not the one that cuDLA did";
+    if (result->is_stray_read && result->nearest.size && !result->went_on)
+        return "; check the index; a GPU often lets such a read pass, and so does kernels=lenient";
     return "; check the index, and that the pointer is to live device, pinned or managed memory";
 }
 
 static void
-report_failure(const struct execution *execution)
+explain(const struct execution *execution, const struct kernels_result *result,
+        dlashim_log_level level)
 {
-    const struct kernels_result *result = &execution->result;
+    const char *line = dlf_line_of_work(&execution->work);
+    bool is_stray = result->status == KERNELS_ILLEGAL_ADDRESS;
     char text[DLS_MESSAGE_MAX];
 
     interpreter->explain(result, text, sizeof(text));
-    dlf_say_as(DLASHIM_LOG_ERROR,
-               result->status == KERNELS_ILLEGAL_ADDRESS ? MSG_OUT_OF_BOUNDS : MSG_KERNEL, "%s%s",
-               text, advice_on(result));
-    context_fail(context_of(&execution->work), error_for(result->status));
+    dls_append(text, sizeof(text), "%s", advice_on(result));
+    if (line)
+        dls_append(text, sizeof(text), " (launched at %s)", line);
+    dlf_say_as(level, is_stray ? MSG_OUT_OF_BOUNDS : MSG_KERNEL, "%s", text);
 }
 
 static void
@@ -305,13 +330,16 @@ report(const struct dlf_work *work)
     enum kernels_status status = execution->result.status;
 
     declare_footprints(execution);
+    if (execution->stray_read && execution->stray_read->status != KERNELS_OK)
+        explain(execution, execution->stray_read, DLASHIM_LOG_WARNING);
     if (!pile_add(&unwritten_output, execution->output.items, execution->output.size) ||
         execution->is_short_of_memory) {
         dlf_say(MSG_OUT_OF_MEMORY, "kernel %s ran out of memory; free some and try again",
                 execution->launch->function->title);
         context_fail(context_of(work), CUDA_ERROR_OUT_OF_MEMORY);
     } else if (status != KERNELS_OK && status != KERNELS_CANCELLED) {
-        report_failure(execution);
+        explain(execution, &execution->result, DLASHIM_LOG_ERROR);
+        context_fail(context_of(work), error_for(status));
     }
 }
 
@@ -326,6 +354,7 @@ end(struct dlf_work *work)
     free(execution->blocks.items);
     free(execution->footprints.items);
     free(execution->output.items);
+    free(execution->stray_read);
     dlf_unref(execution->launch);
 }
 

@@ -90,8 +90,11 @@ dlf_cuda_find_kernel(CUfunction *function, const void *kernel)
         *function = (CUfunction)(uintptr_t)kernel;
         return 0;
     }
-    /* Any function can stand for a kernel that is only to be skipped. */
-    if (kernel && dlf_state()->options.kernels != DLF_KERNELS_RUN &&
+
+    enum dlf_kernels policy = dlf_state()->options.kernels;
+
+    /* Any function can stand for a kernel that is not to run. */
+    if (kernel && (policy == DLF_KERNELS_SKIP || policy == DLF_KERNELS_FAIL) &&
         !dls_map_get(&symbols, (uintptr_t)kernel))
         dlf_cuda_add_symbol(NULL, DLF_SYMBOL_KERNEL, kernel, "(unnamed)", 0);
 

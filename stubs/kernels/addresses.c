@@ -227,6 +227,34 @@ fault_at(struct warp *warp, const struct instruction *instruction, unsigned lane
                is_write(instruction) ? "write" : "read", where);
 }
 
+/* Returns zeros to read instead, if the launch goes on after such an access, and else NULL. */
+static uint8_t *
+reach_nothing(struct warp *warp, const struct instruction *instruction, unsigned lane,
+              uint64_t address)
+{
+    static _Alignas(16) uint8_t zeros[16]; /* No instruction reads more at once. */
+    struct machine *machine = warp->machine;
+    struct kernels_result *own = machine->result;
+    struct kernels_result *stray = machine->launch->stray_read;
+    bool is_stray_read =
+        !is_write(instruction) && place_of(instruction, address).space == SPACE_GLOBAL;
+
+    if (!is_stray_read || !stray || own->status != KERNELS_OK) {
+        own->is_stray_read = is_stray_read;
+        fault_at(warp, instruction, lane, address, KERNELS_ILLEGAL_ADDRESS);
+        return NULL;
+    }
+    if (stray->status == KERNELS_OK) {
+        *stray = *own;
+        stray->is_stray_read = true;
+        stray->went_on = true;
+        machine->result = stray;
+        fault_at(warp, instruction, lane, address, KERNELS_ILLEGAL_ADDRESS);
+        machine->result = own;
+    }
+    return zeros;
+}
+
 uint8_t *
 site_reach(struct warp *warp, const struct instruction *instruction, unsigned lane,
            uint64_t address, struct site *site)
@@ -243,10 +271,8 @@ site_reach(struct warp *warp, const struct instruction *instruction, unsigned la
 
     uint64_t offset = address - site->base;
 
-    if (!found || size > site->size - offset) {
-        fault_at(warp, instruction, lane, address, KERNELS_ILLEGAL_ADDRESS);
-        return NULL;
-    }
+    if (!found || size > site->size - offset)
+        return reach_nothing(warp, instruction, lane, address);
     if (site->marks)
         site_mark(site, offset, size);
     return site->bytes + (size_t)lane * site->lane_stride + offset;

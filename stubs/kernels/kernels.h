@@ -79,7 +79,9 @@ struct kernels_result {
     uint32_t line;
     uint32_t block[3];
     uint32_t thread[3];
-    uint64_t address; /* for KERNELS_ILLEGAL_ADDRESS and KERNELS_MISALIGNED */
+    uint64_t address;   /* for KERNELS_ILLEGAL_ADDRESS and KERNELS_MISALIGNED */
+    bool is_stray_read; /* it read global memory outside every allocation */
+    bool went_on;       /* see kernels_launch.stray_read */
     /* What `find` gave for that address. Its size is 0 for shared and local memory, or if none. */
     struct kernels_allocation nearest;
 };
@@ -157,7 +159,7 @@ struct kernels_host {
     /*
      * Gives the allocation that holds `address`. If none does, it gives the nearest, for the
      * fault's message, or returns false. The host keeps the allocation until the launch returns.
-     * Each is asked for once in a launch, and again only for a fault.
+     * Each is asked for once in a launch, and again only for a fault or a stray read.
      */
     bool (*find)(void *data, uint64_t address, struct kernels_allocation *allocation);
     /*
@@ -182,6 +184,11 @@ struct kernels_launch {
     const uint64_t *variables;
     /* A block that runs more warp instructions is KERNELS_ENDLESS. 0 asks for the default. */
     uint64_t step_limit;
+    /*
+     * If this is not NULL, a read of global memory outside every allocation gives zeros, and the
+     * kernel goes on. The first such read is described here. Its status must start as KERNELS_OK.
+     */
+    struct kernels_result *stray_read;
     struct kernels_host host;
 };
 
@@ -247,7 +254,10 @@ struct kernels_api {
                    uint32_t *line);
     void (*free_footprint)(struct kernels_footprint *footprint);
 
-    /* Copies `name`, demangled if it is a C++ name and the C++ library can be loaded. */
+    /*
+     * Copies `name`, demangled if it is a C++ name and the C++ library can be loaded. A long one
+     * loses the arguments of its templates.
+     */
     void (*demangle)(const char *name, char *to, size_t size);
     /* Puts a result that is not KERNELS_OK into one line, with all that it knows. */
     void (*explain)(const struct kernels_result *result, char *to, size_t size);

@@ -8,6 +8,8 @@
 #include "kernels_config.h"
 
 /* One function of a library that stays loaded once it has been found. */
+#define LONG_NAME 120
+
 struct import {
     const char *files[3]; /* the names to try, up to a NULL */
     const char *symbol;
@@ -101,6 +103,24 @@ unpack_zstd(const void *packed, size_t packed_size, char *to, size_t size,
     return true;
 }
 
+/* Libraries of templates make names of thousands of bytes, which would bury a message. */
+static void
+drop_template_arguments(char *name)
+{
+    char *to = name;
+    size_t depth = 0;
+
+    for (const char *from = name; *from; from++) {
+        if (*from == '>' && depth > 0)
+            depth--;
+        if (depth == 0)
+            *to++ = *from;
+        if (*from == '<')
+            depth++;
+    }
+    *to = '\0';
+}
+
 void
 demangle_name(const char *name, char *to, size_t size)
 {
@@ -115,6 +135,8 @@ demangle_name(const char *name, char *to, size_t size)
         if (demangle)
             plain = demangle(name, NULL, NULL, &status);
     }
+    if (plain && strlen(plain) > LONG_NAME)
+        drop_template_arguments(plain);
     dls_format(to, size, "%s", plain ? plain : name);
     free(plain);
 }

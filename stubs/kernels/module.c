@@ -117,15 +117,20 @@ call_begin(struct float_state *callers, struct kernels_result *result)
     float_state_reset(callers);
 }
 
+static void
+name_if_failed(const struct kernels_kernel *kernel, struct kernels_result *result)
+{
+    if (result->status != KERNELS_OK)
+        demangle_name(kernel_name(kernel), result->kernel, sizeof(result->kernel));
+}
+
 static bool
 call_end(const struct float_state *callers, const struct kernels_kernel *kernel,
          struct kernels_result *result)
 {
     float_state_restore(callers);
-    if (result->status == KERNELS_OK)
-        return true;
-    demangle_name(kernel_name(kernel), result->kernel, sizeof(result->kernel));
-    return false;
+    name_if_failed(kernel, result);
+    return result->status == KERNELS_OK;
 }
 
 static bool
@@ -158,6 +163,8 @@ run(struct kernels_kernel *kernel, const struct kernels_launch *launch,
 
     call_begin(&callers, result);
     launch_run(kernel, launch, result);
+    if (launch->stray_read)
+        name_if_failed(kernel, launch->stray_read);
     return call_end(&callers, kernel, result);
 }
 

@@ -56,7 +56,7 @@ result_explain(const struct kernels_result *result, char *to, size_t size)
         dls_format(to, size, "the module");
 
     if (kernels_is_fault(result->status)) {
-        dls_append(to, size, " failed");
+        dls_append(to, size, "%s", result->went_on ? " was given zeros" : " failed");
         if (result->file[0])
             dls_append(to, size, " at %s:%" PRIu32, result->file, result->line);
         append_index(to, size, " in block", result->block);

@@ -18,6 +18,14 @@ static const char ptx[] =
     ".visible .entry count(.param .u64 to, .param .u64 unused) {\n"
     "    .reg .b64 %d; ld.param.u64 %d, [to]; red.global.add.u32 [%d], 1; ret;\n"
     "}\n"
+    /* to[thread] = to[thread + step] + 1, in bytes. */
+    ".visible .entry shift(.param .u64 to, .param .u64 step) {\n"
+    "    .reg .b64 %d<4>; .reg .b32 %r;\n"
+    "    ld.param.u64 %d0, [to]; ld.param.u64 %d1, [step]; mov.u32 %r, %tid.x;\n"
+    "    cvt.u64.u32 %d2, %r; add.u64 %d0, %d0, %d2; add.u64 %d3, %d0, %d1;\n"
+    "    .loc 1 20 5\n"
+    "    ld.global.u8 %r, [%d3]; add.u32 %r, %r, 1; st.global.u8 [%d0], %r; ret;\n"
+    "}\n"
     ".visible .entry traps(.param .u64 to, .param .u64 unused) { trap; }\n"
     ".visible .entry samples(.param .u64 texture, .param .u64 unused) {\n"
     "    .reg .b64 %d; .reg .f32 %f<4>; ld.param.u64 %d, [texture];\n"
@@ -108,6 +116,32 @@ TEST(interleaved_bytes_and_atomics_do_not_race_but_one_shared_byte_does)
     assert_ok(launch("stripe", 2, memory + 1, 3, other));
     assert_ok(cudaDeviceSynchronize());
     assert_message("race", "stripe");
+}
+
+TEST(a_stray_read_is_a_fault_that_names_the_way_round)
+{
+    assert_ok(launch("shift", 32, memory, 40, other));
+    assert_int_equal(cudaStreamSynchronize(other), cudaErrorIllegalAddress);
+    assert_message("out-of-bounds", "kernels=lenient");
+}
+
+TEST(a_lenient_kernel_reads_zeros_but_may_still_not_write_astray)
+{
+    uint8_t bytes[32];
+
+    assert_ok(dlashim_fake_set("kernels", "lenient"));
+    assert_ok(cudaMemsetAsync(memory, 4, 64, other));
+    assert_ok(launch("shift", 32, memory, 40, other));
+    assert_ok(cudaMemcpyAsync(bytes, memory, sizeof(bytes), cudaMemcpyDeviceToHost, other));
+    assert_ok(cudaStreamSynchronize(other));
+    assert_message(
+        "out-of-bounds",
+        "kernel shift was given zeros at stages.cu:20 in block (0,0,0), thread (24,0,0)");
+    assert_memory_equal(bytes + 22, "\5\5\1\1", 4);
+
+    assert_ok(launch("stripe", 32, memory, 3, other));
+    assert_int_equal(cudaStreamSynchronize(other), cudaErrorIllegalAddress);
+    assert_message("out-of-bounds", "illegal 1-byte write");
 }
 
 TEST(branches_of_a_graph_race_as_their_streams_would)
@@ -240,6 +274,8 @@ main(void)
         KERNEL_TEST(kernel_feeds_the_task_after_it_in_its_stream),
         KERNEL_TEST(kernel_on_the_wrong_stream_races_with_the_task_whichever_comes_first),
         KERNEL_TEST(interleaved_bytes_and_atomics_do_not_race_but_one_shared_byte_does),
+        KERNEL_TEST(a_stray_read_is_a_fault_that_names_the_way_round),
+        KERNEL_TEST(a_lenient_kernel_reads_zeros_but_may_still_not_write_astray),
         KERNEL_TEST(branches_of_a_graph_race_as_their_streams_would),
         KERNEL_TEST(queued_kernel_keeps_memory_that_is_freed_behind_it),
         KERNEL_TEST(overrun_is_named_to_its_thread_and_sticks),

@@ -44,6 +44,7 @@ def test_a_fault_is_named_once_with_its_line(program):
     (line,) = done.stderr.splitlines()
     assert "error [out-of-bounds] kernel fill_boxes(int) failed at " in line
     assert "kernel.cu:12 " in line
+    assert "(launched at " in line and "called at" not in line
 
 
 def test_with_kernels_fail_every_launch_fails_by_name(program):

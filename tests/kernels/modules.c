@@ -278,6 +278,11 @@ a_kernel_is_named_as_its_source_has_it(void **state UNUSED)
         skip(); /* There is no C++ library. */
     KERNELS->explain(&host.result, text, sizeof(text));
     assert_non_null(strstr(text, "kernel test(int*) cannot run: it uses `frob`"));
+    KERNELS->demangle("_Z1fI1AIiEEvT_", text, sizeof(text));
+    assert_string_equal(text, "void f<A<int> >(A<int>)");
+    KERNELS->demangle("_Z1fI1AI60a_name_of_sixty_bytes_which_twice_is_too_long_for_a_message_EEvT_",
+                      text, sizeof(text));
+    assert_string_equal(text, "void f<>(A<>)");
 }
 
 static void

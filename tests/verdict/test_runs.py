@@ -66,7 +66,9 @@ FAULT = "--strict --fail task@1:DlaErrNoMem"
         ("--strict", "hybrid close-descriptors misuse", "unknown-pointer"),
         ("--strict", "hybrid clearenv misuse", "unknown-pointer"),
         (FAULT, "clearenv standalone frame", "ignored-error"),
-        pytest.param("--strict", "hybrid drop-privileges misuse", "unknown-pointer", marks=needs_root),
+        pytest.param(
+            "--strict", "hybrid drop-privileges misuse", "unknown-pointer", marks=needs_root
+        ),
         ("--strict --log off", "hybrid misuse", "unknown-pointer"),
         ("--strict --allow leak", "hybrid misuse", "unknown-pointer"),
         ("--strict", "hybrid allow reset misuse", "unknown-pointer"),
@@ -190,7 +192,9 @@ def test_more_problems_than_the_ledger_can_list_are_all_counted():
 
 
 def test_the_report_names_the_culprit_among_parallel_programs():
-    script = "for i in 1 2 3; do PROGRAM hybrid frame close & PROGRAM hybrid misuse close & done; wait"
+    script = (
+        "for i in 1 2 3; do PROGRAM hybrid frame close & PROGRAM hybrid misuse close & done; wait"
+    )
     assert report_of(run("--strict", shell(script), 1)) == [
         (3, "unknown-pointer", "hybrid misuse close")
     ]
@@ -222,7 +226,9 @@ def test_processes_share_a_trace_and_a_summary():
     script += "for i in 1 2 3 4 5 6; do PROGRAM hybrid frame frame frame close & done; wait"
     for _ in range(2):  # The second run starts both files afresh.
         run("--strict --trace t.json --summary s.json", shell(script), 0)
-        tasks = [each for each in json.loads(Path("t.json").read_text()) if each.get("cat") == "task"]
+        tasks = [
+            each for each in json.loads(Path("t.json").read_text()) if each.get("cat") == "task"
+        ]
         summary = json.loads(Path("s.json").read_text())
         assert (len(tasks), len({task["pid"] for task in tasks})) == (20, 8)
         assert summary["engines"][0] == {"submitted": 20, "ended": 20, "failed": 0}

@@ -78,3 +78,11 @@ dlf_describe_caller(char *text, size_t size)
 
     return dlf_site_stack(site)[0] && dls_format(text, size, "%s", dlf_site_line(site));
 }
+
+DLS_EXPORT const char *
+dlf_line_of_work(const struct dlf_work *work)
+{
+    struct dlf_site *site = work->step ? work->step->site : NULL;
+
+    return dlf_site_stack(site)[0] ? dlf_site_line(site) : NULL;
+}

@@ -40,6 +40,8 @@ void dlf_report_unwatched(const char *reason);
 struct dlf_site *dlf_capture_site(void);
 /* Writes the file and line at which the program made this thread's present call. */
 bool dlf_describe_caller(char *text, size_t size);
+/* The file and line at which the program submitted `work`, borrowed; NULL if they are unknown. */
+const char *dlf_line_of_work(const struct dlf_work *work);
 
 /* ---- For the scheduler ---- */
 

@@ -97,6 +97,8 @@ dlf_pages_erase(uint8_t *inner, size_t size)
     /* qemu-user accepts this advice and ignores it, so it is trusted only once it has worked. */
     static bool has_worked;
 
+    if (size == 0)
+        return;
     if (!has_worked)
         inner[0] = 1;
 
