@@ -26,6 +26,7 @@ jobs:
           - test-packages
           - test-wheel
           - check-abi
+          - api-reference
           - fuzz
           - test-arm
           - test-windows

@@ -16,6 +16,3 @@ size_t dls_encode_quickly(uint8_t type, float scale, const float *from, void *to
 size_t dls_decode_quickly(uint8_t type, float scale, const void *from, float *to, size_t count);
 /* Likewise for moving pixels of 16 two-byte channels out of a tile (packing), or into it. */
 size_t dls_move_chw16_quickly(uint8_t *tile, uint8_t *pixels, size_t count, bool packing);
-
-/* On x86-64 only: whether AVX2 may be used, with F16C, FMA and BMI2, which come with it. */
-bool dls_has_avx2(void);

@@ -1,29 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include "convert.h"
 
-#include <cpuid.h>
 #include <immintrin.h>
-#include <stdatomic.h>
 
 #include <cudla.h>
 
+#include "base/x86_64.h"
+
 #define WIDE __attribute__((target("avx2,f16c")))
-
-/* Asked once: under a hypervisor, cpuid is very slow. */
-__attribute__((target("xsave"))) bool
-dls_has_avx2(void)
-{
-    static atomic_int known; /* 0 until asked, then 1 for no and 2 for yes */
-    const unsigned basic = bit_F16C | bit_FMA | bit_AVX | bit_OSXSAVE;
-    const unsigned extended = bit_AVX2 | bit_BMI | bit_BMI2;
-    unsigned a, b, c, d;
-
-    if (!known)
-        known =
-            1 + (__get_cpuid(1, &a, &b, &c, &d) && (c & basic) == basic && (_xgetbv(0) & 6) == 6 &&
-                 __get_cpuid_count(7, 0, &a, &b, &c, &d) && (b & extended) == extended);
-    return known == 2;
-}
 
 static inline WIDE __m256i
 quantise_vector(const float *from, __m256 scale)

@@ -7,9 +7,12 @@
 #include "report/environment.h"
 #include "report/show.h"
 
-/* The copies are owned, and last as long as the process. */
-static bool started_in_run, started_with_backend;
-static char *first_check, *first_options;
+/*
+ * The copies are owned, and last as long as the process. These are atomic for ThreadSanitizer,
+ * which cannot see that the system's loader makes other threads wait for our constructor.
+ */
+static atomic_bool started_in_run, started_with_backend;
+static _Atomic(char *) first_check, first_options;
 static _Atomic uint64_t lost_by; /* the process, if any, that could not count a message */
 
 static char *

@@ -6,9 +6,12 @@
 #include "container.h"
 #include "float_state.h"
 #include "kernels_config.h"
-#include "layout/convert.h"
 #include "libraries.h"
 #include "machine.h"
+
+#ifdef KERNELS_WITH_AVX2
+#include "base/x86_64.h"
+#endif
 
 static const struct handlers *
 choose_handlers(unsigned flags)

@@ -1,8 +1,7 @@
-"""The docs name all that is public and nothing that is gone, and the README's commands work."""
+"""The docs name all that is public, and nothing that is gone."""
 
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -32,14 +31,16 @@ CODE = text_of("src/**/*.[ch]", "stubs/**/*.[ch]", "tools/**/*.[ch]")
 MESSAGES = dict(found(r'^MESSAGE\((\w+), "([a-z-]+)"', text_of("src/base/messages.def")))
 
 
-def test_every_public_function_is_in_the_docs():
-    assert found(r"\b(dlashim_\w+)\(", HEADERS) - {"dlashim_cuX"} - found(r"\w+", DOCS) == set()
+def test_every_public_function_is_in_a_guide():
+    """CUDA's own calls need no more than the reference, which scripts/api-reference checks."""
+    names = found(r"\b(dlashim_(?!cu[A-Z])\w+)\(", HEADERS)
+    assert names - found(r"\w+", DOCS) == set()
 
 
 def test_every_name_in_the_docs_exists():
     build_files = text_of("tests/**/meson.build", "packaging/**/*.in", "src/*.map")
     known = found(r"\w+", HEADERS + CODE + build_files + text_of("scripts/*", ".ci/run"))
-    assert found(r"\b(?:dlashim|DLASHIM)_\w*[a-zA-Z]\b", DOCS) - known == set()
+    assert found(r"(?<![\w#])(?:dlashim|DLASHIM)_\w*[a-zA-Z]\b", DOCS) - known == set()
 
 
 def test_every_variable_is_in_the_table():
@@ -71,12 +72,14 @@ def test_the_documented_flags_are_those_of_the_command():
     offered = set()
     for command in ["", "doctor", "inspect", "synth", "infer", "run", "build"]:
         usage = subprocess.check_output([TOOL, *command.split(), "--help"], text=True)
-        offered |= found(flag, usage)
+        offered |= found(flag, usage.partition("Examples:")[0])
     for page in ["docs/command.md", "docs/dlashim.1"]:
         assert (
             offered - found(flag, text_of(page).replace("\\-", "-").replace("\\fB", " ")) == set()
         )
-    uses = re.findall(r"\bdlashim (?:doctor|inspect|synth|infer|run|build)\b(?:(?! -- )[^`\n|])*", DOCS)
+    uses = re.findall(
+        r"\bdlashim (?:doctor|inspect|synth|infer|run|build)\b(?:(?! -- )[^`\n|])*", DOCS
+    )
     assert found(flag, "\n".join(uses)) - offered == set()
 
 
@@ -101,26 +104,10 @@ def test_the_shim_includes_nothing_of_the_fakes():
     assert included & theirs == set()
 
 
-def test_the_readmes_commands(tmp_path):
-    scripts, session = re.findall(r"```sh\n(.*?)```", text_of("README.md"), re.DOTALL)
-    # These two run this very test, so they are left to CI.
+def test_ci_runs_the_readmes_two_commands():
+    scripts = re.findall(r"```sh\n(.*?)```", text_of("README.md"), re.DOTALL)[0]
     for script in found(r"^\S+", scripts):
         assert f"step {script}\n" in text_of(".ci/run")
-
-    stage = tmp_path / "stage"
-    (tmp_path / "build").symlink_to(BUILD)
-    shutil.copytree(SOURCE / "examples", tmp_path / "examples")
-    # Installing goes to a stage, which then takes the system's place on the paths.
-    sudo = f"""sudo() {{
-        "$@" --no-rebuild --quiet --destdir '{stage}'
-        PATH=$(dirname "$(find '{stage}' -type f -name dlashim)"):$PATH
-        export PKG_CONFIG_PATH=$(dirname "$(find '{stage}' -name dlashim.pc)")
-    }}
-    """
-    command = ["bash", "-ec", sudo + session]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    assert "frame 0: 225792 bytes, from 00 to 00" in result.stdout
 
 
 def test_every_file_that_embedders_copy_names_its_licence():

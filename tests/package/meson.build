@@ -3,14 +3,14 @@ if is_windows
 endif
 
 # They install this build, so all that is installed must have been built.
-foreach name : ['build', 'cpp', 'installed']
+foreach name : ['build', 'cpp', 'installed', 'manual']
     test(
         name,
         pytest,
         args: files('test_@0@.py'.format(name)),
         suite: 'package',
         kwargs: pytest_test + {
-            'depends': [pytest_test['depends'], dlashim_static, onnx_module],
+            'depends': [pytest_test['depends'], dlashim_static, onnx_module, python_package],
             'env': pytest_test['env'] + {'LDFLAGS': get_option('b_coverage') ? '--coverage' : ''},
         },
     )

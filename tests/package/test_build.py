@@ -219,7 +219,8 @@ def test_the_build_tree_says_to_install():
 def test_the_manuals_advice_on_tensorrt(prefix, tmp_path):
     page = (SOURCE / "docs/install.md").read_text()
     advice = re.search(r"### TensorRT\n.*?```sh\n(.*?)```", page, re.DOTALL)[1]
-    source = "#include <NvInfer.h>\nusing namespace nvinfer1;\nint main() { return cudaFree(0); }\n"
+    source = "#include <NvInfer.h>\n#include <NvInferPlugin.h>\n"
+    source += "using namespace nvinfer1;\nint main() { return cudaFree(0); }\n"
     (tmp_path / "main.cpp").write_text(source)
     (tmp_path / "Makefile").write_text("main:\n\t$(CXX) -o $@ main.cpp -lnvinfer -lcudart\n")
     path = f"{prefix.command.parent}:{os.environ['PATH']}"

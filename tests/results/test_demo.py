@@ -78,3 +78,9 @@ def test_the_demo_finds_the_ball_twice_and_then_only_the_race(whole_demo):
     said = set(re.findall(r"^dlashim: (\w+ \[.*?\])", whole_demo.stderr, re.MULTILINE))
     # Without the wait, the task may start before anything has written its input.
     assert said - {"note [unwritten-input]"} == {"note [fake]", "warning [race]"}
+
+
+def test_the_readme_shows_the_demos_own_words(whole_demo):
+    readme = (DEMO.parents[1] / "README.md").read_text()
+    shown = re.search(r"```text\n(.*?)```", readme, re.DOTALL)[1]
+    assert " ".join(shown.split()) in whole_demo.stderr.splitlines()
