@@ -94,7 +94,7 @@ buffer_create_first(const char *call, dlashim_device *device, const struct dls_s
         dls_memory_free(&shared->memory);
         free(shared);
     }
-    return status;
+    return status; /* NOLINT(clang-analyzer-unix.Malloc): the new buffer owns `shared`. */
 }
 
 static cudlaStatus

@@ -33,7 +33,7 @@ choose_speaker(void)
     for (const struct attachment *each = newest; each; each = each->older)
         if (!each->embedded)
             chosen = each;
-    if (!chosen && !newest->older)
+    if (!chosen && newest && !newest->older)
         return newest;
     return chosen;
 }

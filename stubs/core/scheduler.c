@@ -392,13 +392,15 @@ dlf_mark_abandoned(void)
 {
     for (struct dlf_link *link = sched.busy.first; link; link = link->next) {
         struct dlf_queue *queue = DLF_OWNER(link, struct dlf_queue, busy);
+        /* A busy queue has work. */
+        bool is_waiting = queue->head->state == DLF_QUEUED || queue->head->state == DLF_BEGUN;
 
         for (struct dlf_work *work = queue->head; work; work = work->next)
             work->abandoned = !work->runs_on_caller;
         if (queue->waits_on)
             dlf_spans_remove(&queue->waits_on->waiters, &queue->waiting);
         queue->waits_on = NULL;
-        if (queue->head->state == DLF_QUEUED || queue->head->state == DLF_BEGUN)
+        if (is_waiting)
             make_movable(queue);
     }
 }

@@ -180,7 +180,7 @@ cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 
     if (found)
         status = context_error(found->context);
-    if (status)
+    if (!found || status)
         return status;
     if (found == found->context->legacy)
         return dlf_refuse(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, MSG_CAPTURE,

@@ -273,8 +273,9 @@ cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 {
     DLF_SCOPE int status = driver_begin_on(__func__, context, device);
 
-    if (require_primary_context(&status))
-        status = activate(primary);
+    if (!require_primary_context(&status))
+        return status;
+    status = activate(primary);
     if (status)
         return status;
     primary_retains++;
@@ -338,8 +339,9 @@ dlf_cuda_use_primary(bool always)
         return dlf_refuse(CUDA_ERROR_INVALID_CONTEXT, MSG_NO_CONTEXT,
                           "this thread's context has been destroyed; call cudaSetDevice");
     }
-    if (require_primary_context(&status))
-        status = activate(primary);
+    if (!require_primary_context(&status))
+        return status;
+    status = activate(primary);
     if (status)
         return status;
     if (!runtime_retains)

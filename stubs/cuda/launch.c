@@ -71,6 +71,10 @@ is_hint(const CUlaunchAttribute *attribute)
 static int
 check_attributes(const struct function *function, const CUlaunchConfig *shape)
 {
+    if (shape->numAttrs && !shape->attrs)
+        return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
+                          "the launch counts %u attributes, but their list is NULL; give one",
+                          shape->numAttrs);
     for (unsigned i = 0; i < shape->numAttrs; i++)
         if (!is_hint(&shape->attrs[i]))
             return dlf_refuse(CUDA_ERROR_NOT_SUPPORTED, MSG_KERNEL,
@@ -184,8 +188,7 @@ launch_kernel(const char *call, const CUlaunchConfig *shape, CUfunction handle, 
               void **extra)
 {
     static const struct operation_type type = {CU_GRAPH_NODE_TYPE_KERNEL, check, queue};
-    DLF_SCOPE int status =
-        driver_begin(call, shape && (shape->attrs || !shape->numAttrs) && !(arguments && extra));
+    DLF_SCOPE int status = driver_begin(call, shape && !(arguments && extra));
     struct function *function = require_function(handle, &status);
 
     if (!function || !shape)

@@ -155,8 +155,9 @@ cuMemHostRegister(void *memory, size_t size, unsigned int flags)
     DLF_SCOPE int status = driver_begin(__func__, memory && size && flags <= HOST_REGISTER_FLAGS);
     const struct context *context = require_healthy_context(&status);
 
-    if (context)
-        status = check_capture_mode();
+    if (!context)
+        return status;
+    status = check_capture_mode();
     if (status)
         return status;
 

@@ -89,8 +89,9 @@ require_working_stream(CUstream handle, int *status)
 {
     struct stream *stream = require_stream(handle, status);
 
-    if (stream)
-        *status = context_error(stream->context);
+    if (!stream)
+        return NULL;
+    *status = context_error(stream->context);
     if (!*status && stream->capture)
         *status = capture_error(stream->capture);
     return *status ? NULL : stream;

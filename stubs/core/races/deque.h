@@ -15,7 +15,11 @@ void *dlf_deque_push(struct dlf_deque *deque, size_t size);
 static inline void *
 dlf_deque_at(const struct dlf_deque *deque, size_t index, size_t size)
 {
-    return deque->items + (deque->first + index) % deque->capacity * size;
+    size_t place = deque->first + index;
+
+    if (place >= deque->capacity)
+        place -= deque->capacity;
+    return deque->items + place * size;
 }
 
 static inline void

@@ -409,6 +409,7 @@ dlf_ledger_free(struct dlf_ledger *ledger)
 
     for (size_t i = 0; i < DLS_COUNT(sets); i++) {
         while (*sets[i]) {
+            /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): drop() changes the set. */
             struct dlf_record *record = record_of(*sets[i]);
 
             dlf_spans_remove(time_set(record), &record->time);
