@@ -120,6 +120,8 @@ def test_kernels_get_ptx_with_lines(prefix, tmp_path):
         "toolkit/libcudart_static.a",
         "toolkit/libcudart.so -fuse-ld=gold",
         "@response",
+        "-Ltoolkit -lcuda -lcudart",
+        "toolkit/libcuda.so -lcudart",
     ],
 )
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -127,9 +129,11 @@ def test_however_the_runtime_is_named_it_is_the_shared_one(awkward, tmp_path, co
     if "gold" in flags:
         need("ld.gold")
     (tmp_path / "toolkit").mkdir()
-    for name in ["libcudart_static.a", "libcudart.so"]:
+    for name in ["libcudart_static.a", "libcudart.so", "libcuda.so"]:
         (tmp_path / "toolkit" / name).write_text("The link fails if this file is read.")
-    (tmp_path / "response").write_text("-o 'the program' toolkit/libcudart_static.a")
+    (tmp_path / "response").write_text(
+        "-o 'the program' toolkit/libcudart_static.a toolkit/libcuda.so"
+    )
     (tmp_path / "main.c").write_text(VERSION_PROGRAM)
     command = [need(compiler), "main.c", "-o", "the program", *flags.split()]
     run(awkward.command, "build", "--cuda-version=11", "--", *command, cwd=tmp_path)

@@ -39,6 +39,7 @@ foreach major, release : cuda_releases
     # Newer releases of Meson look for libraries only under targets/.
     target = 'targets/@0@-linux/lib'.format(host_machine.cpu_family())
     foreach path, library : {
+        'lib64/libcuda.so': '../../cuda/libcuda.so.1',
         'lib64/libcudart.so': '../../cuda' / release['soname'],
         'lib64/libcudart_static.a': '../../cuda' / release['soname'],
         target / 'libcudart.so': '../../../../cuda' / release['soname'],

@@ -11,4 +11,4 @@ standalone: standalone.c
 	$(CC) $(CFLAGS) -o $@ $< $(LDFLAGS) -lcudla -lnvscibuf -lnvscisync -lnvscicommon
 
 pipeline: pipeline.c kernel.cu
-	$(CUDA_PATH)/bin/nvcc -gencode arch=compute_87,code=sm_87 -o $@ $^ -lcudla
+	$(CUDA_PATH)/bin/nvcc -gencode arch=compute_87,code=sm_87 -o $@ $^ -lcudla -lcuda
