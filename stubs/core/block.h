@@ -23,6 +23,7 @@ struct dlf_block {
     void *allocation;      /* owned; NULL if the bytes are a slot's, or the program's */
     struct dlf_site *site; /* where it was allocated, or NULL */
     size_t slack;          /* how many bytes after it hold a pattern, which an overrun spoils */
+    size_t lead;           /* the same before it; 0 unless it has slack too */
     struct dlf_link with_slack;
     struct dlf_page *pages;      /* owned; NULL until one is protected */
     struct dlf_written *written; /* owned; NULL if all of it counts as written */

@@ -40,6 +40,15 @@ TEST(a_write_into_the_slack_is_found_at_the_next_use_or_the_release)
     assert_message("out-of-bounds", "byte 4095");
 }
 
+TEST(a_write_before_a_small_buffer_is_found_too)
+{
+    uint8_t *pinned = scene_pinned_memory(100);
+
+    cpu_write(pinned - 2, 0);
+    assert_ok(cudaFreeHost(pinned));
+    assert_message("out-of-bounds", "byte -2 of the 100-byte buffer");
+}
+
 TEST(memory_is_used_after_its_release)
 {
     uint8_t *pinned = scene_pinned_memory(100);
@@ -163,6 +172,7 @@ main(void)
         RACE_TEST(the_cpu_touches_device_memory_and_the_access_goes_through),
         RACE_TEST(an_access_just_outside_a_buffer_is_named),
         RACE_TEST(a_write_into_the_slack_is_found_at_the_next_use_or_the_release),
+        RACE_TEST(a_write_before_a_small_buffer_is_found_too),
         RACE_TEST(memory_is_used_after_its_release),
         RACE_TEST(memory_that_is_used_again_is_zeros_and_is_watched_afresh),
         RACE_TEST(values_must_be_written_but_padding_need_not),

@@ -125,6 +125,10 @@ dlf_slot_take(struct dlf_block *block, uint64_t alignment)
 
     if (!block->on_device && host_slots == HOST_SLOTS_MAX)
         return "in more than 16,000 buffers at once";
+
+    /* CUDA packs small allocations, so a program must not find each at the start of a page. */
+    size_t lead = block->size && block->size <= alignment && alignment < page ? alignment : 0;
+
     if (alignment < page)
         alignment = page;
     while ((size_t)1 << size_class < alignment + round_to_pages(block->size) + page)
@@ -135,7 +139,8 @@ dlf_slot_take(struct dlf_block *block, uint64_t alignment)
     if (!slot)
         return "in memory that the system would not map twice";
     slot->block = block;
-    slot->bytes = (uint8_t *)((dlf_slot_extent(slot).begin + alignment) & ~(alignment - 1));
+    slot->pages = (uint8_t *)((dlf_slot_extent(slot).begin + alignment) & ~(alignment - 1));
+    slot->bytes = slot->pages + lead;
     slot->size = block->size;
     slot->on_device = block->on_device;
     slot->site = block->site;
@@ -144,8 +149,10 @@ dlf_slot_take(struct dlf_block *block, uint64_t alignment)
     block->slot = slot;
     block->bytes = slot->bytes;
     block->to_view = to_view(slot);
-    if (!block->on_device)
-        block->slack = round_to_pages(block->size) - block->size;
+    if (!block->on_device) {
+        block->lead = lead;
+        block->slack = round_to_pages(block->size) - block->size - lead;
+    }
     return NULL;
 }
 
@@ -155,7 +162,7 @@ dlf_slot_give_back(struct dlf_slot *slot)
     struct size_class *class = &size_classes[slot->arena->size_class];
 
     dlf_watch_release(slot->block);
-    dlf_pages_erase(slot->bytes + to_view(slot), round_to_pages(slot->size));
+    dlf_pages_erase(slot->pages + to_view(slot), round_to_pages(slot->size));
     slot->block->slot = NULL;
     slot->block = NULL;
     host_slots -= !slot->on_device;

@@ -76,13 +76,43 @@ slack_of(const struct dlf_block *block)
     return dlf_block_view(block, (uintptr_t)block->bytes) + block->size;
 }
 
+static uint8_t *
+lead_of(const struct dlf_block *block)
+{
+    return dlf_block_view(block, (uintptr_t)block->bytes) - block->lead;
+}
+
+static void
+write_pattern(uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (uint8_t)PATTERN[i % PATTERN_SIZE];
+}
+
+/* From the first byte that has lost the pattern to the last. Its end is 0 if there is none. */
+static struct dlf_bytes
+find_spoiled(const uint8_t *bytes, size_t size)
+{
+    size_t head = size < PATTERN_SIZE ? size : PATTERN_SIZE;
+    struct dlf_bytes spoiled = {0};
+
+    if (memcmp(bytes, PATTERN, head) == 0 && memcmp(bytes, bytes + head, size - head) == 0)
+        return spoiled;
+    for (size_t i = 0; i < size; i++) {
+        if (bytes[i] == (uint8_t)PATTERN[i % PATTERN_SIZE])
+            continue;
+        if (!spoiled.end)
+            spoiled.begin = i;
+        spoiled.end = i + 1;
+    }
+    return spoiled;
+}
+
 void
 dlf_slack_begin(struct dlf_block *block)
 {
-    uint8_t *slack = slack_of(block);
-
-    for (size_t i = 0; i < block->slack; i++)
-        slack[i] = (uint8_t)PATTERN[i % PATTERN_SIZE];
+    write_pattern(lead_of(block), block->lead);
+    write_pattern(slack_of(block), block->slack);
     if (block->slack)
         dlf_append(&blocks_with_slack, &block->with_slack);
 }
@@ -90,22 +120,18 @@ dlf_slack_begin(struct dlf_block *block)
 void
 dlf_slack_check(struct dlf_block *block)
 {
-    const uint8_t *slack = slack_of(block);
-    size_t head = block->slack < PATTERN_SIZE ? block->slack : PATTERN_SIZE;
-    struct dlf_bytes spoiled = {0};
-
-    if (!block->slack || (memcmp(slack, PATTERN, head) == 0 &&
-                          memcmp(slack, slack + head, block->slack - head) == 0))
+    if (!block->slack)
         return;
-    for (size_t i = 0; i < block->slack; i++) {
-        if (slack[i] == (uint8_t)PATTERN[i % PATTERN_SIZE])
-            continue;
-        if (!spoiled.end)
-            spoiled.begin = i;
-        spoiled.end = i + 1;
-    }
-    dlf_report_overrun(block, spoiled);
-    dlf_slack_begin(block);
+
+    struct dlf_bytes before = find_spoiled(lead_of(block), block->lead);
+    struct dlf_bytes after = find_spoiled(slack_of(block), block->slack);
+
+    if (after.end)
+        dlf_report_overrun(block, after);
+    else if (before.end)
+        dlf_report_underrun(block, block->lead - before.begin);
+    if (before.end || after.end)
+        dlf_slack_begin(block);
 }
 
 void

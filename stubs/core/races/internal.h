@@ -185,7 +185,8 @@ void dlf_record_free(struct dlf_record *record);
 struct dlf_slot {
     struct dlf_arena *arena;
     struct dlf_block *block; /* borrowed; NULL once that has been destroyed */
-    uint8_t *bytes;          /* the block's, on a page's boundary; NULL if never used */
+    uint8_t *bytes;          /* the block's; NULL if never used */
+    uint8_t *pages;          /* the start of the page that `bytes` is in */
     size_t size;
     bool on_device, released;
     bool dirty; /* the program has written where it should not have */
@@ -262,6 +263,8 @@ void dlf_report_change(const struct dlf_record *record);
 void dlf_report_stray(const struct dlf_slot *slot, const struct dlf_fault *fault);
 /* `bytes` are counted from the block's end. */
 void dlf_report_overrun(const struct dlf_block *block, struct dlf_bytes bytes);
+/* The CPU wrote the byte that lies `distance` before the block. */
+void dlf_report_underrun(const struct dlf_block *block, size_t distance);
 /* Returns whether to refuse the release. */
 bool dlf_report_release(const struct dlf_step *task, const char *noun);
 void dlf_forget_reports(void);

@@ -413,8 +413,8 @@ dlf_report_stray(const struct dlf_slot *slot, const struct dlf_fault *fault)
                              access.text);
 }
 
-void
-dlf_report_overrun(const struct dlf_block *block, struct dlf_bytes bytes)
+static void
+report_spoiled_pattern(const struct dlf_block *block, const char *bytes, const char *side)
 {
     struct details details = {""};
 
@@ -429,12 +429,25 @@ dlf_report_overrun(const struct dlf_block *block, struct dlf_bytes bytes)
     add_allocation(&details, block->site);
     dlf_say_with_details(
         MSG_OUT_OF_BOUNDS, details.text,
-        "the CPU, at some line before %s, wrote %s, past its end; correct the index, or "
-        "allocate more",
-        has_line ? dlf_site_line(site) : "this moment",
-        describe_bytes(block,
-                       (struct dlf_bytes){block->size + bytes.begin, block->size + bytes.end})
-            .text);
+        "the CPU, at some line before %s, wrote %s, %s; correct the index, or allocate more",
+        has_line ? dlf_site_line(site) : "this moment", bytes, side);
+}
+
+void
+dlf_report_overrun(const struct dlf_block *block, struct dlf_bytes bytes)
+{
+    struct dlf_bytes from_start = {block->size + bytes.begin, block->size + bytes.end};
+
+    report_spoiled_pattern(block, describe_bytes(block, from_start).text, "past its end");
+}
+
+void
+dlf_report_underrun(const struct dlf_block *block, size_t distance)
+{
+    struct phrase memory = describe_memory(block->size, block->on_device, block->site);
+
+    report_spoiled_pattern(block, phrase("byte -%zu of %s", distance, memory.text).text,
+                           "before its start");
 }
 
 DLS_EXPORT void

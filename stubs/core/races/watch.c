@@ -72,8 +72,9 @@ apply(const struct dlf_block *block, size_t first, size_t end)
         while (next < end && protection_of(block, next) == protection)
             next++;
         /* With no mappings left, to open the whole block needs no new one. */
-        if (!dlf_pages_protect(block->bytes + first * page, (next - first) * page, protection)) {
-            dlf_pages_protect(block->bytes, page_count(block->size) * page, DLF_OPEN);
+        if (!dlf_pages_protect(block->slot->pages + first * page, (next - first) * page,
+                               protection)) {
+            dlf_pages_protect(block->slot->pages, page_count(block->size) * page, DLF_OPEN);
             dlf_report_unwatched("in a process that has run out of mappings");
             return;
         }
@@ -165,7 +166,7 @@ static void
 protect_forbidden(const struct dlf_slot *slot, enum dlf_protection protection)
 {
     struct dlf_bytes extent = dlf_slot_extent(slot);
-    uintptr_t begin = (uintptr_t)slot->bytes;
+    uintptr_t begin = (uintptr_t)slot->pages;
     uintptr_t end = begin + page_count(slot->size) * dlf_page_size();
 
     if (is_forbidden(slot)) {
@@ -194,7 +195,8 @@ dlf_watch_place(struct dlf_block *block, uint64_t alignment)
     if (!obstacle)
         obstacle = dlf_slot_take(block, alignment);
     if (!obstacle && !block->on_device &&
-        !dlf_pages_protect(block->bytes, page_count(block->size) * dlf_page_size(), DLF_OPEN)) {
+        !dlf_pages_protect(block->slot->pages, page_count(block->size) * dlf_page_size(),
+                           DLF_OPEN)) {
         dlf_slot_give_back(block->slot);
         block->to_view = 0;
         obstacle = "in a process that has run out of mappings";
@@ -342,12 +344,12 @@ judge_locked(const struct dlf_fault *fault)
     if (!slot->bytes)
         return false;
     if (is_forbidden(slot) ||
-        fault->address - (uintptr_t)slot->bytes >= page_count(slot->size) * dlf_page_size()) {
+        fault->address - (uintptr_t)slot->pages >= page_count(slot->size) * dlf_page_size()) {
         lift_slot(slot, fault);
         return true;
     }
 
-    size_t page = (fault->address - (uintptr_t)slot->bytes) / dlf_page_size();
+    size_t page = (fault->address - (uintptr_t)slot->pages) / dlf_page_size();
 
     lift_records(slot->block, page, *fault);
     /* The program may have protected the page itself, and must not fault on it for ever. */

@@ -116,6 +116,22 @@ the_driver_describes_its_own_pointers(void)
 }
 
 static void
+small_allocations_are_aligned_to_512_and_no_more(void)
+{
+    uintptr_t device_bits = 0, pinned_bits = 0;
+    void *memory;
+
+    for (size_t size = 1; size <= 16; size++) {
+        OK(cudaMalloc(&memory, size));
+        device_bits |= (uintptr_t)memory;
+        OK(cudaMallocHost(&memory, size));
+        pinned_bits |= (uintptr_t)memory;
+    }
+    MEASURED(device_bits % 1024, 512);
+    MEASURED(pinned_bits % 1024, 512);
+}
+
+static void
 a_pitch_is_a_multiple_of_512(void)
 {
     const size_t widths[] = {1, 512, 513, 2688}, pitches[] = {512, 512, 1024, 3072};
@@ -282,6 +298,7 @@ const struct test_case memory_cases[] = {
     CASE(only_pageable_memory_can_be_registered),
     CASE(the_runtime_describes_any_pointer),
     CASE(the_driver_describes_its_own_pointers),
+    CASE(small_allocations_are_aligned_to_512_and_no_more),
     CASE(a_pitch_is_a_multiple_of_512),
     CASE(a_2d_copy_strips_the_padding_of_rows),
     CASE(a_2d_transfer_keeps_to_its_pitch_and_its_allocation),
