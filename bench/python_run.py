@@ -6,6 +6,7 @@ Usage: python_run.py LOADABLE MODEL. It prints a figure for each mode, as bench/
 import statistics
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,23 +16,26 @@ import onnxruntime  # type: ignore[import-untyped]
 
 import dlashim
 
-TURNS, CALLS, LIMIT = 20, 8, 1.15
+TURNS, CALLS, LIMIT = 40, 8, 1.15
 # ONNX Runtime's threads go on spinning for a while after a run.
 REST = 0.1
 
 
-def medians(*sides: Callable[[], object]) -> list[float]:
-    """The sides take turns, so that a change in the machine's load meets both. In microseconds."""
-    times: list[list[float]] = [[] for _ in sides]
-    for _ in range(TURNS):
-        for side, taken in zip(sides, times, strict=True):
-            time.sleep(REST)
-            side()  # to warm up
-            for _ in range(CALLS):
-                start = time.perf_counter()
-                side()
-                taken.append((time.perf_counter() - start) * 1e6)
-    return [statistics.median(taken) for taken in times]
+def take_turn(side: Callable[[], object]) -> float:
+    """The median of one turn's calls, in microseconds."""
+    time.sleep(REST)
+    side()  # to warm up
+    return statistics.median(timeit.repeat(side, number=1, repeat=CALLS)) * 1e6
+
+
+def compare(ours: Callable[[], object], theirs: Callable[[], object]) -> tuple[float, float]:
+    """The two times, by the method of hold_contest() in figure.h."""
+    turns = []
+    for turn in range(TURNS):
+        times = {side: take_turn(side) for side in ([ours, theirs] if turn % 2 else [theirs, ours])}
+        turns.append((times[ours] / times[theirs], times[theirs]))
+    ratio, baseline = map(statistics.median, zip(*turns, strict=True))
+    return ratio * baseline, baseline
 
 
 def main(loadable: Path, model: Path) -> None:
@@ -41,7 +45,7 @@ def main(loadable: Path, model: Path) -> None:
         net = device.load(loadable)
         random = np.random.default_rng(0).random
         inputs = {tensor.name: random(tensor.shape, np.float32) for tensor in net.inputs}
-        ours, theirs = medians(partial(net.run, inputs), partial(session.run, None, inputs))
+        ours, theirs = compare(partial(net.run, inputs), partial(session.run, None, inputs))
         name = f"{device.mode} run of {model.stem} in Python, against onnxruntime"
         print(f"{name}\t{ours:.1f}\t{theirs:.1f}\tus\t{LIMIT}", flush=True)
 

@@ -15,6 +15,7 @@ foreach name : [
     '_fences.py',
     '_native.py',
     '_owned.py',
+    '_runner.py',
     '_tensor.py',
     'py.typed',
     'pytest_plugin.py',

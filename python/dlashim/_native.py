@@ -95,6 +95,7 @@ _SHIM: Prototypes = {
     "dlashim_task_add_signal": (c_int, [pointer, pointer, c_int]),
     "dlashim_task_clear_waits": (None, [pointer]),
     "dlashim_task_clear_signals": (None, [pointer]),
+    "dlashim_task_submit": (c_int, [pointer, pointer, c_uint32, pointer]),
     "dlashim_task_submit_after": (c_int, [pointer, pointer, c_uint32, pointer, c_size_t, pointer]),
     "dlashim_job_wait": (c_int, [pointer, c_int64]),
     "dlashim_job_get_fence": (c_int, [pointer, c_uint32, pointer]),

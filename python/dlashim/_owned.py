@@ -25,6 +25,7 @@ from ._native import (
     microseconds,
     whole_number,
 )
+from ._runner import Runner
 from ._tensor import Bytes, Scales, Tensor
 
 _MODES = {"hybrid": 0, "standalone": 1}
@@ -36,6 +37,10 @@ _memory_keys = itertools.count(1)
 _release_memory = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(_memory_owners.pop)
 # A buffer may outlive this module's variables when the interpreter shuts down.
 ctypes.pythonapi.Py_IncRef(ctypes.py_object(_release_memory))
+
+
+def _timed_out(timeout: float | None) -> Timeout:
+    return Timeout(PENDING, f"the job has not ended after {timeout} s")
 
 
 def device_count() -> int:
@@ -157,8 +162,8 @@ class Module(Owner):
             len({tensor.name for tensor in tensors}) == len(tensors)
             for tensors in [self.inputs, self.outputs]
         )
-        # The tasks and buffers of `run` that no thread is using.
-        self._idle: list[tuple[Task, dict[Tensor, Buffer]]] = []
+        # Those that no thread is using.
+        self._idle: list[Runner] = []
         if scales is not None:
             for tensor, scale in _tensor.match_scales(self.inputs + self.outputs, scales).items():
                 tensor.scale = scale
@@ -178,31 +183,25 @@ class Module(Owner):
         `scales` go before those of `Device.load`. Several threads may call this at once.
         """
         self._open()
-        microseconds(timeout)
+        timeout_us = microseconds(timeout)
         chosen = {} if scales is None else _tensor.match_scales(self.inputs + self.outputs, scales)
-        packed = {
-            tensor: tensor.pack(values, chosen.get(tensor))
+        dense = {
+            tensor: tensor._check_values(values, chosen.get(tensor))
             for tensor, values in self._match_inputs(inputs).items()
         }
         try:
-            task, buffers = self._idle.pop()
+            runner = self._idle.pop()
         except IndexError:
-            task, buffers = self._bound_task()
+            runner = self._new_runner()
         try:
-            for tensor, data in packed.items():
-                buffers[tensor].write(data)
-            with task.submit() as job:
-                job.wait(timeout)
-            results = _tensor.Outputs(
-                (tensor.name, tensor.unpack(buffers[tensor].read(), chosen.get(tensor)))
-                for tensor in self.outputs
-            )
+            results = runner.run(dense, chosen, timeout_us)
+            if results is None:
+                raise _timed_out(timeout)
         except BaseException:
             # The job may still use the buffers, and a traceback should not keep the device open.
-            for each in [task, *buffers.values()]:
-                each.close()
+            runner.close()
             raise
-        self._idle.append((task, buffers))
+        self._idle.append(runner)
         return results
 
     def _match_inputs(self, inputs: Mapping[str, ArrayLike]) -> dict[Tensor, ArrayLike]:
@@ -230,12 +229,12 @@ class Module(Owner):
             raise ValueError(f"there is no array for {_tensor.list_names(missing)}; give one")
         return matched
 
-    def _bound_task(self) -> tuple[Task, dict[Tensor, Buffer]]:
+    def _new_runner(self) -> Runner:
         task = self.task()
         buffers = {each: self._device.allocate(each.size) for each in self.inputs + self.outputs}
         for tensor, buffer in buffers.items():
             task.bind(tensor, buffer)
-        return task, buffers
+        return Runner(task, buffers)
 
     def close(self) -> None:
         self._idle = []
@@ -333,7 +332,7 @@ class Job(Owner):
     def wait(self, timeout: float | None = None) -> None:
         """Raises `Error` if the job fails, and `Timeout` after so many seconds."""
         if not self._has_ended(timeout):
-            raise Timeout(PENDING, f"the job has not ended after {timeout} s")
+            raise _timed_out(timeout)
 
     def fence(self, index: int = 0) -> Fence:
         """Returns the fence of a signal, numbered in the order of `Task.add_signal`."""

@@ -61,6 +61,14 @@ class Tensor:
         Floats are real values, so an integer tensor needs a scale for them. It also takes an
         array of its own type, whose values are stored as they are.
         """
+        packed = np.empty(self.size, np.uint8)
+        self._pack_into(packed.ctypes.data, *self._check_values(values, scale))
+        return packed
+
+    def _check_values(
+        self, values: ArrayLike, scale: float | None
+    ) -> tuple[NDArray[np.float32], float | None]:
+        """Returns them as dense floats, with the scale to pack them by."""
         array = np.asarray(values)
         scale = self._choose_scale(scale)
         is_integer = self.dtype.kind in "iu"
@@ -79,10 +87,15 @@ class Tensor:
                 f"tensor {self.name!r} has the shape {self.shape}, not {array.shape}; pass a "
                 "dense NCHW array, without padding"
             )
-        dense = np.ascontiguousarray(array, np.float32)
-        packed = np.empty(self.size, np.uint8)
-        self._convert(self._shim.dlashim_layout_pack, scale, dense, packed)
-        return packed
+        return np.ascontiguousarray(array, np.float32), scale
+
+    def _pack_into(self, packed: object, dense: NDArray[np.float32], scale: float | None) -> None:
+        """`packed` is what ctypes takes for a pointer, to at least `size` bytes."""
+        pack = self._shim.dlashim_layout_pack
+        if status := pack(
+            self._descriptor, scale or 1.0, dense.ctypes.data, dense.size, packed, self.size
+        ):
+            raise self._unknown_layout(status)
 
     def unpack(self, data: Bytes, scale: float | None = None) -> NDArray[Any]:
         """Returns the dense array that `data` holds in this tensor's layout.
@@ -95,8 +108,15 @@ class Tensor:
             raise ValueError(
                 f"tensor {self.name!r} takes {self.size} bytes with its padding, not {packed.size}"
             )
+        return self._unpack_from(packed.ctypes.data, scale)
+
+    def _unpack_from(self, packed: object, scale: float | None) -> NDArray[Any]:
         dense = np.empty(self.shape, np.float32)
-        self._convert(self._shim.dlashim_layout_unpack, scale, packed, dense)
+        unpack = self._shim.dlashim_layout_unpack
+        if status := unpack(
+            self._descriptor, scale or 1.0, packed, self.size, dense.ctypes.data, dense.size
+        ):
+            raise self._unknown_layout(status)
         if self.dtype.kind in "iu" and scale is None:
             return dense.astype(self.dtype)
         return dense
@@ -108,19 +128,8 @@ class Tensor:
             raise ValueError(f"the scale of {self.name!r} cannot be {scale}; use a number above 0")
         return float(scale)
 
-    def _convert(
-        self, function: Any, scale: float | None, source: NDArray[Any], target: NDArray[Any]
-    ) -> None:
-        status = function(
-            self._descriptor,
-            scale or 1.0,
-            source.ctypes.data,
-            source.size,
-            target.ctypes.data,
-            target.size,
-        )
-        if status:
-            raise Error(status, f"the layout of {self!r} is unknown; use its raw bytes")
+    def _unknown_layout(self, status: int) -> Error:
+        return Error(status, f"the layout of {self!r} is unknown; use its raw bytes")
 
 
 def describe(shim: ctypes.CDLL, module: object, kind: int) -> tuple[Tensor, ...]:
