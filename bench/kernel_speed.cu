@@ -144,15 +144,29 @@ managed(size_t count)
     return p;
 }
 
+struct Times {
+    double kernel, loop;
+};
+
 template <class F>
 static double
-best_time(F work)
+time_of(F work)
 {
-    double best = 1e9;
-    for (int round = 0; round < 9; round++) {
-        clock_t start = clock();
-        work();
-        best = fmin(best, clock() - start);
+    clock_t start = clock();
+    work();
+    return clock() - start;
+}
+
+// Other guests of a host slow the two sides unequally, for up to seconds at a time. So they take
+// turns for several seconds, and each is judged by its best.
+template <class K, class L>
+static Times
+best_times(K kernel, L loop)
+{
+    Times best = {1e9, 1e9};
+    for (clock_t start = clock(); clock() - start < 8 * CLOCKS_PER_SEC;) {
+        best.kernel = fmin(best.kernel, time_of(kernel));
+        best.loop = fmin(best.loop, time_of(loop));
     }
     return best;
 }
@@ -171,14 +185,14 @@ uniform()
 }
 
 static void
-report(const char *name, bool right, double kernel, double loop, double limit)
+report(const char *name, bool right, Times times, double limit)
 {
     if (!right) {
         fprintf(stderr, "%s: the kernel and the loop differ\n", name);
         exit(1);
     }
-    printf("%s\t%.2f\t%.2f\tms\t%.0f\n", name, 1e3 * kernel / CLOCKS_PER_SEC,
-           1e3 * loop / CLOCKS_PER_SEC, limit);
+    printf("%s\t%.2f\t%.2f\tms\t%.0f\n", name, 1e3 * times.kernel / CLOCKS_PER_SEC,
+           1e3 * times.loop / CLOCKS_PER_SEC, limit);
 }
 
 int
@@ -188,18 +202,19 @@ main()
     auto planes = managed<float>(3 * PIXELS), wanted = new float[3 * PIXELS];
     for (int i = 0; i < SW * SH * 3; i++)
         image[i] = rand();
-    double kernel = best_time([&] {
-        letterbox<<<PIXELS / 256, 256>>>(image, planes);
-        finish();
-    });
-    double loop = best_time([&] {
-        for (int p = 0; p < PIXELS; p++)
-            letterbox_at(image, wanted, p);
-    });
+    Times times = best_times(
+        [&] {
+            letterbox<<<PIXELS / 256, 256>>>(image, planes);
+            finish();
+        },
+        [&] {
+            for (int p = 0; p < PIXELS; p++)
+                letterbox_at(image, wanted, p);
+        });
     bool right = true;
     for (int i = 0; i < 3 * PIXELS; i++)
         right &= fabsf(planes[i] - wanted[i]) < 1e-3f;
-    report("a kernel against a plain loop: letterbox", right, kernel, loop, 3);
+    report("a kernel against a plain loop: letterbox", right, times, 3);
 
     auto head = managed<float>(ANCHORS * FIELDS);
     auto boxes = managed<Box>(MOST), mine = new Box[MOST];
@@ -207,19 +222,20 @@ main()
     int found, balance = 0;
     for (int i = 0; i < ANCHORS * FIELDS; i++)
         head[i] = i % FIELDS != 4 ? uniform() * 6 - 3 : uniform() < .035f ? 1 : -5;
-    kernel = best_time([&] {
-        *count = 0;
-        decode<<<ANCHORS / 256 + 1, 256>>>(head, boxes, count);
-        suppress<<<MOST / 256, 256>>>(boxes, count);
-        finish();
-    });
-    loop = best_time([&] {
-        found = 0;
-        for (int p = 0; p < ANCHORS; p++)
-            found += decode_at(head + p * FIELDS, p, mine + found);
-        for (int p = 0; p < found; p++)
-            suppress_at(mine, found, p);
-    });
+    times = best_times(
+        [&] {
+            *count = 0;
+            decode<<<ANCHORS / 256 + 1, 256>>>(head, boxes, count);
+            suppress<<<MOST / 256, 256>>>(boxes, count);
+            finish();
+        },
+        [&] {
+            found = 0;
+            for (int p = 0; p < ANCHORS; p++)
+                found += decode_at(head + p * FIELDS, p, mine + found);
+            for (int p = 0; p < found; p++)
+                suppress_at(mine, found, p);
+        });
     for (int p = 0; p < found; p++)
         balance += boxes[p].kept * boxes[p].score - mine[p].kept * mine[p].score;
     report("a kernel against a plain loop: decoding with suppression", *count == found && !balance,
@@ -228,20 +244,21 @@ main()
     auto values = managed<float>(VALUES), sums = managed<float>(VALUES / 512);
     for (int i = 0; i < VALUES; i++)
         values[i] = rand() % 100;
-    kernel = best_time([&] {
-        reduce<<<VALUES / 512, 256>>>(values, sums);
-        finish();
-    });
-    loop = best_time([&] {
-        for (int b = 0; b < VALUES / 512; b++) {
-            float v = 0;
-            for (int i = 0; i < 512; i++)
-                v += values[b * 512 + i];
-            wanted[b] = v;
-        }
-    });
+    times = best_times(
+        [&] {
+            reduce<<<VALUES / 512, 256>>>(values, sums);
+            finish();
+        },
+        [&] {
+            for (int b = 0; b < VALUES / 512; b++) {
+                float v = 0;
+                for (int i = 0; i < 512; i++)
+                    v += values[b * 512 + i];
+                wanted[b] = v;
+            }
+        });
     right = true;
     for (int b = 0; b < VALUES / 512; b++)
         right &= sums[b] == wanted[b];
-    report("a kernel against a plain loop: shared-memory reduction", right, kernel, loop, 10);
+    report("a kernel against a plain loop: shared-memory reduction", right, times, 10);
 }

@@ -123,7 +123,7 @@ main(int argc, char **argv)
     open_bare(&race, argv[2]);
     dls_format(name, sizeof(name), "a frame of %s, against ONNX Runtime", dls_base_name(argv[2]));
     /* With its default options, ONNX Runtime's threads go on spinning for a while after a run. */
-    hold_contest(&(struct contest){name, {run_fake, run_bare}, &race, 40, 8, 100000000, 1.10});
+    hold_contest(&(struct contest){name, {run_fake, run_bare}, &race, 100, 8, 100000000, 1.10});
 
     race.ort.ReleaseValue(race.input);
     race.ort.ReleaseSession(race.session);

@@ -38,7 +38,8 @@ release(struct machine *machine, unsigned number)
 
             if (path->state != PATH_AT_BARRIER || path->barrier != number)
                 continue;
-            give_result(barrier, path);
+            if (path->at->variant != BARRIER_SYNC)
+                give_result(barrier, path);
             path->at++;
             path->state = PATH_READY;
         }
@@ -49,7 +50,7 @@ release(struct machine *machine, unsigned number)
 }
 
 /* Counts the warp if it has wholly arrived, and opens the barrier if that was the last. */
-static void
+static inline void
 update(struct warp *warp, unsigned number)
 {
     struct machine *machine = warp->machine;

@@ -80,6 +80,42 @@ find_sources(const struct path *path, int *restrict sources)
     }
 }
 
+/* Whether a row has this value in every lane. */
+static bool
+is_everywhere(const uint32_t *row, uint32_t value)
+{
+    uint32_t differences = 0;
+
+    for (unsigned lane = 0; lane < LANES; lane++)
+        differences |= row[lane] ^ value;
+    return differences == 0;
+}
+
+/* Most shuffles are a reduction's, in which a whole warp moves down by one distance. */
+static bool
+try_shift_down(const struct path *path, uint32_t lanes)
+{
+    const struct instruction *instruction = path->at;
+    const uint32_t *distances = narrow_row(path->frame, instruction->from[1]);
+    const uint32_t *limits = narrow_row(path->frame, instruction->from[2]);
+
+    if (instruction->variant != COLLECTIVE_SHUFFLE_DOWN || lanes != ALL_LANES ||
+        !is_everywhere(distances, distances[0]) || !is_everywhere(limits, LANES - 1))
+        return false;
+
+    const uint32_t *values = narrow_row(path->frame, instruction->from[0]);
+    unsigned distance = distances[0] % LANES;
+    uint32_t moved[2 * LANES];
+
+    /* The lanes at the top keep their own values. */
+    memcpy(moved, values, NARROW_ROW);
+    memcpy(moved + LANES, values + LANES - distance, distance * sizeof(*values));
+    memcpy(narrow_row(path->frame, instruction->to[0]), moved + distance, NARROW_ROW);
+    if (instruction->to[1])
+        predicate_write(path->frame, instruction->to[1], lanes, ALL_LANES >> distance);
+    return true;
+}
+
 /* Returns the lanes whose source was in range. The others get their own value. */
 static uint32_t
 shuffle(const struct offers *offers, const struct path *path, uint32_t lanes)
@@ -211,6 +247,8 @@ collective_try(struct warp *warp, const struct instruction *instruction, uint32_
 
     if (!is_complete(members_of(&path), lanes, warp->lanes))
         return false;
+    if (try_shift_down(&path, lanes))
+        return true;
 
     struct offers offers = {0};
 

@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include <assert.h>
+
 #include "code.h"
 
 #define WARPS_MAX (KERNELS_THREADS_MAX / LANES)
@@ -209,8 +211,22 @@ bool warp_check_progress(struct warp *warp, const struct path *path);
 
 /* Runs until no lane can go on, or other warps deserve a turn. Sets `*ran` if any lane ran. */
 bool warp_run(struct warp *warp, bool *ran);
-struct path *path_add(struct warp *warp, struct frame *frame, const struct instruction *at,
-                      uint32_t lanes, enum path_state state);
+
+static inline struct path *
+path_add(struct warp *warp, struct frame *frame, const struct instruction *at, uint32_t lanes,
+         enum path_state state)
+{
+    assert(lanes != 0 && warp->path_count < LANES);
+
+    struct path *path = &warp->paths[warp->path_count++];
+
+    path->frame = frame;
+    path->at = at;
+    path->lanes = lanes;
+    path->state = (uint8_t)state;
+    return path;
+}
+
 /* Moves the last path into its place. */
 void path_remove(struct warp *warp, struct path *path);
 

@@ -15,21 +15,6 @@
 /* How many backward branches a warp takes between looks at whether it is spinning. */
 #define TURNS 64
 
-struct path *
-path_add(struct warp *warp, struct frame *frame, const struct instruction *at, uint32_t lanes,
-         enum path_state state)
-{
-    assert(lanes != 0 && warp->path_count < LANES);
-
-    struct path *path = &warp->paths[warp->path_count++];
-
-    path->frame = frame;
-    path->at = at;
-    path->lanes = lanes;
-    path->state = (uint8_t)state;
-    return path;
-}
-
 void
 path_remove(struct warp *warp, struct path *path)
 {
@@ -56,6 +41,15 @@ path_take(struct warp *warp, struct path *taken, const struct instruction **stop
 {
     struct path *best = NULL;
 
+    /* Most warps are never split. */
+    if (warp->path_count == 1 && warp->paths[0].state == PATH_READY) {
+        taken->frame = warp->paths[0].frame;
+        taken->at = warp->paths[0].at;
+        taken->lanes = warp->paths[0].lanes;
+        warp->path_count = 0;
+        *stop = NULL;
+        return true;
+    }
     for (uint32_t i = 0; i < warp->path_count; i++) {
         struct path *path = &warp->paths[i];
 
