@@ -239,7 +239,7 @@ main()
     for (int p = 0; p < found; p++)
         balance += boxes[p].kept * boxes[p].score - mine[p].kept * mine[p].score;
     report("a kernel against a plain loop: decoding with suppression", *count == found && !balance,
-           kernel, loop, 8);
+           times, 8);
 
     auto values = managed<float>(VALUES), sums = managed<float>(VALUES / 512);
     for (int i = 0; i < VALUES; i++)
