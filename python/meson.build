@@ -7,6 +7,15 @@ run_command(
     check: true,
 )
 
+scales_module = shared_module(
+    'dlashim-scales',
+    'scales.c',
+    dependencies: loadable_dep,
+    gnu_symbol_visibility: 'hidden',
+    install: true,
+    install_dir: fake_dir,
+)
+
 package_files = []
 foreach name : [
     '__init__.py',
@@ -44,7 +53,15 @@ python_package = custom_target(
         '--linker', find_program('ld', required: get_option('wheel'), disabler: true),
         '--', cc.cmd_array(),
     ],
-    depends: [dlashim_static, dlashim_tool, fake_libs, onnx_module, shims['cudla'], shims['dlashim']],
+    depends: [
+        dlashim_static,
+        dlashim_tool,
+        fake_libs,
+        onnx_module,
+        scales_module,
+        shims['cudla'],
+        shims['dlashim'],
+    ],
     depend_files: startup_files,
     kwargs: in_wheel,
 )

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import ctypes
 import os
-import re
-import struct
-from pathlib import Path
 from typing import Any, Dict, Mapping, Sequence, Union
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._native import Descriptor, Error
+from ._native import Descriptor, Error, c_text, load_scales_reader
 
 #: A scale for each tensor's name, or the path of a TensorRT calibration cache.
 Scales = Union[Mapping[str, float], str, "os.PathLike[str]"]
@@ -20,7 +17,6 @@ Bytes = Union[bytes, bytearray, memoryview, "NDArray[Any]"]
 
 INPUT, OUTPUT = 0, 1
 _TYPES = {1: "float32", 2: "float16", 3: "int16", 4: "int8", 5: "uint8", 6: "uint16"}
-_CACHE_LINE = re.compile(r"(.*?)\s*:\s*(?:0x)?([0-9a-f]{8}|0+)", re.IGNORECASE)
 _FLOAT32 = np.finfo(np.float32)
 
 
@@ -42,7 +38,8 @@ class Tensor:
 
     def __init__(self, shim: ctypes.CDLL, descriptor: Descriptor, kind: int, index: int) -> None:
         self._shim = shim
-        self._descriptor = ctypes.byref(Descriptor.from_buffer_copy(descriptor))
+        self._fields = Descriptor.from_buffer_copy(descriptor)
+        self._descriptor = ctypes.byref(self._fields)
         self._kind = kind
         self._index = index
         self._full_name = self.name = os.fsdecode(descriptor.name)
@@ -163,28 +160,20 @@ class Outputs(Dict[str, "NDArray[Any]"]):
         raise KeyError(f"there is no output {name!r}; use one of {', '.join(map(repr, self))}")
 
 
-def _read_cache(path: str | os.PathLike[str]) -> dict[str, float]:
-    data = Path(path).read_bytes()
-    encoding = "utf-16" if data[:2] in [b"\xff\xfe", b"\xfe\xff"] else "utf-8"
-    scales = {}
-    for number, line in enumerate(data.decode(encoding, "replace").splitlines(), 1):
-        line = line.replace("\ufeff", "").strip()
-        if not line or line.startswith("#") or (line.startswith("TRT-") and ":" not in line):
-            continue
-        entry = _CACHE_LINE.fullmatch(line)
-        if not entry:
-            raise ValueError(
-                f"calibration cache {path}: line {number} is not a name, a colon and eight "
-                "hexadecimal digits"
-            )
-        scales[entry[1]] = struct.unpack("f", struct.pack("I", int(entry[2], 16)))[0]
-    return scales
+def _read_cache(tensors: Sequence[Tensor], path: str | os.PathLike[str]) -> dict[str, float]:
+    os.stat(path)  # so that a missing file raises what Python's programs expect
+    descriptors = (Descriptor * len(tensors))(*(tensor._fields for tensor in tensors))
+    values = (ctypes.c_float * len(tensors))()
+    read = load_scales_reader().dlf_read_scales
+    if reason := read(c_text(path, "the path"), descriptors, len(tensors), values):
+        raise ValueError(reason.decode(errors="replace"))
+    return {tensor._full_name: value for tensor, value in zip(tensors, values) if value}
 
 
 def match_scales(tensors: Sequence[Tensor], scales: Scales) -> dict[Tensor, float | None]:
     """A cache has the inner layers' scales too, but a name in a mapping must be a tensor's."""
     if isinstance(scales, (str, os.PathLike)):
-        scales = _read_cache(scales)
+        scales = _read_cache(tensors, scales)
     else:
         for name in scales.keys() - by_name(tensors).keys():
             raise ValueError(f"there is no tensor {name!r} to scale; use {list_names(tensors)}")

@@ -82,6 +82,18 @@ def test_int8_with_scales(dla, model, int8, mode, encoding, tmp_path):
     np.testing.assert_array_equal(at_run["scores"], at_load["scores"])
 
 
+def test_a_cache_is_read_as_the_command_reads_it(dla, int8, tmp_path):
+    cache = tmp_path / "cache"
+    cache.write_text("1\ninner: 7fc00000\ninner: -\nimages: 3c000000\n")
+    net = dlashim.Device().load(int8, cache)
+    assert (net.inputs[0].scale, net.outputs[0].scale) == (1 / 128, None)
+    cache.write_text("TRT-8600\nimages: 3c000000\nimages: 3d000000\n")
+    with pytest.raises(ValueError, match="line 3 gives .* other than the one that it has"):
+        net.run({"images": FRAME}, cache)
+    with pytest.raises(FileNotFoundError):
+        net.run({"images": FRAME}, tmp_path / "absent")
+
+
 def test_int8_without_scales_is_the_stored_values(dla, model, int8):
     dla.configure(onnx=model, scale=SCALES)
     net = dlashim.Device().load(int8)
@@ -92,7 +104,7 @@ def test_int8_without_scales_is_the_stored_values(dla, model, int8):
         net.run({"images": FRAME})
     with pytest.raises(ValueError, match="no tensor 'image' to scale; use 'images', 'scores'"):
         net.run({"images": FRAME}, {"image": 1.0})
-    with pytest.raises(ValueError, match="line 1 is not a name, a colon and eight"):
+    with pytest.raises(ValueError, match="is an ONNX model"):
         net.run({"images": FRAME}, model)
     for scale in [0, -1, float("nan"), 1e39]:
         with pytest.raises(ValueError, match="the scale of 'images' cannot be"):
