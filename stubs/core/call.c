@@ -72,6 +72,12 @@ dlf_undo_begin(struct dlf_undo *undo, void (*function)(void *data), void *data)
 }
 
 DLS_EXPORT void
+dlf_hold(struct dlf_undo *undo, void *object)
+{
+    dlf_undo_begin(undo, dlf_unref, dlf_ref(object));
+}
+
+DLS_EXPORT void
 dlf_undo_now(struct dlf_undo *undo)
 {
     assert(dlf_thread()->undo == undo);

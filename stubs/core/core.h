@@ -64,11 +64,7 @@ void dlf_undo_begin(struct dlf_undo *undo, void (*function)(void *data), void *d
 void dlf_undo_now(struct dlf_undo *undo);
 
 /* Keeps a reference to `object`, which may be NULL, across a wait. */
-static inline void
-dlf_hold(struct dlf_undo *undo, void *object)
-{
-    dlf_undo_begin(undo, dlf_unref, dlf_ref(object));
-}
+void dlf_hold(struct dlf_undo *undo, void *object);
 
 /* Signals `cond`, which is never freed, once the lock is free: the sleeper will want it at once. */
 void dlf_wake(dls_cond *cond);

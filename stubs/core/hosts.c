@@ -48,29 +48,6 @@ is_attached(const struct dls_host *host)
     return false;
 }
 
-DLS_EXPORT void
-dlf_attach(const struct dls_host *host, size_t size, bool embedded)
-{
-    struct attachment *attachment = calloc(1, sizeof(*attachment));
-    bool ignored_before = dlf_ignores_environment();
-
-    if (!attachment)
-        return;
-    memcpy(&attachment->host, host, size < sizeof(*host) ? size : sizeof(*host));
-    if (is_attached(&attachment->host)) {
-        free(attachment);
-        return;
-    }
-    attachment->embedded = embedded;
-    attachment->older = attachments;
-    attachments = attachment;
-    speaker = choose_speaker();
-    if (ignored_before != dlf_ignores_environment() && dlf_options_variable())
-        dlf_load_options();
-    if (dlf_run() && dlf_check_mode() == DLASHIM_CHECK_OFF)
-        dlf_run()->unchecked = true;
-}
-
 DLS_EXPORT const struct dls_host *
 dlf_host(void)
 {
@@ -94,6 +71,29 @@ dlf_check_mode(void)
     if (speaker && speaker->host.check_mode > mode)
         return speaker->host.check_mode;
     return mode;
+}
+
+DLS_EXPORT void
+dlf_attach(const struct dls_host *host, size_t size, bool embedded)
+{
+    struct attachment *attachment = calloc(1, sizeof(*attachment));
+    bool ignored_before = dlf_ignores_environment();
+
+    if (!attachment)
+        return;
+    memcpy(&attachment->host, host, size < sizeof(*host) ? size : sizeof(*host));
+    if (is_attached(&attachment->host)) {
+        free(attachment);
+        return;
+    }
+    attachment->embedded = embedded;
+    attachment->older = attachments;
+    attachments = attachment;
+    speaker = choose_speaker();
+    if (ignored_before != dlf_ignores_environment() && dlf_options_variable())
+        dlf_load_options();
+    if (dlf_run() && dlf_check_mode() == DLASHIM_CHECK_OFF)
+        dlf_run()->unchecked = true;
 }
 
 void

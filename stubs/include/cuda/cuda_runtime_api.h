@@ -912,16 +912,17 @@ cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t semaphore);
  * Before CUDA 12, cudaGraphInstantiate took five arguments. Their number chooses the function.
  * The last three say what is wrong with a graph, and the fake finds nothing wrong with any.
  */
-static inline cudaError_t
-dlashim_graph_instantiate_11(cudaGraphExec_t *executable, cudaGraph_t graph,
-                             cudaGraphNode_t *culprit, char *log, size_t log_size)
+static inline unsigned long long
+dlashim_graph_flags_11(cudaGraphNode_t *culprit, char *log, size_t log_size)
 {
     if (culprit)
         *culprit = NULL;
     if (log && log_size)
         log[0] = '\0';
-    return cudaGraphInstantiateWithFlags(executable, graph, 0);
+    return 0;
 }
+#define dlashim_graph_instantiate_11(executable, graph, culprit, log, log_size)                    \
+    cudaGraphInstantiateWithFlags(executable, graph, dlashim_graph_flags_11(culprit, log, log_size))
 #define DLASHIM_SIXTH(a, b, c, d, e, sixth, ...) sixth
 #define cudaGraphInstantiate(...)                                                                  \
     DLASHIM_SIXTH(__VA_ARGS__, dlashim_graph_instantiate_11, cudaGraphInstantiate,                 \
