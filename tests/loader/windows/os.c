@@ -97,6 +97,21 @@ relay(HANDLE child, HANDLE pipe, FILE *to)
     return false;
 }
 
+/* Under load, Wine now and then fails to start a process, before any of the program has run. */
+static bool
+start_program(const char *command, const char *folder, STARTUPINFOW *start,
+              PROCESS_INFORMATION *child)
+{
+    for (int tries = 0; tries < 3; tries++) {
+        if (CreateProcessW(NULL, wide(command), NULL, NULL, TRUE, DETACHED_PROCESS, NULL,
+                           wide(folder), start, child))
+            return true;
+        if (GetLastError() != ERROR_INTERNAL_ERROR)
+            break;
+    }
+    return false;
+}
+
 /* Through a pipe, since in a file one thread's stdout can overwrite another's stderr. */
 int
 os_run(const char *program, const char *words, const char *folder, const char *output,
@@ -119,14 +134,15 @@ os_run(const char *program, const char *words, const char *folder, const char *o
 
     dls_format(command, sizeof(command), "\"%s\" %s", program, words);
     set_variables(variables, count, true);
-    if (CreateProcessW(NULL, wide(command), NULL, NULL, TRUE, DETACHED_PROCESS, NULL, wide(folder),
-                       &start, &child)) {
+    if (start_program(command, folder, &start, &child)) {
         if (relay(child.hProcess, reading, file))
             GetExitCodeProcess(child.hProcess, &status);
         else
             TerminateProcess(child.hProcess, status);
         CloseHandle(child.hThread);
         CloseHandle(child.hProcess);
+    } else {
+        fprintf(file, "it could not be started: Windows error %lu\n", GetLastError());
     }
     set_variables(variables, count, false);
     CloseHandle(reading);
