@@ -23,7 +23,10 @@ pytest = find_program('support/run-pytest')
 pytest_skips = meson.is_cross_build() or get_option('b_sanitize') != 'none'
 pytest_test = {
     'timeout': 300,
-    'env': test_env + {'DLASHIM_TEST_NO_PYTEST': pytest_skips ? '1' : ''},
+    'env': test_env + {
+        'DLASHIM_TEST_NO_PYTEST': pytest_skips ? '1' : '',
+        'LDFLAGS': get_option('b_coverage') ? '--coverage' : '',
+    },
     'depends': [fake_libs, shims['cudla'], shims['dlashim'], dlashim_tool],
 }
 

@@ -11,7 +11,6 @@ foreach name : ['build', 'cpp', 'installed', 'manual']
         suite: 'package',
         kwargs: pytest_test + {
             'depends': [pytest_test['depends'], dlashim_static, onnx_module, python_package],
-            'env': pytest_test['env'] + {'LDFLAGS': get_option('b_coverage') ? '--coverage' : ''},
         },
     )
 endforeach

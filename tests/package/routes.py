@@ -124,7 +124,8 @@ class Prefix:
         # The nvcc on PATH may be a script that starts the toolkit's.
         steps = run(need("nvcc"), "--dryrun", "-c", "any.cu").stderr
         toolkit = str(Path(re.search(r"^#\$ TOP=(.*)", steps, re.MULTILINE)[1]).resolve())
-        env = {"CUDA_PATH": toolkit, "CUDA_HOME": toolkit}
+        # LDFLAGS is for the static shim of a coverage build, and nvcc would not take it.
+        env = {"CUDA_PATH": toolkit, "CUDA_HOME": toolkit, "LDFLAGS": ""}
         return run(self.command, "build", "--", "sh", "-ec", script, cwd=folder, env=env)
 
     def build_without_toolkit(self, script, folder, *options, check=True):

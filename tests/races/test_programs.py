@@ -93,7 +93,9 @@ def test_a_report_has_lines_and_stacks(tmp_path, compiler, flags):
 
 
 def test_a_static_shims_frames_are_left_out(tmp_path):
-    program = build(tmp_path, "-g", shim=[BUILD / "src/libdlashim.a"])
+    program = build(
+        tmp_path, "-g", shim=[BUILD / "src/libdlashim.a", *os.environ.get("LDFLAGS", "").split()]
+    )
     result = run(program, "open misuse", DLASHIM_BACKEND=str(BUILD / "stubs/libnvcudla.so"))
     assert f"(called at {place_of('MISUSE')})" in result.stderr
 
