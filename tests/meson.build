@@ -30,6 +30,9 @@ pytest_test = {
     'depends': [fake_libs, shims['cudla'], shims['dlashim'], dlashim_tool],
 }
 
+# Staging it needs a native linker, and every test of it would skip in other builds.
+staged_package = pytest_skips or is_windows ? [] : python_package
+
 # A machine with a GPU often has no CMocka, and this suite needs none.
 subdir('gpu')
 
@@ -63,6 +66,14 @@ cmocka_env = test_env + {'CMOCKA_MESSAGE_OUTPUT': 'STDOUT'}
 cmocka_test = {'timeout': 120, 'env': cmocka_env}
 fake_env = cmocka_env + {'DLASHIM_BACKEND': 'fake'}
 on_fakes = cmocka_test + {'env': fake_env, 'depends': fake_libs}
+# For a suite whose work races on purpose.
+racing = on_fakes + {
+    'env': fake_env + {
+        'TSAN_OPTIONS': 'halt_on_error=1:suppressions="@0@"'.format(
+            meson.current_source_dir() / 'races/tsan.supp',
+        ),
+    },
+}
 
 foreach folder : [
     'checks',

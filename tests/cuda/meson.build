@@ -13,7 +13,7 @@ test(
     'kernels',
     executable('cuda-kernels', 'kernels.c', dependencies: [support_dep, dlashim_dep]),
     suite: 'cuda',
-    kwargs: on_fakes,
+    kwargs: racing,
 )
 
 # tests/gpu/run builds this too, for a real driver. Its refusals' messages are tested above.

@@ -10,7 +10,7 @@ foreach name : ['build', 'cpp', 'installed', 'manual']
         args: files('test_@0@.py'.format(name)),
         suite: 'package',
         kwargs: pytest_test + {
-            'depends': [pytest_test['depends'], dlashim_static, onnx_module, python_package],
+            'depends': [pytest_test['depends'], dlashim_static, onnx_module, staged_package],
         },
     )
 endforeach

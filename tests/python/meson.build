@@ -3,7 +3,7 @@ if is_windows
     subdir_done()
 endif
 
-python_test = pytest_test + {'depends': pytest_skips ? [] : python_package}
+python_test = pytest_test + {'depends': staged_package}
 foreach name : ['bindings', 'objects', 'plugin', 'results', 'tree']
     test(
         name,

@@ -9,13 +9,6 @@ races_dep = declare_dependency(
     include_directories: stubs_include,
     dependencies: [dlashim_dep, support_dep],
 )
-racing = on_fakes + {
-    'env': fake_env + {
-        'TSAN_OPTIONS': 'halt_on_error=1:suppressions="@0@"'.format(
-            meson.current_source_dir() / 'tsan.supp',
-        ),
-    },
-}
 
 foreach name, sources : {
     'cpu': ['cpu.c'],
