@@ -16,7 +16,8 @@ import onnxruntime  # type: ignore[import-untyped]
 
 import dlashim
 
-TURNS, CALLS, LIMIT = 40, 8, 1.15
+# On a shared machine one turn's ratio is often 0.1 out, so the median needs many to settle.
+TURNS, CALLS, LIMIT = 200, 8, 1.15
 # ONNX Runtime's threads go on spinning for a while after a run.
 REST = 0.1
 
