@@ -97,6 +97,8 @@ range_nearest(uint64_t address)
 
     if (before && dlf_block_holds(before->block, address, 1))
         return before;
+    if (dlf_is_released(address))
+        return NULL;
     if (before)
         behind = address - dlf_range_start(before) - before->block->size;
     if (behind > NEAR && ahead > NEAR)
@@ -301,6 +303,8 @@ advice_on(const struct kernels_result *result)
 {
     if (result->status != KERNELS_ILLEGAL_ADDRESS || *result->cure)
         return "";
+    if (dlf_is_released(result->address))
+        return "; keep the memory until its last use";
     if (dlf_is_token(result->address))
         return "; pass the pointer that CUDA gave, not the one that cuDLA did";
     if (result->is_stray_read && result->nearest.size && !result->went_on)
@@ -314,9 +318,12 @@ explain(const struct execution *execution, const struct kernels_result *result,
 {
     const char *line = dlf_line_of_work(&execution->work);
     bool is_stray = result->status == KERNELS_ILLEGAL_ADDRESS;
+    const char *release = is_stray ? dlf_line_of_release(result->address) : NULL;
     char text[DLS_MESSAGE_MAX];
 
     interpreter->explain(result, text, sizeof(text));
+    if (release)
+        dls_append(text, sizeof(text), " since it was freed at %s", release);
     dls_append(text, sizeof(text), "%s", advice_on(result));
     if (line)
         dls_append(text, sizeof(text), " (launched at %s)", line);

@@ -3,11 +3,7 @@
 
 #include <string.h>
 
-/* A CUlaunchAttribute, as far as the fake reads one. */
-struct CUlaunchAttribute_st {
-    unsigned id;
-    _Alignas(8) unsigned value[16];
-};
+#include "launch_attribute.h"
 
 DLS_EXPORT bool
 dlf_cuda_is_launch_shape(const unsigned grid[3], const unsigned block[3])
@@ -55,17 +51,11 @@ check_shape(const struct function *function, const CUlaunchConfig *shape)
 static bool
 is_hint(const CUlaunchAttribute *attribute)
 {
-    enum {
-        CLUSTER_DIMENSION = 4,
-        PROGRAMMATIC_EVENT = 7,
-        LAST_OF_FIRST_HINTS = 10,
-        SHARED_MEMORY_CARVEOUT = 14
-    };
-
-    if (attribute->id == CLUSTER_DIMENSION)
+    if (attribute->id == LAUNCH_CLUSTER_DIMENSION)
         return attribute->value[0] <= 1 && attribute->value[1] <= 1 && attribute->value[2] <= 1;
-    return attribute->id == SHARED_MEMORY_CARVEOUT ||
-           (attribute->id <= LAST_OF_FIRST_HINTS && attribute->id != PROGRAMMATIC_EVENT);
+    return attribute->id == LAUNCH_SHARED_MEMORY_CARVEOUT ||
+           (attribute->id <= LAUNCH_LAST_OF_FIRST_HINTS &&
+            attribute->id != LAUNCH_PROGRAMMATIC_EVENT);
 }
 
 static int
@@ -82,6 +72,15 @@ check_attributes(const struct function *function, const CUlaunchConfig *shape)
                               "use cuda=real on a GPU",
                               function->title, shape->attrs[i].id);
     return 0;
+}
+
+static bool
+is_cooperative(const CUlaunchConfig *shape)
+{
+    for (unsigned i = 0; i < shape->numAttrs; i++)
+        if (shape->attrs[i].id == LAUNCH_COOPERATIVE && shape->attrs[i].value[0])
+            return true;
+    return false;
 }
 
 /* `extra` lists keys and values, which give the arguments as one buffer. */
@@ -135,7 +134,8 @@ copy_arguments(struct launch *launch, void **arguments, void **extra)
 static int
 check(struct operation *operation, struct context *context)
 {
-    const struct function *function = ((struct launch *)operation)->function;
+    const struct launch *launch = (struct launch *)operation;
+    const struct function *function = launch->function;
     int status = 0;
 
     if (!function->object.handle)
@@ -153,6 +153,12 @@ check(struct operation *operation, struct context *context)
     if (!function->kernel)
         return dlf_refuse(CUDA_ERROR_NOT_SUPPORTED, MSG_KERNEL, "kernel %s cannot run: %s",
                           function->title, function->refusal);
+    if (launch->is_cooperative && function->attributes.uses_grid_workspace)
+        return dlf_refuse(CUDA_ERROR_NOT_SUPPORTED, MSG_KERNEL,
+                          "kernel %s cannot run: it uses grid-wide synchronisation, which the "
+                          "interpreter does not run; run it on a GPU with cuda=real, or leave "
+                          "kernels out with kernels=skip",
+                          function->title);
     require_storage(function->module, context, &status);
     return status;
 }
@@ -207,6 +213,7 @@ launch_kernel(const char *call, const CUlaunchConfig *shape, CUfunction handle, 
     if (!launch)
         return status;
     launch->function = dlf_ref(function);
+    launch->is_cooperative = is_cooperative(shape);
     launch->shape = (struct kernels_launch){
         .grid = {shape->gridDimX, shape->gridDimY, shape->gridDimZ},
         .block = {shape->blockDimX, shape->blockDimY, shape->blockDimZ},
@@ -238,15 +245,16 @@ cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigned int grid_y, un
     return launch_kernel(__func__, &shape, function, arguments, extra);
 }
 
-/* It runs like any other, and the interpreter refuses one whose blocks do wait for one another. */
+/* It runs like any other, unless its blocks could wait for one another. */
 DLS_EXPORT CUresult
 cuLaunchCooperativeKernel(CUfunction function, unsigned int grid_x, unsigned int grid_y,
                           unsigned int grid_z, unsigned int block_x, unsigned int block_y,
                           unsigned int block_z, unsigned int shared, CUstream stream,
                           void **arguments)
 {
-    const CUlaunchConfig shape = {grid_x,  grid_y, grid_z, block_x, block_y,
-                                  block_z, shared, stream, NULL,    0};
+    CUlaunchAttribute cooperative = {LAUNCH_COOPERATIVE, {1}};
+    const CUlaunchConfig shape = {grid_x,  grid_y, grid_z, block_x,      block_y,
+                                  block_z, shared, stream, &cooperative, 1};
 
     return launch_kernel(__func__, &shape, function, arguments, NULL);
 }

@@ -49,9 +49,39 @@ bind_to_context(struct module *module)
     return status;
 }
 
+/* The options for a compiler, which are the caller's. The fake runs none, but fills in its logs. */
+struct compiler_options {
+    unsigned count;
+    const CUjit_option *keys;
+    void **values;
+};
+
+static void **
+value_of(struct compiler_options options, CUjit_option key)
+{
+    for (unsigned i = 0; options.keys && options.values && i < options.count; i++)
+        if (options.keys[i] == key)
+            return &options.values[i];
+    return NULL;
+}
+
+/* The option after a log's buffer gives its size, and gets the length of its text. */
+static void
+fill_log(struct compiler_options options, CUjit_option key, const char *text)
+{
+    void **buffer = value_of(options, key);
+    void **size = value_of(options, key + 1);
+
+    if (!buffer || !*buffer || !size || !(unsigned)(uintptr_t)*size)
+        return;
+    dls_format(*buffer, (unsigned)(uintptr_t)*size, "%s", text);
+    *size = (void *)strlen(*buffer);
+}
+
 /* `handle` is the address of a CUmodule or a CUlibrary. Gives up the lock. */
 static int
-load(void *handle, const void *image, size_t size, const char *origin, bool in_context)
+load(void *handle, const void *image, size_t size, const char *origin, bool in_context,
+     struct compiler_options options)
 {
     struct module *module = dlf_ref(module_new(image, size));
 
@@ -63,6 +93,9 @@ load(void *handle, const void *image, size_t size, const char *origin, bool in_c
 
     if (!status)
         status = check_image(module, origin);
+    fill_log(options, CU_JIT_INFO_LOG_BUFFER, "");
+    fill_log(options, CU_JIT_ERROR_LOG_BUFFER,
+             status && module->refusal ? module->refusal->reason : "");
     if (!status && in_context)
         status = bind_to_context(module);
     if (status)
@@ -74,17 +107,19 @@ load(void *handle, const void *image, size_t size, const char *origin, bool in_c
 }
 
 static int
-load_data(const char *call, void *handle, const void *image, bool in_context)
+load_data(const char *call, void *handle, const void *image, bool in_context,
+          struct compiler_options options)
 {
     DLF_SCOPE int status = driver_begin(call, handle && image);
 
     if (status || !handle)
         return status;
-    return load(handle, image, 0, "the image", in_context);
+    return load(handle, image, 0, "the image", in_context, options);
 }
 
 static int
-load_file(const char *call, void *handle, const char *path, bool in_context)
+load_file(const char *call, void *handle, const char *path, bool in_context,
+          struct compiler_options options)
 {
     DLF_SCOPE int status = driver_begin(call, handle && path);
     char reason[DLS_REASON_MAX];
@@ -99,7 +134,7 @@ load_file(const char *call, void *handle, const char *path, bool in_context)
     dlf_resume(pause);
     if (!image)
         return dlf_refuse(CUDA_ERROR_FILE_NOT_FOUND, MSG_FILE_ERROR, "%s", reason);
-    status = load(handle, image, size, path, in_context);
+    status = load(handle, image, size, path, in_context, options);
     free(image);
     return status;
 }
@@ -107,28 +142,27 @@ load_file(const char *call, void *handle, const char *path, bool in_context)
 DLS_EXPORT CUresult
 cuModuleLoad(CUmodule *module, const char *path)
 {
-    return load_file(__func__, module, path, true);
+    return load_file(__func__, module, path, true, (struct compiler_options){0});
 }
 
 DLS_EXPORT CUresult
 cuModuleLoadData(CUmodule *module, const void *image)
 {
-    return load_data(__func__, module, image, true);
+    return load_data(__func__, module, image, true, (struct compiler_options){0});
 }
 
 DLS_EXPORT CUresult
 cuModuleLoadFatBinary(CUmodule *module, const void *image)
 {
-    return load_data(__func__, module, image, true);
+    return load_data(__func__, module, image, true, (struct compiler_options){0});
 }
 
-/* The options of these three are for a compiler, and the fake runs none. */
 DLS_EXPORT CUresult
 cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int count, CUjit_option *options,
                    void **values)
 {
-    (void)count, (void)options, (void)values;
-    return load_data(__func__, module, image, true);
+    return load_data(__func__, module, image, true,
+                     (struct compiler_options){count, options, values});
 }
 
 DLS_EXPORT CUresult
@@ -136,9 +170,9 @@ cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *options, 
                   unsigned int count, CUlibraryOption *more_options, void **more_values,
                   unsigned int more_count)
 {
-    (void)options, (void)values, (void)count, (void)more_options, (void)more_values,
-        (void)more_count;
-    return load_data(__func__, library, image, false);
+    (void)more_options, (void)more_values, (void)more_count;
+    return load_data(__func__, library, image, false,
+                     (struct compiler_options){count, options, values});
 }
 
 DLS_EXPORT CUresult
@@ -146,9 +180,9 @@ cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_option *option
                       unsigned int count, CUlibraryOption *more_options, void **more_values,
                       unsigned int more_count)
 {
-    (void)options, (void)values, (void)count, (void)more_options, (void)more_values,
-        (void)more_count;
-    return load_file(__func__, library, path, false);
+    (void)more_options, (void)more_values, (void)more_count;
+    return load_file(__func__, library, path, false,
+                     (struct compiler_options){count, options, values});
 }
 
 /* Gives up the lock, if this is a module that nvcc's code has registered. */

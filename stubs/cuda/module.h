@@ -75,7 +75,8 @@ struct storage {
 /* A kernel with its shape and arguments. */
 struct launch {
     struct operation operation;
-    struct function *function;   /* held */
+    struct function *function; /* held */
+    bool is_cooperative;
     struct kernels_launch shape; /* without its variables and its host */
     uint8_t parameters[];        /* as many as the function has */
 };

@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <string.h>
 
+#include "launch_attribute.h"
+
 /* An argument of one launch may be computed by a function that makes another. */
 #define NESTED_LAUNCHES 32
 
@@ -160,7 +162,8 @@ cudaLaunchCooperativeKernel(const void *kernel, dim3 grid, dim3 block, void **ar
                             size_t shared, cudaStream_t stream)
 {
     DLF_SCOPE int status = runtime_begin(__func__);
-    const cudaLaunchConfig_t shape = {grid, block, shared, stream, NULL, 0};
+    CUlaunchAttribute cooperative = {LAUNCH_COOPERATIVE, {1}};
+    const cudaLaunchConfig_t shape = {grid, block, shared, stream, (void *)&cooperative, 1};
 
     return runtime_result(status ? status : launch(&shape, kernel, arguments));
 }

@@ -1,12 +1,22 @@
 /*
  * NVIDIA's own CUDA runtime needs private tables of the real driver, and so cannot run on the fake.
- * Only that runtime asks for them, so the address of the call tells which file it is in.
+ * The address of the call that asks for them tells which file it is in.
  */
 #include "static_runtime.h"
 
 #include <string.h>
 
 #include "driver.h"
+
+/* NVRTC asks for this table, and compiles just as well without it. */
+static bool
+is_compilers_table(const CUuuid *id)
+{
+    static const uint8_t table[16] = {0xda, 0x91, 0x51, 0xd3, 0x3a, 0xe6, 0xcc, 0x41,
+                                      0xa5, 0xc0, 0x4f, 0x26, 0xd5, 0x33, 0xe3, 0x28};
+
+    return id && memcmp(id, table, sizeof(table)) == 0;
+}
 
 static bool
 is_shared_runtime(const char *name)
@@ -64,9 +74,10 @@ cuGetExportTable(const void **table, const CUuuid *id)
 
     DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
 
-    (void)id;
     if (table)
         *table = NULL;
+    if (is_compilers_table(id))
+        return CUDA_ERROR_NOT_SUPPORTED;
     if (strcmp(explained, path) != 0)
         explain(path, is_library);
     dls_format(explained, sizeof(explained), "%s", path);

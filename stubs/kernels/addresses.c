@@ -199,6 +199,7 @@ fault_at(struct warp *warp, const struct instruction *instruction, unsigned lane
 {
     struct machine *machine = warp->machine;
     struct place place = place_of(instruction, address);
+    const char *cure = "";
     char where[256];
 
     if (place.space == SPACE_SHARED) {
@@ -206,20 +207,25 @@ fault_at(struct warp *warp, const struct instruction *instruction, unsigned lane
                    "offset %" PRId64 " of shared memory, of which the block has %" PRIu32 " bytes",
                    (int64_t)(place.address - SHARED_RESERVED),
                    machine->shared_end - SHARED_RESERVED);
+        cure = "check the index, and the bytes of dynamic shared memory that the launch asks for";
     } else if (place.space == SPACE_LOCAL) {
         dls_format(where, sizeof(where),
                    "offset %" PRId64 " of local memory, of which the thread has %" PRIu32 " bytes",
                    (int64_t)place.address,
                    warp->frame->local_base + warp->frame->function->code->local_size);
+        cure = "check the index into the thread's own array";
     } else if (place.space == SPACE_PARAM) {
         dls_format(where, sizeof(where),
                    "offset %" PRIu64 " of the kernel's parameters, which are %" PRIu32
                    " read-only bytes",
                    place.address - PARAMETER_BASE, machine->kernel->function->signature.size);
+        cure = "check the index into the parameter, and copy it before writing to it";
     } else {
         dls_format(where, sizeof(where), "0x%" PRIx64, address);
         explain_global(machine, instruction, address, where, sizeof(where));
     }
+    if (status == KERNELS_ILLEGAL_ADDRESS && machine->result->status == KERNELS_OK)
+        machine->result->cure = cure;
     machine->result->address = address;
     warp_fault(warp, instruction, lane, status, "%s %u-byte %s at %s",
                status == KERNELS_MISALIGNED ? "a misaligned" : "an illegal",
@@ -255,6 +261,21 @@ reach_nothing(struct warp *warp, const struct instruction *instruction, unsigned
     return zeros;
 }
 
+/*
+ * A GPU has no atomics for single bytes, so libcu++ reads and swaps the whole word around them. At
+ * the end of an allocation, the rest of that word lies outside, and is put back as it was.
+ */
+static bool
+may_overhang(const struct instruction *instruction, uint64_t address)
+{
+    bool swaps =
+        instruction->effect == effect_atomic && instruction->variant == ATOMIC_COMPARE_AND_SWAP;
+
+    return instruction->size == 4 && instruction->count == 1 &&
+           place_of(instruction, address).space != SPACE_PARAM &&
+           (swaps || instruction->access == KERNELS_ATOMIC_READ);
+}
+
 uint8_t *
 site_reach(struct warp *warp, const struct instruction *instruction, unsigned lane,
            uint64_t address, struct site *site)
@@ -262,7 +283,8 @@ site_reach(struct warp *warp, const struct instruction *instruction, unsigned la
     uint64_t size = (uint64_t)instruction->size * instruction->count;
     bool found = address - site->base < site->size && site->lane_stride == 0;
 
-    if (address % size != 0) {
+    /* Parameters are not in a GPU's memory, and nvcc does not align a packed struct's members. */
+    if (address % size != 0 && instruction->space != SPACE_PARAM) {
         fault_at(warp, instruction, lane, address, KERNELS_MISALIGNED);
         return NULL;
     }
@@ -271,6 +293,8 @@ site_reach(struct warp *warp, const struct instruction *instruction, unsigned la
 
     uint64_t offset = address - site->base;
 
+    if (found && size > site->size - offset && may_overhang(instruction, address))
+        size = site->size - offset;
     if (!found || size > site->size - offset)
         return reach_nothing(warp, instruction, lane, address);
     if (site->marks)

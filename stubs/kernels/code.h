@@ -152,6 +152,7 @@ struct code {
     uint32_t local_alignment;
     uint32_t registers; /* rows that hold values from one stretch of code to another */
     bool uses_reserved_shared;
+    bool uses_grid_workspace;
 };
 
 /* The vector code. It is built once for each instruction set, under its own name. */

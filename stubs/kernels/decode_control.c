@@ -5,7 +5,7 @@
 enum feature {
     FEATURE_TEXTURES,
     FEATURE_TENSOR_CORES,
-    FEATURE_ASYNCHRONOUS,
+    FEATURE_ASYNCHRONOUS_BARRIERS,
     FEATURE_GRID_SYNC,
     FEATURE_DEVICE_LAUNCH,
     FEATURE_DEVICE_MALLOC
@@ -17,7 +17,7 @@ decode_refused(struct decoder *decoder, int feature)
     static const char *const features[] = {
         [FEATURE_TEXTURES] = "textures or surfaces",
         [FEATURE_TENSOR_CORES] = "tensor cores",
-        [FEATURE_ASYNCHRONOUS] = "asynchronous copies or barriers",
+        [FEATURE_ASYNCHRONOUS_BARRIERS] = "asynchronous barriers",
         [FEATURE_GRID_SYNC] = "grid-wide synchronisation",
         [FEATURE_DEVICE_LAUNCH] = "launches from the device",
         [FEATURE_DEVICE_MALLOC] = "malloc or free on the device",
@@ -381,7 +381,6 @@ const struct opcode control_opcodes[] = {
     {"ldmatrix", decode_refused, FEATURE_TENSOR_CORES},
     {"stmatrix", decode_refused, FEATURE_TENSOR_CORES},
     {"movmatrix", decode_refused, FEATURE_TENSOR_CORES},
-    {"cp", decode_refused, FEATURE_ASYNCHRONOUS},
-    {"mbarrier", decode_refused, FEATURE_ASYNCHRONOUS},
+    {"mbarrier", decode_refused, FEATURE_ASYNCHRONOUS_BARRIERS},
     {NULL, NULL, 0},
 };

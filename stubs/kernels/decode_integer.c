@@ -138,7 +138,9 @@ compute_sum(struct decoder *decoder, struct sum sum, reg a, reg b)
     if (!sum.takes_carry && !sum.gives_carry)
         return compute_binary(decoder, sum.binary, sum.type, a, b);
     add.scalar = scalar_add_with_carry;
-    add.from[2] = sum.takes_carry ? carry_register(decoder) : number(decoder, TYPE_U32, 0);
+    /* A chain of subtractions starts with the flag set, which means no borrow. */
+    add.from[2] =
+        sum.takes_carry ? carry_register(decoder) : number(decoder, TYPE_U32, add.variant);
 
     reg result = compute_scalar(decoder, add);
 
@@ -271,6 +273,7 @@ enum rare {
     RARE_POPC,
     RARE_CLZ,
     RARE_BFIND,
+    RARE_FNS,
     RARE_BREV,
     RARE_BFE,
     RARE_BFI,
@@ -315,6 +318,7 @@ decode_rare(struct decoder *decoder, int rare)
         [RARE_POPC] = {scalar_count_ones, TYPES_BITS_32_64, "ut"},
         [RARE_CLZ] = {scalar_count_leading_zeros, TYPES_BITS_32_64, "ut"},
         [RARE_BFIND] = {scalar_find_highest_bit, TYPES_INTEGER_32_64, "ut"},
+        [RARE_FNS] = {scalar_find_nth_bit, ONLY(B32), "tttt"},
         [RARE_BREV] = {scalar_reverse_bits, TYPES_BITS_32_64, "tt"},
         [RARE_BFE] = {scalar_extract_bits, TYPES_INTEGER_32_64, "ttuu"},
         [RARE_BFI] = {scalar_insert_bits, TYPES_BITS_32_64, "tttuu"},
@@ -369,6 +373,7 @@ const struct opcode integer_opcodes[] = {
     {"popc", decode_rare, RARE_POPC},
     {"clz", decode_rare, RARE_CLZ},
     {"bfind", decode_rare, RARE_BFIND},
+    {"fns", decode_rare, RARE_FNS},
     {"brev", decode_rare, RARE_BREV},
     {"bfe", decode_rare, RARE_BFE},
     {"bfi", decode_rare, RARE_BFI},

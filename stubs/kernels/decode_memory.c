@@ -1,4 +1,4 @@
-/* Decodes loads, stores, atomics and fences. Hints about caches change nothing here. */
+/* Decodes loads, stores, copies, atomics and fences. Hints about caches change nothing here. */
 #include "decoder.h"
 
 #define TYPES_IN_MEMORY (TYPES_PLAIN | TYPES_BYTE)
@@ -131,6 +131,82 @@ decode_store(struct decoder *decoder, int unused)
     emit(decoder, store);
 }
 
+/* A copy's last operand is how many bytes it reads, or a predicate that makes it read none. */
+static reg
+read_source_size(struct decoder *decoder, unsigned whole)
+{
+    struct lexer *lexer = &decoder->lexer;
+    const struct binding *binding =
+        lexer->token == TOKEN_NAME ? binding_resolve(decoder, lexer->text) : NULL;
+    bool is_predicate = binding && binding->kind == BINDING_REGISTER &&
+                        decoder->registers[binding->value].row_size == PREDICATE_ROW;
+
+    if (!is_predicate)
+        return read_value(decoder, TYPE_U32, false);
+
+    reg is_ignored = read_value(decoder, TYPE_PRED, false);
+    reg none = number(decoder, TYPE_U32, 0);
+
+    return compute_select(decoder, is_ignored, none, number(decoder, TYPE_U32, whole));
+}
+
+/* An asynchronous copy is a load and a store, made at once. */
+static void
+decode_copy(struct decoder *decoder)
+{
+    struct lexer *lexer = &decoder->lexer;
+    struct instruction load = {.kind = KIND_EFFECT, .type = TYPE_B32, .size = 4};
+    struct instruction store = load;
+
+    expect_choice(decoder, "ca cg");
+    expect_choice(decoder, "shared shared::cta");
+    expect_choice(decoder, "global");
+    take_choice(decoder, "L2::64B L2::128B L2::256B");
+    if (decoder->modifier_count > 0)
+        refuse_form(decoder);
+
+    store.effect = decoder->module->handlers->store;
+    store.space = SPACE_SHARED;
+    store.access = KERNELS_WRITE;
+    source_address(decoder, &store);
+    load.effect = decoder->module->handlers->load;
+    load.space = SPACE_GLOBAL;
+    load.access = KERNELS_READ;
+    source_address(decoder, &load);
+    next_operand(decoder);
+
+    unsigned size = (unsigned)lexer_expect_count(lexer, 16);
+
+    if (size != 4 && size != 8 && size != 16) {
+        refuse_form(decoder);
+        return;
+    }
+    if (lexer_take_mark(lexer, ',')) {
+        load.effect = effect_load_part;
+        load.from[1] = read_source_size(decoder, size);
+    }
+    load.count = (uint8_t)(size / 4);
+    store.count = load.count;
+    for (unsigned i = 0; i < load.count; i++) {
+        load.to[i] = temporary(decoder, TYPE_B32);
+        store.from[1 + i] = load.to[i];
+    }
+    emit(decoder, load);
+    emit(decoder, store);
+}
+
+/* Each copy has ended before the next instruction, so grouping and waiting are nothing at all. */
+static void
+decode_asynchronous(struct decoder *decoder, int unused)
+{
+    (void)unused;
+    expect_choice(decoder, "async");
+    if (take_modifier(decoder, "wait_group"))
+        source(decoder, TYPE_U32);
+    else if (take_choice(decoder, "commit_group wait_all") < 0)
+        decode_copy(decoder);
+}
+
 static uint32_t
 atomic_types(enum atomic operation)
 {
@@ -200,6 +276,7 @@ const struct opcode memory_opcodes[] = {
     {"ld", decode_load, 0},
     {"ldu", decode_load, 0},
     {"st", decode_store, 0},
+    {"cp", decode_asynchronous, 0},
     {"atom", decode_atomic, true},
     {"red", decode_atomic, false},
     {"membar", decode_fence, 0},

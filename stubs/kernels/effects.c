@@ -1,4 +1,7 @@
-/* Instructions that reach beyond their operands: atomics, special registers, fences and traps. */
+/*
+ * Instructions that reach beyond their operands: atomics, loads of a part, special registers,
+ * fences and traps.
+ */
 #include <assert.h>
 
 #include "machine.h"
@@ -114,6 +117,49 @@ effect_atomic(struct warp *warp, const struct instruction *instruction, uint32_t
     return true;
 }
 
+/* Reads the first `size` bytes of one lane's load. Those after them need not exist. */
+static bool
+read_part(struct warp *warp, const struct instruction *instruction, unsigned lane, uint32_t size,
+          uint8_t *to)
+{
+    struct site *site = &warp->frame->sites[instruction->index];
+    uint64_t address = operand_address(warp->frame, instruction, lane);
+    uint32_t whole = (uint32_t)instruction->size * instruction->count;
+    struct instruction piece = *instruction;
+
+    if (size > whole)
+        return warp_fault(warp, instruction, lane, KERNELS_TRAP,
+                          "a copy of %u bytes cannot read %u", (unsigned)whole, (unsigned)size);
+    /* A misaligned address is reached whole, since that gives the right fault. */
+    piece.size = size == whole || address % whole != 0 ? (uint8_t)whole : 1;
+    piece.count = 1;
+    for (uint32_t at = 0; at < size; at += piece.size) {
+        const uint8_t *bytes = site_reach(warp, &piece, lane, address + at, site);
+
+        if (!bytes)
+            return false;
+        memcpy(to + at, bytes, piece.size);
+    }
+    return true;
+}
+
+/* A load of words that reads only as many bytes as from[1] says, and gives zeros for the rest. */
+bool
+effect_load_part(struct warp *warp, const struct instruction *instruction, uint32_t lanes)
+{
+    while (lanes) {
+        unsigned lane = lanes_take(&lanes);
+        uint32_t size = (uint32_t)operand_read(warp->frame, instruction, 1, lane);
+        uint32_t words[4] = {0};
+
+        if (!read_part(warp, instruction, lane, size, (uint8_t *)words))
+            return false;
+        for (unsigned i = 0; i < instruction->count; i++)
+            narrow_row(warp->frame, instruction->to[i])[lane] = words[i];
+    }
+    return true;
+}
+
 bool
 effect_special(struct warp *warp, const struct instruction *instruction, uint32_t lanes)
 {
@@ -170,5 +216,10 @@ effect_sleep(struct warp *warp, const struct instruction *instruction, uint32_t 
 bool
 effect_trap(struct warp *warp, const struct instruction *instruction, uint32_t lanes)
 {
-    return warp_fault(warp, instruction, lanes_first(lanes), KERNELS_TRAP, "it ran into a trap");
+    const char *cause = "";
+
+    if (warp->machine->kernel->uses_grid_workspace)
+        cause = ", as grid-wide synchronisation does in a launch that is not cooperative";
+    return warp_fault(warp, instruction, lanes_first(lanes), KERNELS_TRAP, "it ran into a trap%s",
+                      cause);
 }

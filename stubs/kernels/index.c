@@ -244,7 +244,8 @@ static bool
 is_toolkit_header(const char *path)
 {
     return (strstr(path, "/targets/") && strstr(path, "-linux/include/")) ||
-           strstr(path, "/bin/../include/") || strstr(path, "/bin/..//include/");
+           strstr(path, "/include/cccl/") || strstr(path, "/bin/../include/") ||
+           strstr(path, "/bin/..//include/");
 }
 
 static void

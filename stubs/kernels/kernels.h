@@ -57,7 +57,7 @@ kernels_is_fault(enum kernels_status status)
     return status >= KERNELS_ILLEGAL_ADDRESS;
 }
 
-/* A block of device memory. */
+/* A block of device memory. Its bytes must be there up to the next multiple of 4. */
 struct kernels_allocation {
     uint64_t base; /* its device address, below 2^60 */
     uint64_t size;
@@ -121,6 +121,11 @@ struct kernels_attributes {
     uint32_t max_threads;   /* from `.maxntid` or `.reqntid`, or else KERNELS_THREADS_MAX */
     uint32_t ptx_version;   /* of the language: 85 for 8.5 */
     uint32_t architecture;  /* 87 for compute_87, which CUDA calls a function's PTX version */
+    /*
+     * It looks for the workspace by which the blocks of a cooperative launch wait for one another.
+     * It finds none, as in an ordinary launch on a GPU, so a host must refuse a cooperative one.
+     */
+    bool uses_grid_workspace;
 };
 
 /* ---- Footprints ---- */

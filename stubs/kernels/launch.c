@@ -199,7 +199,8 @@ machine_set_up(struct machine *machine)
         machine->shared_end = kernel->dynamic_address + launch->dynamic_shared;
     machine->warps = calloc(machine->warp_count, sizeof(*machine->warps));
     machine->pools = calloc(kernel->module->function_count, sizeof(*machine->pools));
-    machine->shared = malloc(machine->shared_end);
+    /* An atomic on the last bytes reaches the whole word around them. */
+    machine->shared = calloc(1, align_up(machine->shared_end, 4));
     machine->parameters = malloc(parameter_size + 1);
     if (!machine->warps || !machine->pools || !machine->shared || !machine->parameters)
         return result_no_memory(machine->result);

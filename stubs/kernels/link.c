@@ -91,6 +91,7 @@ place_variables(struct kernels_kernel *kernel, const struct code *code, uint32_t
                 struct kernels_result *result)
 {
     kernel->uses_reserved_shared |= code->uses_reserved_shared;
+    kernel->uses_grid_workspace |= code->uses_grid_workspace;
     for (uint32_t i = 0; i < code->constant_count; i++) {
         const struct variable *variable = code->constants[i].variable;
 
@@ -189,6 +190,7 @@ kernel_describe(struct kernels_kernel *kernel, struct kernels_attributes *attrib
     if (is_linked) {
         attributes->shared_size = kernel->shared_size;
         attributes->local_size = function->code->local_size;
+        attributes->uses_grid_workspace = kernel->uses_grid_workspace;
         attributes->registers = estimate_registers(function);
     }
     return is_linked;

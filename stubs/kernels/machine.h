@@ -372,6 +372,7 @@ enum special {
 /* What memory holds after the operation; `c` is only for a swap. */
 uint64_t atomic_apply(enum atomic operation, enum type type, uint64_t old, uint64_t b, uint64_t c);
 bool effect_atomic(struct warp *warp, const struct instruction *instruction, uint32_t lanes);
+bool effect_load_part(struct warp *warp, const struct instruction *instruction, uint32_t lanes);
 bool effect_special(struct warp *warp, const struct instruction *instruction, uint32_t lanes);
 bool effect_fence(struct warp *warp, const struct instruction *instruction, uint32_t lanes);
 bool effect_sleep(struct warp *warp, const struct instruction *instruction, uint32_t lanes);

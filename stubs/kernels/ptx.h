@@ -92,6 +92,7 @@ struct kernels_kernel {
     /* The module's lock guards these until `is_linked` is set. Then they never change. */
     bool is_linked;
     bool uses_reserved_shared;
+    bool uses_grid_workspace;
     struct shared_place *shared;
     uint32_t shared_count;
     uint32_t shared_size;     /* static */

@@ -72,13 +72,17 @@ scalar_add_saturating(const struct instruction *instruction, const uint64_t oper
     return (uint64_t)(sum < INT32_MIN ? INT32_MIN : sum);
 }
 
+/*
+ * A GPU subtracts by adding the complement, so its flag is 1 when nothing was borrowed. That shows
+ * where a subtraction and an addition share one chain, as they do in the division of __int128.
+ */
 uint64_t
 scalar_add_with_carry(const struct instruction *instruction, const uint64_t operands[4])
 {
     unsigned bits = type_bits(instruction->source_type);
-    unsigned_128 a = operands[0] & low_bits(bits);
-    unsigned_128 b = (unsigned_128)(operands[1] & low_bits(bits)) + (operands[2] & 1);
-    unsigned_128 sum = instruction->variant ? a - b : a + b;
+    uint64_t a = operands[0] & low_bits(bits);
+    uint64_t b = (instruction->variant ? ~operands[1] : operands[1]) & low_bits(bits);
+    unsigned_128 sum = (unsigned_128)a + b + (operands[2] & 1);
 
     if (instruction->flags & FLAG_CARRY_OUT)
         return (uint64_t)(sum >> bits) & 1;
@@ -144,6 +148,26 @@ scalar_find_highest_bit(const struct instruction *instruction, const uint64_t op
     if (instruction->flags & FLAG_SHIFT_AMOUNT)
         return type_bits(type) - bit_length(value);
     return bit_length(value) - 1;
+}
+
+/* The operands are a mask, the bit to start at, and how many ones to count up or down from it. */
+uint64_t
+scalar_find_nth_bit(const struct instruction *instruction, const uint64_t operands[4])
+{
+    uint32_t mask = (uint32_t)operands[0];
+    uint32_t at = (uint32_t)operands[1];
+    int64_t offset = (int32_t)operands[2];
+    int64_t left = offset < 0 ? -offset : offset;
+
+    (void)instruction;
+    if (offset == 0)
+        return at < 32 && mask >> at & 1 ? at : UINT32_MAX;
+    for (; at < 32; at += offset < 0 ? UINT32_MAX : 1) {
+        left -= mask >> at & 1;
+        if (left == 0)
+            return at;
+    }
+    return UINT32_MAX;
 }
 
 uint64_t

@@ -58,6 +58,7 @@ uint64_t scalar_count_ones(const struct instruction *instruction, const uint64_t
 uint64_t scalar_count_leading_zeros(const struct instruction *instruction,
                                     const uint64_t operands[4]);
 uint64_t scalar_find_highest_bit(const struct instruction *instruction, const uint64_t operands[4]);
+uint64_t scalar_find_nth_bit(const struct instruction *instruction, const uint64_t operands[4]);
 uint64_t scalar_reverse_bits(const struct instruction *instruction, const uint64_t operands[4]);
 uint64_t scalar_extract_bits(const struct instruction *instruction, const uint64_t operands[4]);
 uint64_t scalar_insert_bits(const struct instruction *instruction, const uint64_t operands[4]);

@@ -1,4 +1,4 @@
-/* Special registers. The device has one multiprocessor, which holds one block at a time. */
+/* Special registers. Of an Orin's 16 multiprocessors the first runs every block, one at a time. */
 #include "decoder.h"
 
 static reg
@@ -71,7 +71,7 @@ read_fixed_value(struct decoder *decoder, struct slice name)
         bool is_reserved_shared;
     } values[] = {
         {"%smid", 0, false},
-        {"%nsmid", 1, false},
+        {"%nsmid", 16, false},
         {"%nwarpid", WARPS_MAX, false},
         {"%reserved_smem_offset_begin", 0, true},
         {"%reserved_smem_offset_0", 0, true},
@@ -113,8 +113,10 @@ read_special(struct decoder *decoder, struct slice name)
     if (slice_is(name, "%total_smem_size"))
         return launch_constant(decoder, CONSTANT_TOTAL_SHARED, 0);
 
-    /* The driver passes the workspace of a cooperative launch in these. */
-    if (slice_is(name, "%envreg1") || slice_is(name, "%envreg2"))
-        refuse_feature(decoder, "grid-wide synchronisation");
+    /* The driver passes the workspace of a cooperative launch in these. Other launches get 0. */
+    if (slice_is(name, "%envreg1") || slice_is(name, "%envreg2")) {
+        decoder->code.uses_grid_workspace = true;
+        return number(decoder, TYPE_U32, 0);
+    }
     return read_fixed_value(decoder, name);
 }

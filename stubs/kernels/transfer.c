@@ -22,6 +22,11 @@
 #define FEW_LANES 12
 #define PREFETCH_DISTANCE 2048
 
+/* The members of a packed struct that is passed by value lie at any address. */
+typedef uint16_t loose_16 __attribute__((aligned(1)));
+typedef uint32_t loose_32 __attribute__((aligned(1)));
+typedef uint64_t loose_64 __attribute__((aligned(1)));
+
 enum shape {
     SHAPE_UNKNOWN, /* it must go lane by lane */
     SHAPE_UNIFORM,
@@ -205,11 +210,11 @@ INLINE void
 load_one(void *row, unsigned lane, const uint8_t *bytes, unsigned size)
 {
     if (size == 8)
-        ((uint64_t *)row)[lane] = *(const uint64_t *)bytes;
+        ((uint64_t *)row)[lane] = *(const loose_64 *)bytes;
     else if (size == 4)
-        ((uint32_t *)row)[lane] = *(const uint32_t *)bytes;
+        ((uint32_t *)row)[lane] = *(const loose_32 *)bytes;
     else if (size == 2)
-        ((uint32_t *)row)[lane] = *(const uint16_t *)bytes;
+        ((uint32_t *)row)[lane] = *(const loose_16 *)bytes;
     else
         ((uint32_t *)row)[lane] = *bytes;
 }
@@ -218,11 +223,11 @@ INLINE void
 store_one(const void *row, unsigned lane, uint8_t *bytes, unsigned size)
 {
     if (size == 8)
-        *(uint64_t *)bytes = ((const uint64_t *)row)[lane];
+        *(loose_64 *)bytes = ((const uint64_t *)row)[lane];
     else if (size == 4)
-        *(uint32_t *)bytes = ((const uint32_t *)row)[lane];
+        *(loose_32 *)bytes = ((const uint32_t *)row)[lane];
     else if (size == 2)
-        *(uint16_t *)bytes = (uint16_t)((const uint32_t *)row)[lane];
+        *(loose_16 *)bytes = (uint16_t)((const uint32_t *)row)[lane];
     else
         *bytes = (uint8_t)((const uint32_t *)row)[lane];
 }

@@ -194,6 +194,17 @@ TEST(overrun_is_named_to_its_thread_and_sticks)
     assert_int_equal(launch("stripe", 1, memory, 1, other), cudaErrorIllegalAddress);
 }
 
+TEST(a_use_after_free_is_not_blamed_on_a_neighbour)
+{
+    void *freed;
+
+    assert_ok(cudaMalloc(&freed, 64));
+    assert_ok(cudaFree(freed));
+    assert_ok(launch("stripe", 1, freed, 1, other));
+    assert_explained(cudaStreamSynchronize(other), cudaErrorIllegalAddress, "out-of-bounds",
+                     "in no allocation since it was freed at ");
+}
+
 TEST(each_fault_has_its_status)
 {
     uint8_t pageable;
@@ -279,6 +290,7 @@ main(void)
         KERNEL_TEST(branches_of_a_graph_race_as_their_streams_would),
         KERNEL_TEST(queued_kernel_keeps_memory_that_is_freed_behind_it),
         KERNEL_TEST(overrun_is_named_to_its_thread_and_sticks),
+        KERNEL_TEST(a_use_after_free_is_not_blamed_on_a_neighbour),
         KERNEL_TEST(each_fault_has_its_status),
         KERNEL_TEST(refusal_is_at_the_launch_and_does_not_stick),
         KERNEL_TEST(skipped_kernel_causes_no_report),

@@ -129,7 +129,8 @@ int cuGetExportTable(const void **table, const void *id);
 int main(void)
 {
     const void *table;
-    return cuGetExportTable(&table, "") + cuGetExportTable(&table, "") != 2 * 801;
+    const char id[16] = "";
+    return cuGetExportTable(&table, id) + cuGetExportTable(&table, id) != 2 * 801;
 }
 """
 

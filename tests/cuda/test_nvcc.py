@@ -77,11 +77,31 @@ def test_without_ptx_the_flag_is_given_and_variables_still_work(tmp_path):
         "linked.cu linked_part.cu -arch=sm_87 -rdc=true",
         f"mathematics.cu {PTX} --use_fast_math",
         f"warps.cu {PTX} --default-stream=per-thread",
+        f"warps.cu {PTX} -G",
     ],
 )
 def test_a_program_that_checks_itself(arguments, tmp_path):
     words = [PROGRAMS / word if word.endswith(".cu") else word for word in arguments.split()]
     assert dlashim("run", "--strict", build(tmp_path, *words)).stderr == ""
+
+
+def test_nvrtc_is_not_taken_for_nvidias_runtime(tmp_path):
+    libraries = Path(NVCC).resolve().parents[1] / "lib64"
+    if not (libraries / "libnvrtc.so").exists():
+        pytest.skip("this toolkit has no NVRTC")
+    flags = ["-lnvrtc", "-lcuda", f"-Xlinker=-rpath,{libraries}"]
+    program = build(tmp_path, PROGRAMS / "compiled_at_run_time.cu", PTX, *flags)
+    assert dlashim("run", "--strict", program).stderr == ""
+
+
+def test_grid_wide_synchronisation_is_refused_or_traps_as_on_a_gpu(tmp_path):
+    program = build(tmp_path, PROGRAMS / "grid.cu", PTX)
+    done = dlashim("run", program)
+    assert done.stdout == "cudaErrorNotSupported, cudaSuccess\n"
+    assert "kernel meet() cannot run: it uses grid-wide synchronisation" in done.stderr
+    done = dlashim("run", program, "ordinary")
+    assert done.stdout.endswith(", cudaErrorLaunchFailure\n")
+    assert "in a launch that is not cooperative" in done.stderr
 
 
 def test_printf_and_assert(tmp_path):

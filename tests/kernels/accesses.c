@@ -37,6 +37,10 @@ a_fault_in_the_toolkits_headers_has_the_callers_line(void **state UNUSED)
     expect_outcome(".func f() { .loc 2 90 1\n trap; }" KERNEL(".loc 1 8 1\n call f;") FILES, 1,
                    KERNELS_TRAP, "");
     assert_int_equal(host.result.line, 8);
+    expect_outcome(KERNEL(".loc 1 9 1\n.loc 3 90 1, function_name f, inlined_at 1 9 1\n trap;")
+                       FILES ".file 3 \"/venv/nvidia/cu13/include/cccl/cub/block.cuh\"\n",
+                   1, KERNELS_TRAP, "");
+    assert_int_equal(host.result.line, 9);
 }
 
 static void
@@ -78,6 +82,65 @@ every_space_has_bounds_and_alignment(void **state UNUSED)
         expect_outcome(cases[i].ptx, 32, cases[i].status, cases[i].words);
         assert_int_equal(host.result.thread[0], cases[i].thread);
     }
+}
+
+static void
+an_overrun_of_shared_or_local_memory_gets_its_own_advice(void **state UNUSED)
+{
+    expect_outcome(KERNEL("st.shared.u32 [4096], 1;"), 1, KERNELS_ILLEGAL_ADDRESS, "shared");
+    assert_non_null(strstr(host.result.cure, "dynamic shared memory"));
+    expect_outcome(KERNEL("st.local.u32 [4096], 1;"), 1, KERNELS_ILLEGAL_ADDRESS, "local");
+    assert_non_null(strstr(host.result.cure, "thread's own array"));
+}
+
+static void
+a_packed_argument_need_not_be_aligned(void **state UNUSED)
+{
+    const uint32_t *out = host_allocate(&host, 8);
+
+    run(".func (.param .b32 r) second(.param .align 1 .b8 p[10]) { .reg .b32 %v;"
+        "ld.param.b32 %v, [p+6]; st.param.b32 [r], %v; }" KERNEL(
+            "{ .param .align 1 .b8 p[10]; .param .b32 r; add.u32 %r0, %t, 0x01020304;"
+            "st.param.b32 [p+6], %r0; call (r), second, (p); ld.param.b32 %r1, [r]; }"
+            "st.global.u32 [%mine], %r1;"),
+        2);
+    assert_true(out[0] == 0x01020304 && out[1] == 0x01020305);
+}
+
+static void
+an_atomic_on_a_last_byte_may_reach_the_word_around_it(void **state UNUSED)
+{
+    const uint8_t *out = host_allocate(&host, 3);
+
+    run(KERNEL("ld.relaxed.gpu.b32 %r0, [%a]; or.b32 %r1, %r0, 0x70000;"
+               "atom.cas.b32 %r0, [%a], %r0, %r1;"),
+        1);
+    assert_int_equal(out[2], 7);
+    assert_int_equal(host.footprints[0][KERNELS_ATOMIC_WRITE]->end, 3);
+    expect_outcome(KERNEL("red.add.u32 [%a], 1;"), 1, KERNELS_ILLEGAL_ADDRESS, "of 3 bytes");
+    expect_outcome(KERNEL("atom.cas.b32 %r0, [%a+4], 0, 1;"), 1, KERNELS_ILLEGAL_ADDRESS, "after");
+}
+
+static void
+an_asynchronous_copy_is_checked_for_the_bytes_that_it_reads(void **state UNUSED)
+{
+#define COPY(operands)                                                                             \
+    KERNEL(".shared .align 16 .b8 s[16]; cp.async.cg.shared.global [s], " operands ";"             \
+           "cp.async.wait_all; ld.shared.u32 %r0, [s+4]; st.global.u32 [%b], %r0;")
+    uint8_t *in = host_allocate(&host, 21);
+    const uint32_t *out = host_allocate(&host, 4);
+
+    memset(in, 9, 21);
+    run(COPY("[%a+16], 16, 5"), 1);
+    assert_int_equal(*out, 9);
+    assert_int_equal(host.footprints[0][KERNELS_READ]->begin, 16);
+    assert_int_equal(host.footprints[0][KERNELS_READ]->end, 21);
+    run(COPY("[%a+4096], 16, 0"), 1);
+    assert_int_equal(*out, 0);
+    expect_outcome(COPY("[%a+16], 16"), 1, KERNELS_ILLEGAL_ADDRESS, "16-byte read");
+    expect_outcome(COPY("[%a+16], 16, 6"), 1, KERNELS_ILLEGAL_ADDRESS, "0 bytes after");
+    expect_outcome(COPY("[%a+4], 16, 5"), 1, KERNELS_MISALIGNED, "16-byte read");
+    expect_outcome(COPY("[%a], 16, 17"), 1, KERNELS_TRAP, "cannot read 17");
 }
 
 static void
@@ -210,6 +273,10 @@ main(void)
         CASE(an_overrun_names_line_block_thread_and_allocation),
         CASE(a_fault_in_the_toolkits_headers_has_the_callers_line),
         CASE(every_space_has_bounds_and_alignment),
+        CASE(an_overrun_of_shared_or_local_memory_gets_its_own_advice),
+        CASE(a_packed_argument_need_not_be_aligned),
+        CASE(an_atomic_on_a_last_byte_may_reach_the_word_around_it),
+        CASE(an_asynchronous_copy_is_checked_for_the_bytes_that_it_reads),
         CASE(idle_lanes_are_not_checked),
         CASE(the_lanes_of_one_instruction_may_be_in_different_spaces),
         CASE(footprints_are_exact_for_every_size_and_shape),

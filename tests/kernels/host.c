@@ -13,7 +13,7 @@ void *
 host_allocate(struct host *host, size_t size)
 {
     size_t index = host->allocation_count++;
-    void *bytes = calloc(1, size > 0 ? size : 1);
+    void *bytes = calloc(1, size > 0 ? (size + 3) / 4 * 4 : 1);
 
     if (!bytes || index >= HOST_ALLOCATIONS_MAX)
         abort();

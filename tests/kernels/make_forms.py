@@ -63,6 +63,12 @@ def integer_arithmetic() -> Iterator[Form]:
         for part in ["lo", "hi"]:
             start = f"mad.{part}.cc.{kind} %d, %a, %b, %c;"
             yield "=", types, f"{start} madc.hi.cc.{kind} %d, %a, %e, %d; addc.{kind} %d, %d, 0;"
+        # Only a chain that mixes them shows which way round a subtraction keeps the flag.
+        for first, second in [("sub", "addc"), ("add", "subc")]:
+            start = f"{first}.cc.{kind} %d, %a, %b;"
+            yield "=", types, f"{start} {second}.{kind} %d, %d, %c;"
+            yield "=", types, f"{start} {second}.cc.{kind} %d, %c, %e; {first}c.{kind} %d, %d, 0;"
+        yield "=", types, f"sub.cc.{kind} %d, %a, %b; madc.lo.{kind} %d, %c, %e, %d;"
 
 
 def bit_operations() -> Iterator[Form]:
@@ -81,6 +87,8 @@ def bit_operations() -> Iterator[Form]:
     for kind in LONG:
         yield from (form(f"bfind{shift}.{kind}", "u32", kind) for shift in ["", ".shiftamt"])
         yield form(f"bfe.{kind}", kind, kind, "byte", "byte")
+    start = "and.b32 %b, %b, 31; and.b32 %c, %c, 31; sub.s32 %c, %c, 16;"
+    yield "=", "b32 b32 b32 b32", f"{start} fns.b32 %d, %a, %b, %c;"
     for mode in ["clamp", "wrap"]:
         yield form(f"bmsk.{mode}.b32", "b32", "count", "count")
         yield from (form(f"szext.{mode}.{kind}", kind, kind, "count") for kind in WORDS)
@@ -240,6 +248,19 @@ def memory() -> Iterator[Form]:
         yield "=", "b32 b32 b32 b32 b32", f"st{space}.b32 {at}, %a; {load}"
 
 
+def asynchronous_copies() -> Iterator[Form]:
+    start = "st.global.b64 [%m], %a; st.shared.b64 [%s], -1;"
+    for size, rest, wait in [
+        (4, "", "cp.async.wait_all;"),
+        (8, "", "cp.async.commit_group; cp.async.wait_group 0;"),
+        (8, ", 3", "cp.async.wait_all;"),
+        (8, ", %b", "cp.async.wait_all;"),
+        (8, ", %c", "cp.async.wait_all;"),
+    ]:
+        copy = f"rem.u32 %b, %b, 9; cp.async.ca.shared.global [%s], [%m], {size}{rest};"
+        yield "=", "b64 b64 u32 pred", f"{start} {copy} {wait} ld.shared.b64 %d, [%s];"
+
+
 def warp_operations() -> Iterator[Form]:
     for mode in ["up", "down", "bfly", "idx"]:
         yield "=", "b32 b32 b32 b32", f"shfl.sync.{mode}.b32 %d, %a, %b, %c, -1;"
@@ -272,6 +293,7 @@ def main() -> None:
         comparisons,
         conversions,
         memory,
+        asynchronous_copies,
         warp_operations,
     ]:
         for fields in family():

@@ -86,3 +86,17 @@ dlf_line_of_work(const struct dlf_work *work)
 
     return dlf_site_stack(site)[0] ? dlf_site_line(site) : NULL;
 }
+
+DLS_EXPORT bool
+dlf_is_released(uintptr_t address)
+{
+    const struct dlf_slot *slot = dlf_slot_at(address);
+
+    return slot && slot->released && address - (uintptr_t)slot->bytes < slot->size;
+}
+
+DLS_EXPORT const char *
+dlf_line_of_release(uintptr_t address)
+{
+    return dlf_is_released(address) ? dlf_site_line(dlf_slot_at(address)->release_site) : NULL;
+}

@@ -36,6 +36,11 @@ void dlf_report_unwritten(const struct dlf_work *task, const struct dlf_block *b
 /* Says once, for each `reason`, which is static, that the CPU's accesses are not watched. */
 void dlf_report_unwatched(const char *reason);
 
+/* If the program has freed the memory at `address`, gives the line that did so, borrowed. */
+const char *dlf_line_of_release(uintptr_t address);
+/* Whether it has. This looks up no line. */
+bool dlf_is_released(uintptr_t address);
+
 /* Where the program is now, for dlf_thread()->captured_at. NULL if the checks are off. */
 struct dlf_site *dlf_capture_site(void);
 /* Writes the file and line at which the program made this thread's present call. */

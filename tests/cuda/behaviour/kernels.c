@@ -82,6 +82,29 @@ a_module_has_kernels_and_variables_by_name(void)
 }
 
 static void
+the_compilers_logs_are_filled_in(void)
+{
+    CUjit_option keys[] = {CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES,
+                           CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    char info[512] = "stale";
+    char errors[512] = "stale";
+    void *values[] = {info, (void *)sizeof(info), errors, (void *)sizeof(errors)};
+
+    OK(cudaFree(NULL));
+    OK(cuModuleLoadDataEx(&module, ptx, 4, keys, values));
+    MEASURED(strlen(errors), 0);
+    MEASURED((unsigned)(uintptr_t)values[3], 0);
+    MEASURED((unsigned)(uintptr_t)values[1], 0);
+    OK(cuModuleUnload(module));
+    values[1] = (void *)sizeof(info);
+    values[3] = (void *)sizeof(errors);
+    MEASURED(cuModuleLoadDataEx(&module, HEADING ".visible .entry torn( {", 4, keys, values),
+             CUDA_ERROR_INVALID_PTX);
+    MEASURED(strlen(errors) > 0, true);
+    MEASURED((unsigned)(uintptr_t)values[3] == strlen(errors), true);
+}
+
+static void
 a_library_outlasts_a_context(void)
 {
     CUdeviceptr common;
@@ -240,6 +263,7 @@ a_fault_sticks_to_nearly_every_call(void)
 
 const struct test_case kernel_cases[] = {
     CASE(a_module_has_kernels_and_variables_by_name),
+    CASE(the_compilers_logs_are_filled_in),
     CASE(a_library_outlasts_a_context),
     CASE(arguments_are_copied_at_the_launch_or_the_capture),
     CASE(a_bad_shape_is_refused_and_does_not_stick),

@@ -11,6 +11,11 @@ struct Sample {
     short steps[5];
 };
 
+struct __attribute__((packed)) Packed {
+    short tag;
+    int first, second;
+};
+
 struct Shape {
     __host__ __device__ virtual int area(int side) const = 0;
 };
@@ -57,6 +62,21 @@ measure(const Shape &shape, int side)
     return shape.area(side);
 }
 
+__host__ __device__ __noinline__ int
+unpack(Packed packed)
+{
+    return packed.tag + packed.first * packed.second;
+}
+
+__host__ __device__ __noinline__ int
+divide_wide(int thread)
+{
+    __int128 large = ((__int128)(thread + 3) << 90) + 12345;
+    __int128 divisor = (thread - 40) * ((__int128)1 << (thread % 70)) + 1009;
+
+    return (int)(large / divisor % 1009 + large % divisor % 1013);
+}
+
 __host__ __device__ int
 choose(int value)
 {
@@ -90,7 +110,8 @@ work(int thread, const Sample &sample)
     if (thread % 3 == 0)
         shape = &triangle;
     return choose(thread) + history[thread % 16] + next.tag + (int)next.weight +
-           measure(*shape, thread) + sample.steps[thread % 5];
+           measure(*shape, thread) + sample.steps[thread % 5] + divide_wide(thread) +
+           unpack(Packed{1, thread, 3});
 }
 
 __global__ void

@@ -1,6 +1,9 @@
 // Threads that work together: barriers, shuffles, votes, groups and a lock. Build it with -G too.
 #include <cooperative_groups.h>
+#include <cooperative_groups/memcpy_async.h>
 #include <cooperative_groups/reduce.h>
+#include <cuda/atomic>
+#include <cuda/barrier>
 
 #include "check.h"
 
@@ -62,6 +65,34 @@ sum_tiles(int *results)
     results[thread] = small + 10000 * large;
 }
 
+// Every third thread takes its number from the second of them in its warp.
+__global__ void
+shuffle_among_some(int *results)
+{
+    int thread = (int)groups::this_grid().thread_rank();
+
+    results[thread] = -1;
+    if (thread % 32 % 3 == 0)
+        results[thread] = groups::coalesced_threads().shfl(thread, 1);
+}
+
+__global__ void
+reverse_through_a_copy(int *values)
+{
+    alignas(16) __shared__ int tile[THREADS];
+    groups::thread_block block = groups::this_thread_block();
+
+    groups::memcpy_async(block, tile, values, cuda::aligned_size_t<16>(sizeof(tile)));
+    groups::wait(block);
+    values[threadIdx.x] = tile[THREADS - 1 - threadIdx.x];
+}
+
+__global__ void
+count_in_bytes(unsigned char *counts)
+{
+    cuda::atomic_ref<unsigned char>(counts[threadIdx.x % 3]).fetch_add(1);
+}
+
 int
 main()
 {
@@ -85,5 +116,24 @@ main()
     finish();
     for (int i = 0; i < THREADS; i++)
         CHECK(results[i] == i / 8 * 64 + 28 + 10000 * (i / 64 * 4096 + 2016));
+
+    shuffle_among_some<<<2, THREADS / 2>>>(results);
+    finish();
+    for (int i = 0; i < THREADS; i++)
+        CHECK(results[i] == (i % 32 % 3 == 0 ? i / 32 * 32 + 3 : -1));
+
+    for (int i = 0; i < THREADS; i++)
+        results[i] = i;
+    reverse_through_a_copy<<<1, THREADS>>>(results);
+    finish();
+    for (int i = 0; i < THREADS; i++)
+        CHECK(results[i] == THREADS - 1 - i);
+
+    unsigned char *counts = managed_zeros<unsigned char>(3);
+
+    count_in_bytes<<<1, 31>>>(counts);
+    finish();
+    CHECK(counts[0] == 11 && counts[1] == 10 && counts[2] == 10);
+    CHECK(cudaFree(counts) == cudaSuccess);
     CHECK(cudaFree(results) == cudaSuccess);
 }
