@@ -273,7 +273,7 @@ start_without_ledger(char **program, const struct system_folders *folders,
 static struct system_outcome
 start_and_judge(char **program, const struct verdict *verdict)
 {
-    const atomic_bool *stop = verdict->rules->stop_after ? &verdict->file->run.stopped : NULL;
+    const atomic_bool *stop = verdict->file->run.stop_after ? &verdict->file->run.stopped : NULL;
     struct system_outcome outcome;
     char reason[DLS_REASON_MAX];
 
@@ -299,6 +299,7 @@ start_and_wait(char **program, const struct system_folders *folders, const struc
         outcome = start_and_judge(program, &verdict);
     verdict_close(&verdict);
     system_remove_temporary(temporary);
+    verdict_stop_outer(&verdict);
     if (error)
         return start_without_ledger(program, folders, rules, error);
     return system_end_like(outcome);

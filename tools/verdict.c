@@ -9,6 +9,19 @@
 #include "report/show.h"
 #include "system.h"
 
+/* The tasks of an inner run count towards the limit of the one that it is inside. 0 is no limit. */
+static uint64_t
+tasks_until_stop(const struct rules *rules, const struct dla_run_file *outer)
+{
+    if (!outer || !outer->run.stop_after)
+        return rules->stop_after;
+
+    uint64_t ended = outer->run.tasks_ended;
+    uint64_t left = ended < outer->run.stop_after ? outer->run.stop_after - ended : 1;
+
+    return rules->stop_after && rules->stop_after < left ? rules->stop_after : left;
+}
+
 int
 verdict_open(struct verdict *verdict, const struct rules *rules, const char *folder)
 {
@@ -21,7 +34,7 @@ verdict_open(struct verdict *verdict, const struct rules *rules, const char *fol
     for (size_t id = 0; id < DLS_MESSAGE_COUNT; id++)
         blank->run.ledger.allowed[id] =
             rules->allowed[id] || (outer && outer->run.ledger.allowed[id]);
-    blank->run.stop_after = rules->stop_after;
+    blank->run.stop_after = tasks_until_stop(rules, outer);
     /* With %p, each process writes a summary of its own. */
     if (!strstr(rules->summary, "%p"))
         memcpy(blank->summary, rules->summary, sizeof(blank->summary));
@@ -41,6 +54,15 @@ verdict_open(struct verdict *verdict, const struct rules *rules, const char *fol
     if (!verdict->file)
         return errno;
     return system_set_variable(DLS_LEDGER_VARIABLE, verdict->path) ? 0 : ENOMEM;
+}
+
+void
+verdict_stop_outer(const struct verdict *verdict)
+{
+    struct dlf_run *outer = verdict->outer ? &verdict->outer->run : NULL;
+
+    if (outer && outer->stop_after && outer->tasks_ended >= outer->stop_after)
+        outer->stopped = true;
 }
 
 void
@@ -119,6 +141,23 @@ pass_outwards(const struct verdict *verdict, const struct problems *problems)
         outer->reached = true;
 }
 
+/* A warning of the command's own, which counts as a process's does. */
+static void
+warn(const struct verdict *verdict, enum dls_message id, const char *raw)
+{
+    struct dls_ledger *ledger = &verdict->file->run.ledger;
+    char text[DLS_MESSAGE_MAX];
+    const struct dls_report report = {
+        .level = DLASHIM_LOG_WARNING,
+        .id = dls_messages[id].id,
+        .text = dls_escape(text, sizeof(text), raw, DLS_FOR_TERMINAL),
+    };
+
+    dls_show(&report);
+    if (!ledger->allowed[id])
+        dls_ledger_add(ledger, &report, "dlashim run", 1);
+}
+
 static void
 write_summary(const struct verdict *verdict)
 {
@@ -133,22 +172,13 @@ write_summary(const struct verdict *verdict)
     }
 
     int error = dla_write_summary(file->summary, &file->totals);
-    char raw[DLS_MESSAGE_MAX], text[DLS_MESSAGE_MAX];
+    char text[DLS_MESSAGE_MAX];
 
     if (!error)
         return;
-    dls_format(raw, sizeof(raw), "cannot write the summary %s: %s; name another file",
+    dls_format(text, sizeof(text), "cannot write the summary %s: %s; name another file",
                file->summary, strerror(error));
-
-    const struct dls_report report = {
-        .level = DLASHIM_LOG_WARNING,
-        .id = dls_messages[MSG_FILE_ERROR].id,
-        .text = dls_escape(text, sizeof(text), raw, DLS_FOR_TERMINAL),
-    };
-
-    dls_show(&report);
-    if (!file->run.ledger.allowed[MSG_FILE_ERROR])
-        dls_ledger_add(&verdict->file->run.ledger, &report, "dlashim run", 1);
+    warn(verdict, MSG_FILE_ERROR, text);
 }
 
 static void
@@ -228,6 +258,11 @@ verdict_give(const struct verdict *verdict)
     const struct dlf_run *run = &verdict->file->run;
     struct problems problems = {0};
 
+    /* A program that was stopped may have been about to ask. */
+    if (run->unasked_errors && !run->stopped)
+        warn(verdict, MSG_IGNORED_ERROR,
+             "a task failed, and its process ended by _exit, exec or a signal without asking; "
+             "call cudlaGetLastError after each wait");
     write_summary(verdict);
     list_problems(&run->ledger, &problems);
     if (verdict->outer)

@@ -26,4 +26,6 @@ struct verdict {
 int verdict_open(struct verdict *verdict, const struct rules *rules, const char *folder);
 /* Writes the summary and the closing report. Returns whether the run passes. */
 bool verdict_give(const struct verdict *verdict);
+/* Has a run that this one is inside end, if that has had all its tasks. It kills this process. */
+void verdict_stop_outer(const struct verdict *verdict);
 void verdict_close(const struct verdict *verdict);

@@ -18,6 +18,7 @@ destroy_block(void *object)
     free(block->allocation);
     free(block->pages);
     dlf_written_free(block->written);
+    dlf_unref(block->whole);
 }
 
 static bool
@@ -70,6 +71,16 @@ dlf_block_new_on_device(uint64_t size, uint64_t alignment)
 }
 
 DLS_EXPORT struct dlf_block *
+dlf_block_around(uintptr_t address, uint64_t size)
+{
+    const struct dlf_slot *slot = dlf_slot_at(address);
+
+    if (!slot || !slot->block || slot->on_device || slot->released)
+        return NULL;
+    return dlf_block_holds(slot->block, address, size) ? slot->block : NULL;
+}
+
+DLS_EXPORT struct dlf_block *
 dlf_block_borrow(void *bytes, size_t size)
 {
     struct dlf_block *block = dlf_create(DLF_PRIVATE, sizeof(*block), destroy_block);
@@ -84,6 +95,7 @@ dlf_block_borrow(void *bytes, size_t size)
     /* The program may have these bytes from another fake, which may protect them. */
     if (slot && slot->block)
         block->to_view = slot->block->to_view;
+    block->whole = dlf_ref(dlf_block_around((uintptr_t)bytes, size));
     return block;
 }
 

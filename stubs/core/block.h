@@ -16,6 +16,9 @@ struct dlf_block {
     size_t size;
     bool on_device; /* the CPU may not touch it */
 
+    /* Held: the block that a borrowed one lies inside, whose accesses these are too; or NULL. */
+    struct dlf_block *whole;
+
     /* The core's. */
     bool released;
     uintptr_t to_view;     /* what takes the program's address to the fakes' */
@@ -34,6 +37,8 @@ struct dlf_block *dlf_block_new(uint64_t size, uint64_t alignment);
 struct dlf_block *dlf_block_new_on_device(uint64_t size, uint64_t alignment);
 /* For memory that stays the program's. NULL if out of memory. */
 struct dlf_block *dlf_block_borrow(void *bytes, size_t size);
+/* The CPU's block that holds all of these bytes, borrowed, or NULL. */
+struct dlf_block *dlf_block_around(uintptr_t address, uint64_t size);
 /* The program has freed it, so the CPU may touch it no more. Work that holds it still can. */
 void dlf_block_release(struct dlf_block *block);
 

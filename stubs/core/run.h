@@ -18,6 +18,7 @@ struct dlf_run {
     atomic_bool unchecked; /* some process had its checks off */
     atomic_bool stopped;   /* `stop_after` has been reached, so the command may end the program */
     _Atomic uint64_t tasks_ended;
+    atomic_uint unasked_errors; /* of failed tasks, in processes that have not reported them */
 };
 
 /* NULL outside a run that has a ledger. */

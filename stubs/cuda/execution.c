@@ -130,15 +130,21 @@ find(void *data, uint64_t address, struct kernels_allocation *allocation)
     lock();
 
     const struct dlf_range *range = range_nearest(address);
-    bool held = range && hold_block(execution, range->block);
+    struct dlf_block *block = range ? range->block : NULL;
+
+    /* A footprint counts from the start of the block in whose ledger it goes. */
+    if (block && block->whole)
+        block = block->whole;
+
+    bool held = block && hold_block(execution, block);
 
     if (held)
         *allocation = (struct kernels_allocation){
-            .base = dlf_range_start(range),
-            .size = range->block->size,
-            .bytes = dlf_block_view(range->block, dlf_range_start(range)),
+            .base = (uintptr_t)block->bytes,
+            .size = block->size,
+            .bytes = dlf_block_view(block, (uintptr_t)block->bytes),
             .writable = !range->is_constant,
-            .owner = range->block,
+            .owner = block,
         };
     else if (range)
         execution->is_short_of_memory = true;
@@ -256,6 +262,7 @@ declare_footprints(struct execution *execution)
         [KERNELS_WRITE] = DLF_WRITE,
         [KERNELS_ATOMIC_READ] = DLF_ATOMIC_READ,
         [KERNELS_ATOMIC_WRITE] = DLF_ATOMIC_WRITE,
+        [KERNELS_SYSTEM_WRITE] = DLF_SYSTEM_WRITE,
     };
     struct kernels_footprint **footprints = execution->footprints.items;
 

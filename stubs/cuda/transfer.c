@@ -139,6 +139,19 @@ resolve(const struct transfer_plan *plan, struct transfer *transfer)
     return status;
 }
 
+/* What is pageable to CUDA may be an NvSci buffer, whose pages the race checks protect. */
+static void
+find_block_behind(const struct transfer *transfer, struct place *place)
+{
+    size_t span = (transfer->rows - 1) * place->pitch + transfer->width;
+
+    if (place->block)
+        return;
+    place->block = dlf_block_around(place->offset, span);
+    if (place->block)
+        place->offset -= (uintptr_t)place->block->bytes;
+}
+
 /* A copy of `resolved` for the scheduler, or NULL. With `stages`, it has its source inside it. */
 static struct transfer *
 transfer_new(const struct transfer *resolved, bool stages)
@@ -154,6 +167,10 @@ transfer_new(const struct transfer *resolved, bool stages)
     if (!transfer)
         return NULL;
     *transfer = *resolved;
+    find_block_behind(transfer, &transfer->to);
+    /* Staging is the CPU's own read, at the call. */
+    if (!stages)
+        find_block_behind(transfer, &transfer->from);
     dlf_ref(transfer->to.block);
     dlf_ref(transfer->from.block);
     if (stages) {

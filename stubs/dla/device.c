@@ -68,6 +68,7 @@ count_unasked_error(const struct device *device, int change)
     dla_engines()->unasked_errors += (unsigned)change;
     if (device->tasks_since_error >= DEEPEST_PIPELINE)
         dla_engines()->stale_errors += (unsigned)change;
+    dla_tell_unasked_errors();
 }
 
 void

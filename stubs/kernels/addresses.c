@@ -44,7 +44,7 @@ place_of(const struct instruction *instruction, uint64_t address)
 static bool
 is_write(const struct instruction *instruction)
 {
-    return instruction->access == KERNELS_WRITE || instruction->access == KERNELS_ATOMIC_WRITE;
+    return instruction->access != KERNELS_READ && instruction->access != KERNELS_ATOMIC_READ;
 }
 
 static bool

@@ -13,14 +13,28 @@ take_space(struct decoder *decoder)
     return SPACE_GLOBAL + take_choice(decoder, "global const shared local param");
 }
 
-/* Returns whether the access is one that other threads are meant to see at once. */
-static bool
+/* Who is meant to see an access at once. */
+enum audience {
+    AUDIENCE_NONE,
+    AUDIENCE_DEVICE,
+    AUDIENCE_SYSTEM
+};
+
+static enum audience
 take_ordering(struct decoder *decoder)
 {
-    take_choice(decoder, "cta gpu sys");
+    bool is_for_system = take_modifier(decoder, "sys");
+
+    take_choice(decoder, "cta gpu");
     take_modifier(decoder, "weak");
     take_modifier(decoder, "mmio");
-    return take_choice(decoder, "volatile relaxed acquire release acq_rel") >= 0;
+    is_for_system |= take_modifier(decoder, "volatile");
+
+    bool is_ordered = take_choice(decoder, "relaxed acquire release acq_rel") >= 0;
+
+    if (is_for_system)
+        return AUDIENCE_SYSTEM;
+    return is_ordered ? AUDIENCE_DEVICE : AUDIENCE_NONE;
 }
 
 static void
@@ -44,8 +58,13 @@ begin_transfer(struct decoder *decoder, bool is_store)
     access.size = type_bits(access.type) / 8;
     access.count = 1 << (take_choice(decoder, "v2 v4") + 1);
     access.access = is_store ? KERNELS_WRITE : KERNELS_READ;
-    if (take_ordering(decoder) || take_modifier(decoder, "cv"))
+
+    enum audience audience = take_ordering(decoder);
+
+    if (audience != AUDIENCE_NONE || take_modifier(decoder, "cv"))
         access.access = is_store ? KERNELS_ATOMIC_WRITE : KERNELS_ATOMIC_READ;
+    if (audience == AUDIENCE_SYSTEM && is_store)
+        access.access = KERNELS_SYSTEM_WRITE;
     take_cache_hints(decoder);
     if (access.size * access.count > 16 || (is_store && access.space == SPACE_CONST))
         refuse_form(decoder);
@@ -238,7 +257,8 @@ decode_atomic(struct decoder *decoder, int has_result)
     atomic.variant = (uint8_t)expect_choice(decoder, "add min max and or xor inc dec exch cas");
     atomic.type = expect_type(decoder, atomic_types(atomic.variant));
     atomic.size = type_bits(atomic.type) / 8;
-    take_ordering(decoder);
+    if (take_ordering(decoder) == AUDIENCE_SYSTEM)
+        atomic.access = KERNELS_SYSTEM_WRITE;
     if (type_in(atomic.type, TYPES_HALF))
         expect_choice(decoder, "noftz");
     if (atomic.space == SPACE_CONST || take_choice(decoder, "v2 v4 v8") >= 0)

@@ -133,9 +133,10 @@ struct kernels_attributes {
 enum kernels_access {
     KERNELS_READ,
     KERNELS_WRITE,
-    /* These two are meant to be concurrent, so they do not race with one another. */
+    /* These three are meant to be concurrent, so they do not race with one another. */
     KERNELS_ATOMIC_READ,  /* a volatile, relaxed or acquiring load */
     KERNELS_ATOMIC_WRITE, /* such a store, or an atomic operation, which also reads */
+    KERNELS_SYSTEM_WRITE, /* one of those that the CPU is meant to see too */
     KERNELS_ACCESS_COUNT
 };
 

@@ -26,6 +26,10 @@ static const char ptx[] =
     "    .loc 1 20 5\n"
     "    ld.global.u8 %r, [%d3]; add.u32 %r, %r, 1; st.global.u8 [%d0], %r; ret;\n"
     "}\n"
+    ".visible .entry tell(.param .u64 to, .param .u64 unused) {\n"
+    "    .reg .b64 %d; ld.param.u64 %d, [to]; red.sys.add.u32 [%d], 1;\n"
+    "    st.volatile.u32 [%d], 2; ret;\n"
+    "}\n"
     ".visible .entry traps(.param .u64 to, .param .u64 unused) { trap; }\n"
     ".visible .entry samples(.param .u64 texture, .param .u64 unused) {\n"
     "    .reg .b64 %d; .reg .f32 %f<4>; ld.param.u64 %d, [texture];\n"
@@ -116,6 +120,21 @@ TEST(interleaved_bytes_and_atomics_do_not_race_but_one_shared_byte_does)
     assert_ok(launch("stripe", 2, memory + 1, 3, other));
     assert_ok(cudaDeviceSynchronize());
     assert_message("race", "stripe");
+}
+
+TEST(the_cpu_must_wait_for_a_counter_unless_it_is_written_for_the_system)
+{
+    volatile uint32_t *counter;
+
+    assert_ok(cudaMallocHost((void **)&counter, sizeof(*counter)));
+    assert_ok(launch("tell", 1, (void *)counter, 0, other));
+    assert_true(*counter <= 2);
+    assert_ok(cudaStreamSynchronize(other));
+    assert_no_message();
+    assert_ok(launch("count", 1, (void *)counter, 0, other));
+    assert_true(*counter >= 2);
+    assert_message("race", "in count");
+    assert_ok(cudaFreeHost((void *)counter));
 }
 
 TEST(a_stray_read_is_a_fault_that_names_the_way_round)
@@ -285,6 +304,7 @@ main(void)
         KERNEL_TEST(kernel_feeds_the_task_after_it_in_its_stream),
         KERNEL_TEST(kernel_on_the_wrong_stream_races_with_the_task_whichever_comes_first),
         KERNEL_TEST(interleaved_bytes_and_atomics_do_not_race_but_one_shared_byte_does),
+        KERNEL_TEST(the_cpu_must_wait_for_a_counter_unless_it_is_written_for_the_system),
         KERNEL_TEST(a_stray_read_is_a_fault_that_names_the_way_round),
         KERNEL_TEST(a_lenient_kernel_reads_zeros_but_may_still_not_write_astray),
         KERNEL_TEST(branches_of_a_graph_race_as_their_streams_would),

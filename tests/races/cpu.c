@@ -169,6 +169,48 @@ TEST(registered_memory_is_checked_by_its_sum)
     assert_message("input-overwritten", "images'");
 }
 
+/* The stream waits for the task, and then copies its output by the CPU's pointer. */
+static void
+copy_output_behind_its_fence(bool registers, bool waits)
+{
+    struct shared_sync done = scene_shared_sync(BY_DLA);
+    struct cudaExternalSemaphoreWaitParams wait = {.params.nvSciSync.fence = &board.fence};
+    uint8_t *target = registers ? scene_device_memory(TENSOR) : scene_pinned_memory(TENSOR);
+    cudaStream_t stream = scene_stream();
+
+    open_board();
+    assert_ok(cudaFree(board.output.mapped));
+    if (registers)
+        assert_ok(cudaHostRegister(board.output.bytes + 64, TENSOR - 64, 0));
+    scene_task_signals(&board.task, scene_import_sync(board.engine, done), &board.fence,
+                       CUDLA_NVSCISYNC_FENCE);
+    board.input.bytes[64] = 42;
+    submit_standalone(board.engine, board.task);
+    if (waits)
+        assert_ok(cudaWaitExternalSemaphoresAsync(&done.semaphore, &wait, 1, stream));
+    copy_async(target, board.output.bytes + 64, TENSOR - 64, stream);
+    assert_ok(cudaStreamSynchronize(stream));
+    assert_ok(wait_for_task(-1));
+    if (registers)
+        assert_ok(cudaHostUnregister(board.output.bytes + 64));
+}
+
+TEST(cuda_may_copy_an_nvsci_buffer_as_pageable_memory)
+{
+    copy_output_behind_its_fence(false, true);
+    assert_no_message();
+    copy_output_behind_its_fence(false, false);
+    assert_message("race", "a copy on stream");
+}
+
+TEST(cuda_may_copy_an_nvsci_buffer_as_registered_memory)
+{
+    copy_output_behind_its_fence(true, true);
+    assert_no_message();
+    copy_output_behind_its_fence(true, false);
+    assert_message("race", "a copy on stream");
+}
+
 TEST(a_kernels_output_is_watched_as_soon_as_the_launch_returns)
 {
     struct engine engine = scene_engine(CUDLA_CUDA_DLA, 0);
@@ -276,6 +318,8 @@ main(void)
         RACE_TEST(one_instruction_may_race_twice),
         RACE_TEST(a_slice_that_shares_a_page_is_checked_by_its_sum),
         RACE_TEST(registered_memory_is_checked_by_its_sum),
+        RACE_TEST(cuda_may_copy_an_nvsci_buffer_as_pageable_memory),
+        RACE_TEST(cuda_may_copy_an_nvsci_buffer_as_registered_memory),
         RACE_TEST(a_kernels_output_is_watched_as_soon_as_the_launch_returns),
         RACE_TEST(a_fake_may_be_the_one_that_touches_the_memory),
         RACE_TEST(a_host_function_knows_only_what_precedes_it),

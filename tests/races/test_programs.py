@@ -28,10 +28,10 @@ def needs(tool):
     return shutil.which(tool) or pytest.skip(f"there is no {tool}")
 
 
-def build(folder, *flags, compiler="cc", shim=("-lcudla",)):
+def build(folder, *flags, compiler="cc", shim=("-lcudla",), source=CLIENT, name="client"):
     includes = ["include", "stubs/include", "stubs/include/cuda"]
     subprocess.run(
-        [needs(compiler), CLIENT, "-o", folder / "client", *flags]
+        [needs(compiler), source, "-o", folder / name, *flags]
         + ["-D_GNU_SOURCE", "-DDLASHIM_CUDA_SUBSET"]
         + [f"-I{SOURCE / include}" for include in includes]
         + [f"-L{path}" for path in LIBRARIES]
@@ -39,7 +39,7 @@ def build(folder, *flags, compiler="cc", shim=("-lcudla",)):
         + [*shim, "-lcudart"],
         check=True,
     )
-    return folder / "client"
+    return folder / name
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +100,32 @@ def test_a_static_shims_frames_are_left_out(tmp_path):
     assert f"(called at {place_of('MISUSE')})" in result.stderr
 
 
+@pytest.mark.parametrize(
+    "file, name",
+    [
+        ("include/cuda_helpers/client.c", "client"),
+        ("src/base/file.c.d/client.c", "client"),
+        ("client.c", "cuda.test"),
+        ("client.c", "cudla.out"),
+    ],
+)
+def test_a_name_like_one_of_ours_loses_no_line(tmp_path, file, name):
+    source = tmp_path / file
+    source.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(CLIENT, source)
+    assert_race_with_lines(run(build(tmp_path, "-g", source=source, name=name), RACE))
+
+
+def test_a_library_that_was_opened_by_a_relative_path_keeps_its_lines(tmp_path, monkeypatch):
+    build(tmp_path, "-g", "-shared", "-fPIC", name="plugin.so")
+    monkeypatch.chdir(tmp_path)
+    host = (
+        "import ctypes, os, sys; words = [os.fsencode(word) for word in sys.argv];"
+        "ctypes.CDLL('./plugin.so').main(len(words), (ctypes.c_char_p * len(words))(*words))"
+    )
+    assert_race_with_lines(run([sys.executable, "-c", host], f"chdir {RACE}"))
+
+
 def test_with_cuda_real_a_message_says_what_is_not_watched(client):
     result = run(client, "standalone", DLASHIM_FAKE="cuda=real", DLASHIM_LOG="info")
     assert "[untracked] the CPU's own accesses are not watched with cuda=real" in result.stderr
@@ -143,8 +169,17 @@ def test_a_race_while_standard_error_is_locked_does_not_hang(client):
     assert result.stdout.startswith("byte")
 
 
-def test_an_overrun_is_found_at_exit_at_the_latest(client):
-    assert warnings(run(client, "open overrun")) == ["out-of-bounds"]
+@pytest.mark.parametrize(
+    "steps, found",
+    [
+        ("overrun", ["out-of-bounds"]),
+        ("upload-part poke", ["race"]),
+        ("download write", ["race"]),
+        ("upload-part", []),
+    ],
+)
+def test_what_leaves_only_a_trace_is_found_at_exit_at_the_latest(client, steps, found):
+    assert warnings(run(client, f"open {steps}")) == found
 
 
 @pytest.mark.parametrize("step", ["crash", "execute", "raise"])
@@ -220,6 +255,20 @@ def test_a_forked_child_has_memory_of_its_own_and_is_watched_too(client):
     assert result.stdout.startswith("byte 7\n")
     assert result.stdout.endswith("parent's byte 7\n")
     assert_race_with_lines(result)
+
+
+@pytest.mark.parametrize(
+    "steps, found",
+    [
+        ("upload pause fork poke", []),
+        ("upload-part pause fork poke wait", []),
+        ("download pause fork peek", ["race", "race"]),
+        ("download wait no-descriptors fork peek", ["forked"]),
+        ("download wait no-descriptors fork", []),
+    ],
+)
+def test_a_forked_child_hears_only_of_what_is_wrong_with_its_copy(client, steps, found):
+    assert warnings(run(client, f"open {steps}")) == found
 
 
 def test_a_system_call_fails_only_on_memory_that_is_in_use(client):

@@ -356,11 +356,40 @@ end_main_thread(void)
     pthread_exit(NULL);
 }
 
+static void
+end_abruptly(void)
+{
+    _exit(0);
+}
+
+static void
+ask_for_error(void)
+{
+    cudlaGetLastError(rig.device);
+}
+
+static void
+lock_output(void)
+{
+    flockfile(stdout);
+}
+
+static void
+overrun(void)
+{
+    char *bytes;
+
+    assert_ok(cudaMallocHost((void **)&bytes, 100));
+    bytes[100] = 0;
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
 } steps[] = {
+    {"_exit", end_abruptly},
     {"allow", allow_misuse},
+    {"ask", ask_for_error},
     {"breakpoint", stop_at_breakpoint},
     {"callback", set_callback},
     {"cancel-message", cancel_a_message},
@@ -377,11 +406,13 @@ static const struct {
     {"frame", run_frame},
     {"free-input", free_input},
     {"hybrid", open_hybrid},
+    {"lock-output", lock_output},
     {"misuse", misuse},
     {"misuse-often", misuse_often},
     {"misuse-owned", misuse_owned},
     {"misuse-variously", misuse_in_many_ways},
     {"no-descriptors", use_up_descriptors},
+    {"overrun", overrun},
     {"plugin", use_plugin},
     {"pthread-exit", end_main_thread},
     {"release-1.0", act_as_release_1_0},

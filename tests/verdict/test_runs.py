@@ -75,6 +75,7 @@ FAULT = "--strict --fail task@1:DlaErrNoMem"
         ("--fail-on leak", "fork-leaking", "leak"),
         ("--strict --stop-after-tasks 20", "hybrid misuse forever", "unknown-pointer"),
         (f"{FAULT} --stop-after-tasks 20", "standalone forever", "ignored-error"),
+        ("--strict --stop-after-tasks 20", "hybrid overrun forever", "out-of-bounds"),
     ],
 )
 def test_a_fault_fails_the_run(options, program, failed_by):
@@ -95,6 +96,9 @@ def test_a_fault_fails_the_run(options, program, failed_by):
         ("--strict --allow unknown-pointer --check abort", "hybrid misuse close"),
         ("--strict --check abort", "hybrid allow misuse close"),
         ("--strict --fail-on leak --stop-after-tasks 20", "hybrid forever"),
+        ("--strict --latency 1ms --stop-after-tasks 20", "hybrid lock-output forever"),
+        (FAULT, "standalone frame ask _exit"),
+        (FAULT, "standalone frame fork ask close"),
         ("--strict --stop-after-tasks 20 --expect-tasks 2", "hybrid frame frame close"),
     ],
 )
@@ -116,6 +120,13 @@ def test_a_correct_program_passes(options, program):
 def test_abort_aborts_whoever_noticed(options, program):
     run(options, steps(program), 0)
     run(f"--check abort {options}", steps(program), ABORTED)
+
+
+def test_an_ignored_error_outlasts_a_process_that_skips_its_exit_handlers():
+    result = run(FAULT, steps("standalone frame _exit"), 1)
+    assert report_of(result) == [(1, "ignored-error", "dlashim run")]
+    run(f"{FAULT} --allow ignored-error", steps("standalone frame _exit"), 0)
+    assert len(report_of(run(FAULT, steps("standalone frame"), 1))) == 1
 
 
 def test_a_plugins_callback_does_not_swallow_the_programs_messages():
@@ -219,6 +230,13 @@ def test_stopping_ends_every_descendant_and_keeps_the_output():
     assert result.stdout == "serving\n"
     assert json.loads(Path("s.json").read_text())["engines"][0]["ended"] == 20
     assert not Path("/proc", Path("sleeper").read_text().strip()).exists()
+
+
+def test_stopping_reaches_through_inner_runs():
+    inner = f"{shlex.quote(str(TOOL))} run --strict -- PROGRAM hybrid"
+    script = f"{inner} frame frame close; while :; do {inner} forever; done"
+    result = run("--stop-after-tasks 20", shell(script), 0)
+    assert "stopped the program after 20 tasks" in result.stderr
 
 
 def test_processes_share_a_trace_and_a_summary():

@@ -8,9 +8,10 @@ struct dlf_work;
 enum dlf_mode {
     DLF_READ,
     DLF_WRITE,
-    /* These two are meant to be concurrent, so they do not race with one another. */
+    /* These three are meant to be concurrent, so they do not race with one another. */
     DLF_ATOMIC_READ,
-    DLF_ATOMIC_WRITE
+    DLF_ATOMIC_WRITE,
+    DLF_SYSTEM_WRITE /* an atomic write that the CPU may watch as it happens */
 };
 
 /* Bytes of a block, from `begin` up to but not including `end`. */

@@ -39,6 +39,7 @@ static struct size_class {
 
 static _Atomic(struct dlf_arena *) arenas;
 static size_t host_slots;
+static uint64_t last_inherited; /* the serial of the last step before a fork, in the child */
 
 static size_t
 round_to_pages(size_t size)
@@ -202,11 +203,24 @@ dlf_races_in_child(void)
     bool copied = true;
 
     for (struct dlf_arena *arena = arenas; arena; arena = arena->next) {
-        copied &= dlf_views_in_child(&arena->views);
-        for (size_t i = 0; i < arena->used; i++)
-            dlf_watch_reopen(&arena->slots[i]);
+        bool is_lost = !dlf_views_in_child(&arena->views);
+
+        copied &= !is_lost;
+        /* What is lost stays closed, so that a child which touches it is told. */
+        for (size_t i = 0; i < arena->used; i++) {
+            arena->slots[i].is_lost = is_lost;
+            if (!is_lost)
+                dlf_watch_reopen(&arena->slots[i]);
+        }
     }
+    last_inherited = dlf_last_serial();
     /* The new views do not show which pages the parent had touched. */
     dlf_declare_unknown_writes();
     return copied;
+}
+
+bool
+dlf_step_is_inherited(const struct dlf_step *step)
+{
+    return step->serial <= last_inherited;
 }

@@ -4,7 +4,7 @@
  */
 #include "internal.h"
 
-static struct dlf_list blocks_with_slack;
+static struct dlf_list summed_records, blocks_with_slack;
 
 /* ---- Checksums ---- */
 
@@ -52,6 +52,7 @@ dlf_checksum_begin(struct dlf_record *record)
         return;
     record->sum = sum_of(record);
     record->has_sum = true;
+    dlf_append(&summed_records, &record->summed);
 }
 
 void
@@ -62,6 +63,25 @@ dlf_checksum_end(struct dlf_record *record)
         record->noticed = dlf_site_here();
     }
     record->has_sum = false;
+}
+
+void
+dlf_checksum_end_all(void)
+{
+    /* A kernel that has yet to say what it touched may have made the change. */
+    if (dlf_newest_open())
+        return;
+    for (struct dlf_link *link = summed_records.first; link; link = link->next) {
+        struct dlf_record *record = DLF_OWNER(link, struct dlf_record, summed);
+        const struct dlf_block *block = record->access.block;
+
+        /* Registered memory is the program's own, and may be gone by now. */
+        if (block->slot || block->allocation)
+            dlf_checksum_end(record);
+        if (record->was_changed)
+            dlf_report_change(record);
+        record->was_changed = false;
+    }
 }
 
 /* ---- Slack ---- */

@@ -80,6 +80,7 @@ struct dlf_record {
     struct dlf_link lifted; /* it has been reported, and protects nothing until `lifter` calls */
     const void *lifter;
     /* checksum.c's. */
+    struct dlf_link summed; /* among those that have had a sum, if it is one */
     bool has_sum, was_changed;
     uint64_t sum;
     struct dlf_site *noticed; /* where the program was when the change was found */
@@ -97,13 +98,13 @@ struct dlf_ledger {
 static inline bool
 dlf_mode_writes(enum dlf_mode mode)
 {
-    return mode == DLF_WRITE || mode == DLF_ATOMIC_WRITE;
+    return mode == DLF_WRITE || mode == DLF_ATOMIC_WRITE || mode == DLF_SYSTEM_WRITE;
 }
 
 static inline bool
 dlf_mode_is_atomic(enum dlf_mode mode)
 {
-    return mode == DLF_ATOMIC_READ || mode == DLF_ATOMIC_WRITE;
+    return mode != DLF_READ && mode != DLF_WRITE;
 }
 
 /* Folds `word` into a hash. */
@@ -189,7 +190,8 @@ struct dlf_slot {
     uint8_t *pages;          /* the start of the page that `bytes` is in */
     size_t size;
     bool on_device, released;
-    bool dirty; /* the program has written where it should not have */
+    bool is_lost; /* this process was forked, and got zeros in place of a copy */
+    bool dirty;   /* the program has written where it should not have */
     struct dlf_site *site, *release_site;
     struct dlf_link free;
     struct dlf_link lifted; /* as in a record */
@@ -203,6 +205,8 @@ void dlf_slot_give_back(struct dlf_slot *slot);
 struct dlf_bytes dlf_slot_extent(const struct dlf_slot *slot);
 /* NULL if the address is in no arena. Needs no lock. */
 struct dlf_slot *dlf_slot_at(uintptr_t address);
+/* Whether the step is a parent process's, and so used the parent's copy of the memory. */
+bool dlf_step_is_inherited(const struct dlf_step *step);
 
 /* ---- watch.c ---- */
 
@@ -228,6 +232,8 @@ void dlf_watch_reopen(struct dlf_slot *slot);
 void dlf_checksum_begin(struct dlf_record *record);
 /* Sets `was_changed` if they differ now. They may change freely afterwards. */
 void dlf_checksum_end(struct dlf_record *record);
+/* Reports the changes to bytes that work reads, and that the program will never wait for. */
+void dlf_checksum_end_all(void);
 /* Fills the block's slack, looks at it, and looks for the last time. */
 void dlf_slack_begin(struct dlf_block *block);
 void dlf_slack_check(struct dlf_block *block);
@@ -261,6 +267,8 @@ void dlf_report_failed_system_call(const struct dlf_record *record);
 void dlf_report_change(const struct dlf_record *record);
 /* For a fault on device memory, on memory that has been freed, or outside a block. */
 void dlf_report_stray(const struct dlf_slot *slot, const struct dlf_fault *fault);
+/* For a fault on a slot that is lost. */
+void dlf_report_lost(const struct dlf_slot *slot, const struct dlf_fault *fault);
 /* `bytes` are counted from the block's end. */
 void dlf_report_overrun(const struct dlf_block *block, struct dlf_bytes bytes);
 /* The CPU wrote the byte that lies `distance` before the block. */

@@ -44,13 +44,9 @@ record_new(struct dlf_object *object, const struct dlf_access *access)
     return record;
 }
 
-DLS_EXPORT void
-dlf_declare(struct dlf_work *work, const struct dlf_access *access)
+static void
+declare(struct dlf_work *work, const struct dlf_access *access)
 {
-    if (!access->block || !access->size)
-        return;
-    assert(access->offset + access->size <= access->block->size);
-
     struct dlf_step *step = dlf_step_of(work);
 
     if (!step) {
@@ -67,6 +63,23 @@ dlf_declare(struct dlf_work *work, const struct dlf_access *access)
         record->next = step->declared;
         step->declared = record;
     }
+}
+
+DLS_EXPORT void
+dlf_declare(struct dlf_work *work, const struct dlf_access *given)
+{
+    struct dlf_access access = *given;
+
+    if (!access.block || !access.size)
+        return;
+    assert(access.offset + access.size <= access.block->size);
+    /* Bytes have one ledger, under whichever name they are reached. */
+    if (access.block->whole) {
+        assert(!access.type);
+        access.offset += (uint64_t)(access.block->bytes - access.block->whole->bytes);
+        access.block = access.block->whole;
+    }
+    declare(work, &access);
 }
 
 DLS_EXPORT void
@@ -93,7 +106,7 @@ dlf_declare_later(struct dlf_work *work, const void *parameters, size_t size)
 
         const struct dlf_range *range = dlf_range_at(word);
 
-        if (range && range->block->slot && !range->block->on_device)
+        if (range && dlf_block_around(word, 1))
             step->reaches_cpu = true;
     }
 }
@@ -235,6 +248,7 @@ dlf_record_free(struct dlf_record *record)
     while (record->earlier.count)
         drop_first_step(record);
     free(record->earlier.items);
+    dlf_unlink(&record->summed);
     dlf_step_unref(record->step);
     free_footprint(&record->access);
     free(record);

@@ -62,6 +62,8 @@ dlf_races_reset(void)
 void
 dlf_races_at_exit(void)
 {
+    dlf_watch_errno();
+    dlf_checksum_end_all();
     dlf_slack_check_all();
 }
 

@@ -207,6 +207,13 @@ missing_wait(const struct dlf_step *step)
     return phrase("synchronise %s first", queue_of(step).text);
 }
 
+/* For what is found after the event. At exit the program is at no line. */
+static const char *
+moment_of(struct dlf_site *site)
+{
+    return dlf_site_stack(site)[0] ? dlf_site_line(site) : "this moment";
+}
+
 /* ---- Stacks ---- */
 
 struct details {
@@ -290,6 +297,9 @@ dlf_report_cpu_race(const struct dlf_record *record, const struct dlf_fault *fau
     uint64_t offset = fault->address - (uintptr_t)block->bytes;
     struct details details = {""};
 
+    /* A child cannot spoil its parent's work, though it may read what that had yet to write. */
+    if (fault->kind == DLF_FAULT_WRITE && dlf_step_is_inherited(step))
+        return;
     if (!dlf_watching() || !is_news(id_for_cpu(record), (struct side){CPU, site}, side_of(step)))
         return;
     add_stack(&details, CPU, "was in", site);
@@ -319,9 +329,8 @@ dlf_report_failed_system_call(const struct dlf_record *record)
     dlf_say_with_details(
         MSG_RACE, details.text,
         "a system call, at some line before %s, failed with EFAULT, as one does on memory that "
-        "work "
-        "is using; for one, %s; %s",
-        dlf_site_line(site),
+        "work is using; for one, %s; %s",
+        moment_of(site),
         describe_access(record, step, access->offset, describe_bytes(access->block, bytes).text)
             .text,
         missing_wait(step).text);
@@ -335,7 +344,8 @@ dlf_report_change(const struct dlf_record *record)
     struct dlf_bytes bytes = {access->offset, access->offset + access->size};
     struct details details = {""};
 
-    if (!dlf_watching() || !is_news(id_for_cpu(record), (struct side){CPU, NULL}, side_of(step)))
+    if (!dlf_watching() || dlf_step_is_inherited(step) ||
+        !is_news(id_for_cpu(record), (struct side){CPU, NULL}, side_of(step)))
         return;
     add_stack(&details, "the change", "was found in", record->noticed);
     add_step(&details, step);
@@ -344,7 +354,7 @@ dlf_report_change(const struct dlf_record *record)
     dlf_say_with_details(id_for_cpu(record), details.text,
                          "the CPU, at some line before %s, wrote within %s, and %s, with no wait "
                          "between the two; %s",
-                         dlf_site_line(record->noticed), describe_bytes(access->block, bytes).text,
+                         moment_of(record->noticed), describe_bytes(access->block, bytes).text,
                          describe_access(record, step, access->offset, "them").text,
                          missing_wait(step).text);
 }
@@ -413,6 +423,16 @@ dlf_report_stray(const struct dlf_slot *slot, const struct dlf_fault *fault)
                              access.text);
 }
 
+void
+dlf_report_lost(const struct dlf_slot *slot, const struct dlf_fault *fault)
+{
+    dlf_say(MSG_FORKED,
+            "the CPU at %s %s %s, which holds zeros, since this process was forked with no memory "
+            "or descriptor to spare for a copy of it; free some before forking",
+            dlf_site_line(dlf_site_of(&fault->stack)), verb_of(fault),
+            describe_memory(slot->size, slot->on_device, slot->site).text);
+}
+
 static void
 report_spoiled_pattern(const struct dlf_block *block, const char *bytes, const char *side)
 {
@@ -423,14 +443,13 @@ report_spoiled_pattern(const struct dlf_block *block, const char *bytes, const c
         return;
 
     struct dlf_site *site = dlf_site_here();
-    bool has_line = dlf_site_stack(site)[0];
 
     add_stack(&details, "the overrun", "was found in", site);
     add_allocation(&details, block->site);
     dlf_say_with_details(
         MSG_OUT_OF_BOUNDS, details.text,
         "the CPU, at some line before %s, wrote %s, %s; correct the index, or allocate more",
-        has_line ? dlf_site_line(site) : "this moment", bytes, side);
+        moment_of(site), bytes, side);
 }
 
 void

@@ -116,36 +116,55 @@ starts_with_any(const char *text, const char *const *prefixes, size_t count)
 }
 
 static bool
+ends_with_any(const char *text, const char *const *endings, size_t count)
+{
+    size_t length = strlen(text);
+
+    for (size_t i = 0; i < count; i++)
+        if (length >= strlen(endings[i]) &&
+            strcmp(text + length - strlen(endings[i]), endings[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool
 is_plumbing_module(const char *path)
 {
-    static const char *const names[] = {
+    /* These are followed by .so or .dll, since a program may well be called cuda.test. */
+    static const char *const libraries[] = {
         /* Ours. */
-        "cudart.", "cudart64_", "cuda.", "cudla.", "dlashim.dll", "dlashim.so", "dlashim-fake.",
-        "dlashim-kernels.", "dlashim-onnx.", "nvcuda.", "nvcudla.", "nvscibuf.", "nvscisync.",
-        /* The system's. */
-        "c.so", "gcc_s.", "ld-linux", "linux-vdso", "pthread.", "stdc++", "kernel32.", "KERNEL32.",
-        "msvcrt.", "ntdll.", "ucrtbase.",
-        /* The sanitizers'. */
-        "asan.", "clang_rt.", "tsan.", "vgpreload_"};
+        "cuda", "cudart", "cudla", "dlashim", "dlashim-fake", "dlashim-kernels", "dlashim-onnx",
+        "dlashim-cuda", "dlashim-cudart", "nvcuda", "nvcudla", "nvscibuf", "nvscisync",
+        /* The system's and the sanitizers'. */
+        "c", "gcc_s", "pthread", "stdc++", "kernel32", "KERNEL32", "msvcrt", "ntdll", "ucrtbase",
+        "asan", "tsan"};
+    static const char *const families[] = {"cudart64_",  "stdc++-",   "ld-linux",
+                                           "linux-vdso", "clang_rt.", "vgpreload_"};
+    static const char *const endings[] = {".so", ".dll", ".DLL"};
     const char *name = dls_base_name(path);
 
     if (strncmp(name, "lib", 3) == 0)
         name += 3;
-    return starts_with_any(name, names, DLS_COUNT(names));
+    for (size_t i = 0; i < DLS_COUNT(libraries); i++)
+        if (starts_with_any(name, &libraries[i], 1) &&
+            starts_with_any(name + strlen(libraries[i]), endings, DLS_COUNT(endings)))
+            return true;
+    return starts_with_any(name, families, DLS_COUNT(families));
 }
 
 /* These may lie in the program's own file: inlined, generated, or linked statically. */
 static bool
 is_plumbing_function(const char *function, const char *file)
 {
-    static const char *const functions[] = {"__", "_start", "dls_", "dlashim_"};
-    static const char *const files[] = {"/usr/include/",      "/include/cuda_",   "/include/crt/",
-                                        "/cuda/cuda_runtime", "dlashim/task.hpp", SHIM_FILES};
+    static const char *const prefixes[] = {"__", "dls_", "dlashim_"};
+    static const char *const files[] = {"/cuda_runtime.h", "/cuda_runtime_api.h",
+                                        "dlashim/task.hpp", SHIM_FILES};
 
-    for (size_t i = 0; file && i < DLS_COUNT(files); i++)
-        if (strstr(file, files[i]))
-            return true;
-    return function && starts_with_any(function, functions, DLS_COUNT(functions));
+    if (file && (strstr(file, "/usr/include/") || strstr(file, "/include/crt/") ||
+                 ends_with_any(file, files, DLS_COUNT(files))))
+        return true;
+    return function && (strcmp(function, "_start") == 0 ||
+                        starts_with_any(function, prefixes, DLS_COUNT(prefixes)));
 }
 
 static bool

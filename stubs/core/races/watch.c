@@ -100,7 +100,7 @@ count_pages(const struct dlf_record *record, int change)
         for (size_t i = whole.begin / page; whole.begin < whole.end && i * page < whole.end; i++) {
             enum dlf_protection before = protection_of(block, i);
 
-            if (record->access.mode == DLF_WRITE)
+            if (dlf_mode_writes(record->access.mode))
                 block->pages[i].writers += (uint32_t)change;
             else
                 block->pages[i].readers += (uint32_t)change;
@@ -121,7 +121,10 @@ dlf_watch_begin(struct dlf_record *record)
     if (!block->slot)
         return;
     catch_faults();
-    if (block->on_device || record->protecting.list || dlf_mode_is_atomic(record->access.mode))
+    if (block->on_device || record->protecting.list)
+        return;
+    /* The CPU may raise a flag that a kernel polls, and poll one that a kernel raises for it. */
+    if (record->access.mode == DLF_ATOMIC_READ || record->access.mode == DLF_SYSTEM_WRITE)
         return;
     if (protecting_count == PROTECTING_MAX) {
         dlf_report_unwatched("in more than 8,000 buffers or slices that are in use at once");
@@ -351,6 +354,11 @@ judge_locked(const struct dlf_fault *fault)
 
     size_t page = (fault->address - (uintptr_t)slot->pages) / dlf_page_size();
 
+    if (slot->is_lost) {
+        dlf_report_lost(slot, fault);
+        slot->is_lost = false;
+        dlf_watch_reopen(slot);
+    }
     lift_records(slot->block, page, *fault);
     /* The program may have protected the page itself, and must not fault on it for ever. */
     apply(slot->block, page, page + 1);

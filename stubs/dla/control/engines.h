@@ -47,3 +47,6 @@ dla_is_held(unsigned engine)
 
 /* Counts a task's end. It does not return if that was the last task of --stop-after-tasks. */
 void dla_count_ended(unsigned engine);
+/* After a change to `unasked_errors`. The run is told, in case the process skips its exit handlers.
+ */
+void dla_tell_unasked_errors(void);

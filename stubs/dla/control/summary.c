@@ -14,12 +14,16 @@
 
 /* How long a stopped program waits for the command to end it. */
 #define STOP_GRACE UINT64_C(10000000000)
+/* How long it waits before that for its output to be flushed. */
+#define FLUSH_GRACE UINT64_C(2000000000)
 
 _Static_assert(DLA_ENGINES *DLA_TASK_COUNTS == DLA_TOTAL_LIVE, "the totals hold every engine");
 
 /* What the totals hold of this process already, or what it inherited through a fork. */
 static uint64_t told[DLA_TOTALS];
 static unsigned inherited_errors;
+/* How many unasked errors the run's file holds for this process. */
+static unsigned told_errors;
 
 static uint32_t
 crc32_of(const uint8_t *bytes, size_t size)
@@ -123,6 +127,30 @@ tell_summary_again(void)
 }
 
 static void
+tell_unasked_errors(unsigned count)
+{
+    if (dlf_run())
+        dlf_run()->unasked_errors += count - told_errors;
+    told_errors = count;
+}
+
+static unsigned
+own_unasked_errors(void)
+{
+    unsigned count = dla_engines()->unasked_errors;
+
+    return count > inherited_errors ? count - inherited_errors : 0;
+}
+
+DLS_EXPORT void
+dla_tell_unasked_errors(void)
+{
+    bool is_wanted = !dlf_state()->exiting && dlf_check_mode() != DLASHIM_CHECK_OFF;
+
+    tell_unasked_errors(is_wanted ? own_unasked_errors() : 0);
+}
+
+static void
 report_unasked_error(const char *when)
 {
     dlf_say(
@@ -167,7 +195,8 @@ end_process(void)
     dlf_state()->exiting = true;
     if (dlf_state()->used) {
         dlf_races_at_exit();
-        if (dla_engines()->unasked_errors > inherited_errors)
+        tell_unasked_errors(0);
+        if (own_unasked_errors())
             report_unasked_error("at exit");
         /* A program that uses CUDA alone has not asked dlashim for its opinion. */
         if (dlf_host())
@@ -182,14 +211,24 @@ end_process(void)
     dlf_run_finish();
 }
 
+static void
+flush_and_stop(void)
+{
+    fflush(stdout);
+    dlf_run()->stopped = true;
+}
+
 void
 dla_stop_program(void)
 {
+    dlf_races_at_exit();
     /* The program may have been about to ask of a recent error, but not of one long past. */
     if (dla_engines()->stale_errors)
         report_unasked_error("when stopped");
     tell_summary();
-    fflush(stdout);
+    /* A thread that has standard output locked may be waiting for the fakes, and so for ever. */
+    if (dls_thread_start(flush_and_stop))
+        dls_sleep(FLUSH_GRACE);
     dlf_run()->stopped = true;
     /* The lock is kept, so the program gets no further. The command shows what was left unsaid. */
     dls_sleep(STOP_GRACE);
@@ -202,6 +241,7 @@ forget_parent(void)
     take_counts(told);
     memset(&told[DLA_TOTAL_LIVE], 0, (DLA_TOTAL_MESSAGES - DLA_TOTAL_LIVE) * sizeof(told[0]));
     inherited_errors = dla_engines()->unasked_errors;
+    told_errors = 0;
 }
 
 void

@@ -107,6 +107,25 @@ upload(void)
     CHECK(cudaMemcpyAsync(device, (void *)pinned, SIZE, cudaMemcpyHostToDevice, stream));
 }
 
+/* Part of a page cannot be protected, so only a checksum sees a write to it. */
+static void
+upload_part(void)
+{
+    CHECK(cudaMemcpyAsync(device, (void *)pinned, 100, cudaMemcpyHostToDevice, stream));
+}
+
+static void
+pause_briefly(void)
+{
+    usleep(200000);
+}
+
+static void
+leave_folder(void)
+{
+    CHECK(chdir("/"));
+}
+
 static void
 synchronise(void)
 {
@@ -253,6 +272,9 @@ main(int argc, char **argv)
         {"zero", zero},
         {"download", download},
         {"upload", upload},
+        {"upload-part", upload_part},
+        {"pause", pause_briefly},
+        {"chdir", leave_folder},
         {"wait", synchronise},
         {"peek", peek},
         {"poke", poke},

@@ -2,6 +2,8 @@
 
 #include <execinfo.h>
 #include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 
@@ -46,6 +48,29 @@ match_module(struct dl_phdr_info *module, size_t size, void *data)
     return 0;
 }
 
+/* Gives the path of the file that is mapped at `address`. Leaves `path` alone on failure. */
+static void
+find_mapped_file(uintptr_t address, char path[DLS_PATH_MAX])
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    char line[DLS_PATH_MAX + 128];
+
+    if (!maps)
+        return;
+    while (fgets(line, sizeof(line), maps)) {
+        char *rest;
+        uintptr_t begin = strtoull(line, &rest, 16);
+        uintptr_t end = strtoull(rest + 1, NULL, 16);
+        const char *file = strchr(line, '/');
+
+        if (file && address >= begin && address < end) {
+            dls_format(path, DLS_PATH_MAX, "%.*s", (int)strcspn(file, "\n"), file);
+            break;
+        }
+    }
+    fclose(maps);
+}
+
 /* dladdr() would wait for any library's constructor, which may be waiting for the fakes' lock. */
 bool
 dlf_module_at(const void *address, char path[DLS_PATH_MAX], uintptr_t *offset)
@@ -55,5 +80,8 @@ dlf_module_at(const void *address, char path[DLS_PATH_MAX], uintptr_t *offset)
     if (!dl_iterate_phdr(match_module, &search))
         return false;
     *offset = search.address - search.base;
+    /* The loader keeps a relative path as it was given, and the program may have moved since. */
+    if (path[0] && path[0] != '/')
+        find_mapped_file(search.address, path);
     return path[0] || dls_real_path("/proc/self/exe", path);
 }
