@@ -39,7 +39,8 @@ foreach(name cudla dlashim)
     # The version script chooses the exports, whatever visibility the parent project prefers.
     set_target_properties(dlashim_${name} PROPERTIES
       SOVERSION 1 C_VISIBILITY_PRESET default LINK_DEPENDS "${exports}")
+    # LINKER: would split the path at any comma.
     target_link_options(dlashim_${name} PRIVATE
-      "LINKER:--version-script=${exports}" LINKER:-Bsymbolic,-z,now,-z,nodelete)
+      "SHELL:-Xlinker \"--version-script=${exports}\"" LINKER:-Bsymbolic,-z,now,-z,nodelete)
   endif()
 endforeach()

@@ -6,18 +6,17 @@
 
 #include "base/text.h"
 #include "formats/scales.h"
-#include "layout/geometry.h"
 
 const char *dlf_read_scales(const char *path, const cudlaModuleTensorDescriptor *tensors,
-                            size_t count, float *values);
+                            size_t count, float *values, char (*faults)[DLS_REASON_MAX]);
 
 /*
- * Writes a value for each tensor, which is 0 if the cache has none. Returns NULL, or a reason that
- * lasts until this thread's next call.
+ * Writes a value for each tensor, which is 0 if the cache has none, and a fault if that is bad.
+ * Returns NULL, or why the file cannot be read, which lasts until this thread's next call.
  */
 DLS_EXPORT const char *
 dlf_read_scales(const char *path, const cudlaModuleTensorDescriptor *tensors, size_t count,
-                float *values)
+                float *values, char (*faults)[DLS_REASON_MAX])
 {
     static _Thread_local char reason[DLS_REASON_MAX];
     struct scales scales = {tensors, calloc(count, sizeof(*scales.of)), count};
@@ -29,8 +28,7 @@ dlf_read_scales(const char *path, const cudlaModuleTensorDescriptor *tensors, si
 
     for (size_t i = 0; is_sound && i < count; i++) {
         values[i] = scales.of[i].value;
-        if (dls_is_quantised(&tensors[i]))
-            is_sound = scale_check(&scales.of[i], tensors[i].name, reason);
+        scale_check(&scales.of[i], tensors[i].name, faults[i]);
     }
     free(scales.of);
     return is_sound ? NULL : reason;

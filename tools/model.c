@@ -249,14 +249,18 @@ apply_options(struct plans *plans, const struct model_request *request)
 }
 
 static bool
+has_open_dimension(const struct onnx_shape *shape)
+{
+    for (size_t i = 0; i < shape->rank && i < ONNX_MAX_RANK; i++)
+        if (shape->dims[i] == ONNX_SYMBOLIC)
+            return true;
+    return shape->rank == 0;
+}
+
+static bool
 is_open(const struct plan *plan)
 {
-    if (plan->given_shape)
-        return false;
-    for (size_t i = 0; i < plan->shape.rank && i < ONNX_MAX_RANK; i++)
-        if (plan->shape.dims[i] == ONNX_SYMBOLIC)
-            return true;
-    return plan->shape.rank == 0;
+    return !plan->given_shape && has_open_dimension(&plan->shape);
 }
 
 static void
@@ -358,6 +362,22 @@ measure_outputs(struct onnx_model *model, struct plans *plans)
     return ran || fail(MSG_BAD_ARGUMENT, "%s; check the shapes of the inputs", reason);
 }
 
+/* The fake holds a loadable to the shape that the model declares, as well as to what it gives. */
+static bool
+check_declared_shape(const struct plan *plan, cudlaModuleTensorDescriptor *tensor)
+{
+    struct onnx_shape declared = plan->tensor->shape;
+    char said[ONNX_SHAPE_TEXT_MAX], given[ONNX_SHAPE_TEXT_MAX];
+
+    onnx_shape_text(&declared, said);
+    onnx_shape_text(&plan->shape, given);
+    return onnx_match_shape(&declared, tensor) ||
+           fail(MSG_BAD_ARGUMENT,
+                "the model declares its output \"%s\" as %s, but gives %s; export it with that "
+                "output's dimensions dynamic too",
+                plan->tensor->name, said, given);
+}
+
 static bool
 describe_outputs(struct onnx_model *model, struct plans *plans, struct model_specs *specs)
 {
@@ -366,10 +386,14 @@ describe_outputs(struct onnx_model *model, struct plans *plans, struct model_spe
 
     for (size_t i = plans->inputs; i < plans->count; i++)
         any_open |= is_open(&plans->of[i]);
+    /* A model whose inputs were made dynamic by hand often keeps its outputs' old shapes. */
+    for (size_t i = 0; i < plans->inputs; i++)
+        any_open |= has_open_dimension(&plans->of[i].tensor->shape);
     if (any_open && !measure_outputs(model, plans))
         return false;
     for (size_t i = plans->inputs; i < plans->count; i++)
-        if (!describe(&plans->of[i], specs->text[i], &tensor))
+        if (!describe(&plans->of[i], specs->text[i], &tensor) ||
+            !check_declared_shape(&plans->of[i], &tensor))
             return false;
     return true;
 }

@@ -95,7 +95,8 @@ needs_scale(const struct tensor *tensor, const char *path)
     return !lacks_scale(tensor) ||
            fail(MSG_BAD_ARGUMENT,
                 "%s is for real values, but the %s tensor \"%s\" has no scale; give infer "
-                "--scales CACHE with a line for it, or --scale TENSOR:NUMBER",
+                "--scales CACHE with a line for it, or --scale TENSOR:NUMBER, or save the values "
+                "to store as a .npy of that very type",
                 path, dlashim_tensor_type_name(tensor->descriptor), tensor->descriptor->name);
 }
 

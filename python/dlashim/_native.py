@@ -145,7 +145,9 @@ def load_shim(as_cudla: bool) -> ctypes.CDLL:
 @functools.lru_cache(maxsize=None)
 def load_scales_reader() -> ctypes.CDLL:
     library = ctypes.CDLL(str(PREFIX / LIBDIR / "dlashim/fake/libdlashim-scales.so"))
-    return declare(library, {"dlf_read_scales": (c_char_p, [c_char_p, pointer, c_size_t, pointer])})
+    return declare(
+        library, {"dlf_read_scales": (c_char_p, [c_char_p, pointer, c_size_t, pointer, pointer])}
+    )
 
 
 fakes_are_active = False

@@ -217,7 +217,9 @@ class Module(Owner):
             )
         matched = {}
         for name, values in inputs.items():
-            tensor = self._inputs_by_name.get(name)
+            tensor = self._inputs_by_name.get(name) or self._inputs_by_name.get(
+                _tensor.as_stored(name)
+            )
             if tensor is None:
                 names = _tensor.list_names(self.inputs)
                 raise ValueError(f"the module has no input {name!r}; use {names}")

@@ -18,6 +18,30 @@ Bytes = Union[bytes, bytearray, memoryview, "NDArray[Any]"]
 INPUT, OUTPUT = 0, 1
 _TYPES = {1: "float32", 2: "float16", 3: "int16", 4: "int8", 5: "uint8", 6: "uint16"}
 _FLOAT32 = np.finfo(np.float32)
+_NAME_MAX = 80  # bytes of a name that a loadable keeps
+_REASON_MAX = 1024  # DLS_REASON_MAX
+
+
+class _BadScale(float):
+    """A cache's bad value, which is an error only where it is needed."""
+
+    reason: str
+
+    def __new__(cls, fault: str) -> _BadScale:
+        scale = super().__new__(cls, "nan")
+        # What follows is advice for the command.
+        scale.reason = fault.rpartition("; ")[0] + "; correct the line, or give a mapping of scales"
+        return scale
+
+
+def _require_sound(scale: float | None) -> None:
+    if isinstance(scale, _BadScale):
+        raise ValueError(scale.reason)
+
+
+def as_stored(name: str) -> str:
+    """A name as a loadable has it, which may be cut short."""
+    return os.fsdecode(os.fsencode(name)[:_NAME_MAX]) if isinstance(name, str) else name
 
 
 def as_bytes(data: Bytes) -> NDArray[np.uint8]:
@@ -73,12 +97,16 @@ class Tensor:
             scale = 1.0
         elif array.dtype.kind != "f":
             wanted = f"floats or {self.dtype}" if is_integer else "floats"
-            raise TypeError(f"tensor {self.name!r} takes {wanted}, not {array.dtype}; convert it")
+            cure = "convert it"
+            if is_integer and array.dtype.kind in "iu" and array.itemsize == self.dtype.itemsize:
+                cure += f", or pass its bytes unchanged with .view(numpy.{self.dtype})"
+            raise TypeError(f"tensor {self.name!r} takes {wanted}, not {array.dtype}; {cure}")
         elif is_integer and scale is None:
             raise ValueError(
                 f"tensor {self.name!r} is {self.dtype}, and has no scale for floats; give one in "
                 f"`scales`, or pass {self.dtype} values"
             )
+        _require_sound(scale)
         if array.shape != self.shape:
             raise ValueError(
                 f"tensor {self.name!r} has the shape {self.shape}, not {array.shape}; pass a "
@@ -101,6 +129,7 @@ class Tensor:
         """
         packed = as_bytes(data)
         scale = self._choose_scale(scale)
+        _require_sound(scale)
         if packed.size < self.size:
             raise ValueError(
                 f"tensor {self.name!r} takes {self.size} bytes with its padding, not {packed.size}"
@@ -121,6 +150,8 @@ class Tensor:
     def _choose_scale(self, scale: float | None) -> float | None:
         if scale is None:
             return self.scale
+        if isinstance(scale, _BadScale):
+            return scale
         if not float(_FLOAT32.tiny) <= scale <= float(_FLOAT32.max):
             raise ValueError(f"the scale of {self.name!r} cannot be {scale}; use a number above 0")
         return float(scale)
@@ -152,11 +183,13 @@ def list_names(tensors: Sequence[Tensor]) -> str:
 
 
 class Outputs(Dict[str, "NDArray[Any]"]):
-    """A dict in which a name may also have its apostrophe."""
+    """A dict in which a name may also have its apostrophe, or the end that a loadable cuts off."""
 
     def __missing__(self, name: str) -> NDArray[Any]:
         if isinstance(name, str) and name.endswith("'") and name[:-1] in self:
             return self[name[:-1]]
+        if as_stored(name) in self:
+            return self[as_stored(name)]
         raise KeyError(f"there is no output {name!r}; use one of {', '.join(map(repr, self))}")
 
 
@@ -164,10 +197,17 @@ def _read_cache(tensors: Sequence[Tensor], path: str | os.PathLike[str]) -> dict
     os.stat(path)  # so that a missing file raises what Python's programs expect
     descriptors = (Descriptor * len(tensors))(*(tensor._fields for tensor in tensors))
     values = (ctypes.c_float * len(tensors))()
+    faults = (ctypes.c_char * _REASON_MAX * len(tensors))()
     read = load_scales_reader().dlf_read_scales
-    if reason := read(c_text(path, "the path"), descriptors, len(tensors), values):
+    if reason := read(c_text(path, "the path"), descriptors, len(tensors), values, faults):
         raise ValueError(reason.decode(errors="replace"))
-    return {tensor._full_name: value for tensor, value in zip(tensors, values) if value}
+    scales: dict[str, float] = {}
+    for tensor, value, fault in zip(tensors, values, faults):
+        if fault.value:
+            scales[tensor._full_name] = _BadScale(fault.value.decode(errors="replace"))
+        elif value:
+            scales[tensor._full_name] = value
+    return scales
 
 
 def match_scales(tensors: Sequence[Tensor], scales: Scales) -> dict[Tensor, float | None]:
@@ -175,10 +215,16 @@ def match_scales(tensors: Sequence[Tensor], scales: Scales) -> dict[Tensor, floa
     if isinstance(scales, (str, os.PathLike)):
         scales = _read_cache(tensors, scales)
     else:
+        scales = {as_stored(name): scale for name, scale in scales.items()}
         for name in scales.keys() - by_name(tensors).keys():
             raise ValueError(f"there is no tensor {name!r} to scale; use {list_names(tensors)}")
-    return {
+    chosen = {
         tensor: tensor._choose_scale(scales.get(tensor._full_name, scales.get(tensor.name)))
         for tensor in tensors
         if tensor.dtype.kind in "iu"
     }
+    # An input may yet be given as its stored values, but an output's scale is always used.
+    for tensor, scale in chosen.items():
+        if tensor._kind == OUTPUT:
+            _require_sound(scale)
+    return chosen

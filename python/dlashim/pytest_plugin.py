@@ -10,8 +10,10 @@ import os
 import re
 import sys
 import tempfile
+import warnings
 from contextlib import contextmanager
-from typing import Iterator, NamedTuple
+from ctypes import c_char_p
+from typing import Dict, Iterator, NamedTuple, Optional
 
 import pytest
 
@@ -20,9 +22,14 @@ from ._fakes import VARIABLES, Fakes
 
 _LINE = re.compile(r"^dlashim: (\w+) \[([\w-]+)\] (.*)\n", re.MULTILINE)
 
-# What an injected fault leads to, as the calls that depend on the failed one fail in their turn.
-_AFTER_ANY_FAULT = {"call-failed"}
-_AFTER_TASK_FAULT = {"task-failed"}
+_RUN_VARIABLE = "DLASHIM_RUN"
+_VARIABLES = [*VARIABLES, "DLASHIM_MESSAGE_FILE", _RUN_VARIABLE]
+_Variables = Dict[str, Optional[str]]
+
+_PRIVATE_CONTROL: _native.Prototypes = {
+    "dlf_keep_message_file": (None, [c_char_p]),
+    "dlf_report_afresh": (None, []),
+}
 
 
 class Message(NamedTuple):
@@ -33,6 +40,12 @@ class Message(NamedTuple):
     def __str__(self) -> str:
         return f"dlashim: {self.level} [{self.id}] {self.text}"
 
+    def _follows_from(self, fault: Message) -> bool:
+        """The calls that depend on what was made to fail then fail in their turn."""
+        if self.id == "task-failed":
+            return fault.text.startswith("task ") and "an earlier task on this handle" in self.text
+        return self.id == "call-failed"
+
 
 class Fixture(Fakes):
     """What `dla` gives: the fakes' controls, and the messages of this test."""
@@ -41,6 +54,8 @@ class Fixture(Fakes):
         super().__init__()
         self.reset()
         os.environ["DLASHIM_MESSAGE_FILE"] = self._message_file = message_file
+        self._kept_path = os.fsencode(message_file)  # The fakes borrow these bytes.
+        _native.declare(self._control, _PRIVATE_CONTROL).dlf_keep_message_file(self._kept_path)
         self._allowed: set[str] = set()
         self._accounted_for: set[int] = set()  # indices into `messages`
         self._has_passed = False
@@ -66,9 +81,12 @@ class Fixture(Fakes):
         self._allow_in_run(id)
         first = len(self.messages)
         caught: list[Message] = []
+        # A pair of lines is reported once, and the block must neither lack nor use up its report.
+        self._control.dlf_report_afresh()
         try:
             yield caught
         finally:
+            self._control.dlf_report_afresh()
             drawn = self.messages[first:]
             for index, message in enumerate(drawn, first):
                 if message.id == id and re.search(match or "", message.text):
@@ -82,23 +100,24 @@ class Fixture(Fakes):
     def configure(self, **options: object) -> None:
         super().configure(**options)
         if "fail" in options:
-            for id in _AFTER_ANY_FAULT | _AFTER_TASK_FAULT:
+            for id in ["call-failed", "task-failed"]:
                 self._allow_in_run(id)
 
     def _allow_in_run(self, id: str) -> None:
         """Checks the ID, and keeps it from failing a `dlashim run --strict` around pytest."""
         _native.check(self._shim, self._control.dlashim_fake_allow(_native.c_text(id, "the ID")))
+        # Children cannot be told of that, so from here on they answer to this test alone.
+        os.environ.pop(_RUN_VARIABLE, None)
 
     def _fail_if_unexpected(self) -> None:
-        allowed = set(self._allowed)
+        faults: list[Message] = []
         problems: dict[Message, int] = {}
         for index, message in enumerate(self.messages):
             if message.id == "fault":
-                allowed |= _AFTER_ANY_FAULT
-            if message.id == "fault" and message.text.startswith("task "):
-                allowed |= _AFTER_TASK_FAULT
-            is_problem = message.level != "note" and message.id not in allowed
-            if is_problem and index not in self._accounted_for:
+                faults.append(message)
+            is_problem = message.level != "note" and message.id not in self._allowed
+            is_excused = index in self._accounted_for or any(map(message._follows_from, faults))
+            if is_problem and not is_excused:
                 problems[message] = problems.get(message, 0) + 1
         lines = [
             f"{message} ({count} times)" if count > 1 else str(message)
@@ -110,39 +129,64 @@ class Fixture(Fakes):
             pytest.fail("\n".join(lines), pytrace=False)
 
 
+class _Finished(NamedTuple):
+    """A test that awaits its clean-up."""
+
+    fixture: Fixture
+    objects: list[_native.Reference]  #: Dropping these sooner could wait for a job.
+    variables: _Variables  #: as `dla` found and left them
+
+
 _running: Fixture | None = None
-# A test that awaits its clean-up, with its objects. Dropping those sooner could wait for a job.
-_finished: tuple[Fixture, list[_native.Reference]] | None = None
+_finished: _Finished | None = None
+_variables_at_start: _Variables = {}
+
+
+def _read_variables() -> _Variables:
+    return {name: os.environ.get(name) for name in _VARIABLES}
+
+
+def _write_variables(variables: _Variables) -> None:
+    for name, value in variables.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
 
 
 @contextmanager
-def _undoing_activation() -> Iterator[None]:
+def _undoing_activation() -> Iterator[_Variables]:
     """A test that does not ask for the fakes must not pass on them because an earlier one did."""
-    saved = {name: os.environ.get(name) for name in [*VARIABLES, "DLASHIM_MESSAGE_FILE"]}
+    saved = _read_variables()
     were_active = _native.fakes_are_active
     try:
-        yield
+        yield saved
     finally:
         _native.fakes_are_active = were_active
-        for name, value in saved.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+        _write_variables(saved)
 
 
 @pytest.fixture
 def dla() -> Iterator[Fixture]:
     """Fresh fakes of the DLA, NvSci and CUDA. A warning or error that is not expected fails."""
     global _running, _finished
-    with tempfile.NamedTemporaryFile(prefix="dlashim-") as messages, _undoing_activation():
+    if os.environ.get("DLASHIM_CHECK", "").strip().lower() == "off":
+        text = "DLASHIM_CHECK=off is set, so `dla` looks for no misuse and no race; unset it"
+        warnings.warn(pytest.PytestWarning(text), stacklevel=1)
+    with tempfile.NamedTemporaryFile(prefix="dlashim-") as messages, _undoing_activation() as saved:
         _running = fixture = Fixture(messages.name)
         yield fixture
         _running = None
-        _finished = (fixture, _native.Reference.all())
+        _finished = _Finished(fixture, _native.Reference.all(), saved)
+        fixture._control.dlf_keep_message_file(None)
         # Other fixtures' teardown, and work that was still pending, may have had more to say.
         if fixture._has_passed:
             fixture._fail_if_unexpected()
+
+
+def pytest_runtest_logstart() -> None:
+    global _variables_at_start
+    _variables_at_start = _read_variables()
 
 
 @pytest.hookimpl(trylast=True)
@@ -156,10 +200,15 @@ def pytest_runtest_call() -> None:
 def pytest_runtest_logfinish() -> None:
     """Cleans up once pytest has let go of the test's fixtures, whose finalizers may call CUDA."""
     global _finished
-    if _finished:
-        # Through these, pytest would keep a failed test's variables until the next test starts.
-        for name in ["last_exc", "last_traceback", "last_type", "last_value"]:
-            vars(sys).pop(name, None)
-        with _undoing_activation():
-            _finished[0].reset()
-        _finished = None
+    if not _finished:
+        return
+    # Through these, pytest would keep a failed test's variables until the next test starts.
+    for name in ["last_exc", "last_traceback", "last_type", "last_value"]:
+        vars(sys).pop(name, None)
+    # A `monkeypatch` that outlasts `dla` puts back the values that it found during the test.
+    for name, value in _read_variables().items():
+        if value != _variables_at_start.get(name):
+            _write_variables({name: _finished.variables[name]})
+    with _undoing_activation():
+        _finished.fixture.reset()
+    _finished = None

@@ -15,6 +15,7 @@ Every Python beneath `dlashim run` imports this file, so it imports little until
 
 import os
 import sys
+from importlib import import_module
 from importlib.machinery import ExtensionFileLoader, ModuleSpec, PathFinder
 from types import ModuleType
 
@@ -101,7 +102,8 @@ def redirect(caller: ModuleType) -> None:
     # Earlier releases have no such module: they call the driver, and need no help.
     if not callees or not fake_driver_is_loaded():
         return
-    major = sys.modules["cuda.bindings"].__version__.split(".")[0]
+    # Some releases import the runtime before their package has set its own `__version__`.
+    major = import_module("cuda.bindings._version").__version__.split(".")[0]
     try:
         runtime = ctypes.CDLL("libcudart.so." + major, os.RTLD_NOLOAD)
     except OSError:

@@ -99,10 +99,9 @@ dls_print_report(const struct dls_report *report)
 }
 
 /* Programs read this file, so it gets every message, on one line each. */
-static void
-add_to_message_file(const struct dls_report *report)
+void
+dls_add_to_message_file(const char *path, const struct dls_report *report)
 {
-    const char *path = dls_file_variable("DLASHIM_MESSAGE_FILE");
     FILE *file = path ? dls_fopen(path, 'a') : NULL;
     struct dls_report line = *report;
 
@@ -193,7 +192,7 @@ dls_show(const struct dls_report *report)
 
     if (report->level <= DLASHIM_LOG_NOTE) {
         dls_trace_message(report);
-        add_to_message_file(report);
+        dls_add_to_message_file(dls_file_variable("DLASHIM_MESSAGE_FILE"), report);
     }
     if (dls_shows_level(report->level))
         tell_user(report);

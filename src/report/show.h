@@ -12,6 +12,8 @@ void dls_show(const struct dls_report *report);
 bool dls_shows_level(dlashim_log_level level);
 /* Writes it on standard error, whatever the settings. */
 void dls_print_report(const struct dls_report *report);
+/* Adds its first line to a file, unless `path` is NULL. */
+void dls_add_to_message_file(const char *path, const struct dls_report *report);
 /* Whether standard error is a terminal with colours, and NO_COLOR is not set. */
 bool dls_wants_colour(void);
 

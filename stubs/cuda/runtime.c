@@ -4,6 +4,13 @@
 #include "header_tables.h"
 
 static _Thread_local cudaError_t last_error;
+static _Thread_local uint64_t last_error_epoch; /* A reset of the fakes forgets the error. */
+
+static cudaError_t
+thread_error(void)
+{
+    return last_error_epoch == dlf_state()->epoch ? last_error : cudaSuccess;
+}
 
 int
 runtime_begin(const char *call)
@@ -26,8 +33,12 @@ runtime_begin_without_context(const char *call)
 cudaError_t
 runtime_result(int status)
 {
-    if (status && status != cudaErrorNotReady)
+    if (status && status != cudaErrorNotReady) {
+        DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
+
         last_error = status;
+        last_error_epoch = dlf_state()->epoch;
+    }
     return status;
 }
 
@@ -76,14 +87,14 @@ cudaPeekAtLastError(void)
 {
     DLF_SCOPE int status = dlf_cuda_begin_anywhere(__func__);
 
-    return status ? (cudaError_t)status : last_error;
+    return status ? (cudaError_t)status : thread_error();
 }
 
 DLS_EXPORT cudaError_t
 cudaGetLastError(void)
 {
     DLF_SCOPE int status = dlf_cuda_begin_anywhere(__func__);
-    cudaError_t error = status ? (cudaError_t)status : last_error;
+    cudaError_t error = status ? (cudaError_t)status : thread_error();
 
     last_error = cudaSuccess;
     return error;

@@ -135,7 +135,9 @@ can_write(const cudlaModuleTensorDescriptor *tensors, size_t inputs, size_t outp
     for (size_t i = 0; i < inputs + outputs; i++)
         for (size_t before = 0; before < i; before++)
             if (strcmp(tensors[i].name, tensors[before].name) == 0)
-                return dls_because(reason, "two tensors are called \"%s\"; give each its own name",
+                return dls_because(reason,
+                                   "two tensors are called \"%s\"; give each a name of its own, "
+                                   "within the 80 bytes that a loadable keeps",
                                    tensors[i].name);
     return true;
 }

@@ -330,6 +330,13 @@ TEST(unsupported_calls_are_named)
     assert_null(table);
 }
 
+TEST(a_reset_forgets_the_last_error)
+{
+    assert_explained(cudaMallocArray(), cudaErrorNotSupported, "unsupported", "cudaMallocArray");
+    dlashim_fake_reset();
+    assert_ok(cudaGetLastError());
+}
+
 TEST(errors_have_names)
 {
     const char *name;
@@ -391,6 +398,7 @@ main(void)
         FAKE_TEST(proc_address_depends_on_the_version),
         FAKE_TEST(first_versions_work_as_their_successors_do),
         FAKE_TEST(unsupported_calls_are_named),
+        FAKE_TEST(a_reset_forgets_the_last_error),
         FAKE_TEST(errors_have_names),
     };
 

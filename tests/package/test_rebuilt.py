@@ -119,6 +119,13 @@ def test_cmake_fetch_content(repository, oldest, tmp_path):
         check_embedded(Prefix(oldest), program)
 
 
+def test_cmake_takes_a_source_folder_with_a_comma(repository, tmp_path):
+    source = shutil.copytree(repository, tmp_path / "third party, copied")
+    run("cmake", "-GNinja", "-S", source, "-B", tmp_path / "build")
+    run("cmake", "--build", tmp_path / "build", "--target", "dlashim_cudla")
+    assert "DLASHIM_1" in run("readelf", "-V", tmp_path / "build/libcudla.so.1").stdout
+
+
 def test_one_line_of_cc(repository, oldest, tmp_path):
     """It needs no folder but these two."""
     for folder in ["include", "src"]:

@@ -7,7 +7,7 @@ import xml.etree.ElementTree as tree
 import pytest
 
 SUITE = """
-import ctypes, gc, multiprocessing, os, subprocess, sys
+import ctypes, gc, multiprocessing, os, subprocess, sys, unittest.mock
 import numpy, pytest, dlashim
 
 LOADABLE = os.environ["LOADABLE"]
@@ -23,7 +23,8 @@ def misuse():
 
 def in_a_child(call):
     script = "import test_suite; print(test_suite." + call + ")"
-    return subprocess.check_output([sys.executable, "-c", script], text=True)
+    here = os.path.dirname(__file__)
+    return subprocess.check_output([sys.executable, "-c", script], cwd=here, text=True)
 
 def has_no_fake():
     assert not os.environ.get("LD_PRELOAD") and not os.environ.get("DLASHIM_BACKEND")
@@ -121,6 +122,49 @@ def test_passes_with_children(dla):
 def test_fails_by_a_childs_error(dla):
     in_a_child("misuse()")
 
+def test_passes_when_a_childs_error_is_expected(dla):
+    with dla.expect("bad-loadable"):
+        in_a_child("misuse()")
+
+def race():
+    runtime, address = ctypes.CDLL("libcudart.so.13"), ctypes.c_void_p()
+    runtime.cudaMallocHost(ctypes.byref(address), 64)
+    runtime.cudaMemsetAsync(address, 1, 64, None)
+    ctypes.string_at(address, 1)
+
+def test_passes_with_a_race_in_each_block(dla):
+    for _ in range(2):
+        with dla.expect("race"):
+            race()
+
+def test_fails_by_the_same_race_after_the_block(dla):
+    with dla.expect("race"):
+        race()
+    race()
+
+def test_fails_with_no_environment(dla):
+    with unittest.mock.patch.dict(os.environ, clear=True):
+        race()
+
+def test_fails_by_another_failed_task_after_a_fault(dla, tmp_path):
+    test_passes_with_a_fault(dla, "standalone", "task", "DlaErrNoMem")
+    frame = tmp_path / "frame0-output0.bin"
+    frame.write_bytes(bytes(384))
+    dla.configure(files=tmp_path)
+    net = dlashim.Device(0, "standalone").load(LOADABLE)
+    frame.unlink()
+    with pytest.raises(dlashim.Error):
+        net.run(INPUTS)
+
+def test_passes_with_monkeypatch_first(monkeypatch, dla):
+    dla.configure(outputs="echo")
+    monkeypatch.setenv("DLASHIM_FAKE", "outputs=zeros")
+    monkeypatch.delenv("DLASHIM_BACKEND")
+
+def test_passes_without_a_fake_after_monkeypatch():
+    has_no_fake()
+    assert not os.environ.get("DLASHIM_FAKE")
+
 class Memory:
     def __init__(self):
         self.runtime, self.address = ctypes.CDLL("libcudart.so.13"), ctypes.c_void_p()
@@ -161,6 +205,9 @@ REASONS = {
     "test_fails_and_leaves_a_mess[standalone]": "half way",
     "test_fails_and_leaves_garbage": "half way",
     "test_fails_by_a_childs_error": "[bad-loadable]",
+    "test_fails_by_the_same_race_after_the_block": "[race]",
+    "test_fails_with_no_environment": "[race]",
+    "test_fails_by_another_failed_task_after_a_fault": "[task-failed]",
     "test_errs_at_teardown": "[bad-loadable]",
 }
 
@@ -178,7 +225,7 @@ def test_each_test_gets_its_own_verdict(suite, options):
         pytest.importorskip("xdist")
     suite.runpytest_subprocess("--junitxml=report.xml", *options, timeout=120)
     cases = tree.parse("report.xml").findall(".//testcase")
-    assert len(cases) == 25
+    assert len(cases) == 32
     for case in cases:
         name = case.get("name")
         verdict = {"passes": [], "fails": ["failure"], "errs": ["error"]}[name.split("_")[1]]
@@ -187,9 +234,15 @@ def test_each_test_gets_its_own_verdict(suite, options):
 
 
 def test_what_a_test_expects_does_not_fail_a_strict_run(suite, command, run):
-    chosen = ["-k", "when_expected or when_allowed or with_a_fault", os.getcwd()]
+    chosen = ["-k", "when_expected or is_expected or when_allowed or with_a_fault", os.getcwd()]
     output = run(*command, "run", "--strict", "--", sys.executable, "-m", "pytest", *chosen)
-    assert "7 passed" in output
+    assert "8 passed" in output
+
+
+def test_checks_that_are_switched_off_draw_a_warning(suite, monkeypatch):
+    monkeypatch.setenv("DLASHIM_CHECK", "off")
+    result = suite.runpytest_subprocess("-k", "when_allowed", timeout=120)
+    assert "DLASHIM_CHECK=off is set" in result.stdout.str()
 
 
 def test_options_of_activate_last_over_tests(suite):

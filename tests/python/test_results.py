@@ -90,6 +90,13 @@ def test_a_cache_is_read_as_the_command_reads_it(dla, int8, tmp_path):
     cache.write_text("TRT-8600\nimages: 3c000000\nimages: 3d000000\n")
     with pytest.raises(ValueError, match="line 3 gives .* other than the one that it has"):
         net.run({"images": FRAME}, cache)
+    stored = np.zeros(FRAME.shape, np.int8)
+    assert not dlashim.Device().load(int8, cache).run({"images": stored})["scores"].any()
+    with pytest.raises(TypeError, match=r"\.view\(numpy.int8\)"):
+        net.run({"images": stored.view(np.uint8)})
+    cache.write_text("TRT-8600\nscores: 0\n")
+    with pytest.raises(ValueError, match="line 2 gives .*; correct the line, or give a mapping"):
+        net.run({"images": stored}, cache)
     with pytest.raises(FileNotFoundError):
         net.run({"images": FRAME}, tmp_path / "absent")
 
@@ -144,3 +151,12 @@ def test_a_race(dla, fp16, complete):
         job = task.submit()
         output.read()
         job.wait()
+
+
+def test_a_name_may_be_longer_than_a_loadable_keeps(dla, synth):
+    source, target = "i" * 90, "o" * 90
+    plane = ":int8:dla_linear:1x1x1x64"
+    loadable = synth(f"--input={source[:80]}{plane}", f"--output={target[:80]}{plane}")
+    dla.configure(outputs="echo")
+    net = dlashim.Device().load(loadable, {source: 0.5, target: 2})
+    assert net.run({source: np.ones((1, 1, 1, 64))})[target].max() == 4

@@ -341,3 +341,12 @@ def test_a_shape_that_changes_fails_the_task(fake, loadable, model):
     network = fake.load(net, "onnx=net.onnx")
     with pytest.raises(fake.Refused, match='task-failed.*"y" is 15, not 1x1x1x30'):
         network.run(np.arange(30, dtype=np.float32) % 2)
+
+
+def test_synth_refuses_a_batch_that_an_output_does_not_declare(model, tmp_path):
+    path = model("(float[n,3,4,5] x) => (float[1,3,4,5] y) { y = Relu(x) }")
+    synth = [TOOL, "synth", "--onnx", path, "-o", tmp_path / "net.dla", "--batch"]
+    assert subprocess.run([*synth, "1"], capture_output=True).returncode == 0
+    done = subprocess.run([*synth, "2"], capture_output=True, text=True)
+    assert done.returncode != 0
+    assert 'declares its output "y" as 1x3x4x5, but gives 2x3x4x5' in done.stderr

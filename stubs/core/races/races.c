@@ -59,6 +59,15 @@ dlf_races_reset(void)
     dlf_forget_reports();
 }
 
+/* For the pytest plugin, whose `expect` must not use up the one report of a pair of lines. */
+DLS_EXPORT void
+dlf_report_afresh(void)
+{
+    DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
+
+    dlf_forget_reports();
+}
+
 void
 dlf_races_at_exit(void)
 {

@@ -71,6 +71,8 @@ void dlf_races_leave(void);
 void dlf_learn_everything(void);
 /* The same, and forgets what has been reported. */
 void dlf_races_reset(void);
+/* Only forgets what has been reported. It takes the lock itself. */
+void dlf_report_afresh(void);
 void dlf_races_at_exit(void);
 /* For an object that is being destroyed. */
 void dlf_ledger_free(struct dlf_ledger *ledger);

@@ -58,8 +58,8 @@ cudlaStatus dlashim_fake_fail(const char *what, uint64_t nth, int status);
 
 /**
  * Goes back to the options of `DLASHIM_FAKE` alone, and forgets faults, holds, counts, the
- * callback, allowed messages, reported races and CUDA's sticky error. Objects that are still live
- * stay so.
+ * callback, allowed messages, reported races and CUDA's sticky and last errors. Objects that are
+ * still live stay so.
  * @since 1.0
  */
 void dlashim_fake_reset(void);
