@@ -1,6 +1,8 @@
 """Run clang-tidy once on each C file, whether a build compiles it several times or not at all.
 
-Usage: tidy.py BUILD_FOLDER FILE...
+Usage: tidy.py BUILD_FOLDER NODES FILE...
+
+NODES is how many states the static analyser may explore in one function.
 """
 
 import json
@@ -36,8 +38,10 @@ def improvise(source: Path, build: Path, includes: list[str]) -> Entry:
     return {"directory": str(build), "file": str(source), "command": shlex.join(words)}
 
 
-def tidy(database: str, source: Path) -> bool:
+def tidy(database: str, nodes: int, source: Path) -> bool:
+    budget = ["-Xclang", "-analyzer-config", "-Xclang", f"max-nodes={nodes}"]
     command = ["clang-tidy", "--quiet", "-p", database, str(source)]
+    command += [f"--extra-arg={word}" for word in budget]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:
         print(result.stdout or result.stderr, flush=True)
@@ -45,7 +49,9 @@ def tidy(database: str, source: Path) -> bool:
 
 
 def main() -> int:
-    build, *sources = (Path(name).resolve() for name in sys.argv[1:])
+    build = Path(sys.argv[1]).resolve()
+    nodes = int(sys.argv[2])
+    sources = [Path(name).resolve() for name in sys.argv[3:]]
     entries: list[Entry] = json.loads((build / "compile_commands.json").read_text(encoding="utf-8"))
     by_source = {(build / entry["file"]).resolve(): entry for entry in reversed(entries)}
     words = (word for entry in entries for word in shlex.split(entry["command"]))
@@ -53,7 +59,7 @@ def main() -> int:
     chosen = [by_source.get(source) or improvise(source, build, includes) for source in sources]
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(os.cpu_count()) as pool:
         Path(database, "compile_commands.json").write_text(json.dumps(chosen))
-        results = list(pool.map(lambda source: tidy(database, source), sources))
+        results = list(pool.map(lambda source: tidy(database, nodes, source), sources))
     print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
     return 0 if all(results) else 1
 
