@@ -69,8 +69,9 @@ cross_setup() {
     mkdir -p "$folder"
     # Meson 0.61 cannot name a path from a cross file's own folder.
     printf "[constants]\ntop = '%s'\ncache = top / '.cache'\n" "$PWD" >"$folder/paths.ini"
+    # Stack traces need only the lines, and full debug information makes the build much slower.
     meson setup --cross-file "$folder/paths.ini" --cross-file "scripts/cross/$machine.ini" \
-        -Dwerror=true -Dlibdir=lib "$@" "$folder" >"$folder/setup.log" || {
+        -Dwerror=true -Dlibdir=lib -Dc_args=-g1 "$@" "$folder" >"$folder/setup.log" || {
         cat "$folder/setup.log"
         return 1
     }
