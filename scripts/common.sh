@@ -89,13 +89,18 @@ configure() {
     }
 }
 
+# compile FOLDER
+compile() {
+    ninja -C "$1" -k 0 >"$1/build.log" || {
+        grep -v '^\[[0-9]*/[0-9]*\]' "$1/build.log"
+        return 1
+    }
+}
+
 # build FOLDER [OPTIONS OF meson setup]
 build() {
     configure "$@" || return
-    ninja -C "$folder" -k 0 >"$folder/build.log" || {
-        grep -v '^\[[0-9]*/[0-9]*\]' "$folder/build.log"
-        return 1
-    }
+    compile "$1"
 }
 
 # run_tests FOLDER [OPTIONS OF meson test]

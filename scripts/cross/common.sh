@@ -56,10 +56,7 @@ END
 # cross_build FOLDER MACHINE [OPTIONS OF meson setup], for scripts/cross/MACHINE.ini
 cross_build() {
     cross_setup "$@"
-    ninja -C "$1" -k 0 >"$1/build.log" || {
-        grep -v '^\[[0-9]*/[0-9]*\]' "$1/build.log"
-        return 1
-    }
+    compile "$1"
 }
 
 cross_setup() {
@@ -70,11 +67,8 @@ cross_setup() {
     # Meson 0.61 cannot name a path from a cross file's own folder.
     printf "[constants]\ntop = '%s'\ncache = top / '.cache'\n" "$PWD" >"$folder/paths.ini"
     # Stack traces need only the lines, and full debug information makes the build much slower.
-    meson setup --cross-file "$folder/paths.ini" --cross-file "scripts/cross/$machine.ini" \
-        -Dwerror=true -Dlibdir=lib -Dc_args=-g1 "$@" "$folder" >"$folder/setup.log" || {
-        cat "$folder/setup.log"
-        return 1
-    }
+    configure "$folder" --cross-file "$folder/paths.ini" --cross-file "scripts/cross/$machine.ini" \
+        -Dwerror=true -Dlibdir=lib -Dc_args=-g1 "$@"
 }
 
 need_zig() {
