@@ -34,7 +34,9 @@ foreach(name cudla dlashim)
     file(GENERATE OUTPUT ${name}.def CONTENT "EXPORTS\n${names}")
     target_sources(dlashim_${name} PRIVATE "${PROJECT_BINARY_DIR}/${name}.def")
     set_target_properties(dlashim_${name} PROPERTIES PREFIX "")
-    target_link_options(dlashim_${name} PRIVATE -static-libgcc)
+    if(MINGW)
+      target_link_options(dlashim_${name} PRIVATE -static-libgcc)
+    endif()
   else()
     # The version script chooses the exports, whatever visibility the parent project prefers.
     set_target_properties(dlashim_${name} PROPERTIES

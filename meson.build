@@ -1,7 +1,7 @@
 project(
     'dlashim',
     'c',
-    version: '1.1.0',
+    version: '2.0.0',
     license: 'MIT',
     meson_version: '>= 0.61.0',
     default_options: ['c_std=c11', 'warning_level=3', 'buildtype=debugoptimized'],

@@ -9,7 +9,6 @@ endforeach
 
 package = {
     'version': meson.project_version(),
-    'major': meson.project_version().split('.')[0],
     'prefix_from_pc': '/'.join(['..'] + up_from_libdir),
     'prefix_from_cmake': '/'.join(['..', '..'] + up_from_libdir),
     'libdir': get_option('libdir'),

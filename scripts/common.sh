@@ -2,6 +2,8 @@
 # What the scripts share. They run from the top of the checkout.
 
 venv=.cache/venv
+# Tests and benchmarks import ONNX Runtime, which would otherwise report to its maker.
+export ORT_DISABLE_TELEMETRY=1
 
 say() {
     printf '\n== %s\n' "$*"

@@ -14,6 +14,8 @@
 #ifdef _WIN32
 #undef __USE_MINGW_ANSI_STDIO
 #define __USE_MINGW_ANSI_STDIO 1
+#undef _CRT_SECURE_NO_WARNINGS
+#define _CRT_SECURE_NO_WARNINGS 1
 #ifndef _WIN32_WINNT
 #define _WIN32_WINNT 0x0a00
 #endif
@@ -56,6 +58,7 @@
 #include "layout/geometry.c"
 #include "layout/layout.c"
 #include "layout/match.c"
+#include "layout/range.c"
 
 #include "report/environment.c"
 #include "report/ledger.c"
@@ -91,6 +94,7 @@
 #include "owned/device.c"
 #include "owned/job.c"
 #include "owned/module.c"
+#include "owned/python.c"
 #include "owned/submit.c"
 #include "owned/sync.c"
 #include "owned/task.c"

@@ -87,7 +87,8 @@ foreach name : ['cudla', 'dlashim']
         linking = {'vs_module_defs': exports, 'name_prefix': '', 'link_args': dll_link_args}
     else
         linking = {
-            'version': name == 'cudla' ? '1.0.0' : meson.project_version(),
+            # This numbers the ABI, which has only grown, and not the release.
+            'version': name == 'cudla' ? '1.0.0' : '1.2.0',
             'link_depends': 'exports.map',
             'link_args': [
                 '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',

@@ -11,6 +11,7 @@ test_env = {
     'DLASHIM_TEST_BUILD': meson.project_build_root(),
     'DLASHIM_TEST_SOURCE': meson.project_source_root(),
     'DLASHIM_TEST_SANITIZE': get_option('b_sanitize'),
+    'ORT_DISABLE_TELEMETRY': '1',
     'PYTHONDONTWRITEBYTECODE': '1',
     'TSAN_OPTIONS': 'halt_on_error=1:suppressions="@0@"'.format(
         meson.current_source_dir() / 'support/tsan.supp',

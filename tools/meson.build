@@ -84,7 +84,7 @@ dlashim_tool = executable(
     'build.c',
     'model.c',
     'run.c',
-    'static_runtime.c',
+    'linked_in.c',
     'synth.c',
     'verdict.c',
     totals_sources,

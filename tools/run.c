@@ -9,7 +9,8 @@
 
 #include "command.h"
 #include "core/options.h"
-#include "static_runtime.h"
+#include "formats/onnx/onnx.h"
+#include "linked_in.h"
 #include "system.h"
 #include "tool_config.h"
 #include "verdict.h"
@@ -237,9 +238,11 @@ prepare_start(char **program, const struct system_folders *folders, const char *
 
     if (!system_prefer_libraries(folders, temporary, reason))
         return fail(MSG_NO_BACKEND, "%s", reason);
-    if (folders->cuda)
-        note_static_runtime(program[0]);
-    return true;
+    /* The fakes would set this themselves, but later, when other threads may be reading variables.
+     */
+    if (!dls_getenv(ONNX_NO_TELEMETRY_VARIABLE) && !set_variable(ONNX_NO_TELEMETRY_VARIABLE, "1"))
+        return false;
+    return check_linked_in(program[0], folders->cuda != NULL);
 }
 
 static int

@@ -23,8 +23,6 @@ int system_make_temporary(char path[DLS_PATH_MAX]);
 void system_remove_temporary(const char *path);
 /* Makes a file that every user may read and write, since a program may drop its privileges. */
 int system_make_shared_file(const char *path, const void *bytes, size_t size);
-/* Undoes dls_map_shared(). */
-void system_unmap(void *bytes, size_t size);
 /* The file need not exist. */
 bool system_absolute_path(const char *path, char absolute[DLS_PATH_MAX]);
 bool system_is_terminal(FILE *stream);

@@ -13,6 +13,7 @@
 #include "formats/npy.h"
 #include "layout/convert.h"
 #include "layout/geometry.h"
+#include "layout/range.h"
 
 #define DEFAULT_TOLERANCE 1e-3
 #define SLACK ((size_t)1 << 20) /* a file this much too large is still read, to say what it is */
@@ -209,22 +210,24 @@ read_contents(const struct tensor *tensor, const char *path, struct contents *co
     return size == descriptor->size || refuse_size(tensor, path, bytes, size);
 }
 
-/* Mostly this is an image that was not normalised. */
-static void
-note_saturation(const struct tensor *tensor, const float *dense, const char *path)
+/* Mostly, values are clipped because an image was not normalised. */
+static bool
+check_range(const struct tensor *tensor, const float *dense, const char *path)
 {
-    float *held = unpack(tensor, tensor->bytes);
-    size_t count = count_of(tensor), lost = 0;
+    const cudlaModuleTensorDescriptor *descriptor = tensor->descriptor;
+    size_t count = count_of(tensor);
+    struct dls_unfit unfit = dls_find_unfit(descriptor->dataType, scale_of(tensor), dense, count);
 
-    for (size_t i = 0; i < count; i++)
-        lost += dls_is_quantised(tensor->descriptor) ? fabsf(held[i] - dense[i]) > scale_of(tensor)
-                                                     : isinf(held[i]) && !isinf(dense[i]);
-    if (lost)
-        note(MSG_OUT_OF_RANGE,
-             "%s: %zu of %zu values are beyond what \"%s\" can hold; normalise them as the model "
-             "expects, and check any scale",
-             path, lost, count, tensor->descriptor->name);
-    free(held);
+    if (unfit.nans)
+        return fail(MSG_BAD_ARGUMENT,
+                    "%s: %zu of %zu values are NaN, which the %s tensor \"%s\" cannot hold; "
+                    "replace them",
+                    path, unfit.nans, count, dlashim_tensor_type_name(descriptor),
+                    descriptor->name);
+    if (unfit.clipped)
+        note(MSG_OUT_OF_RANGE, "%s: " DLS_CLIPPED_FORMAT, path, unfit.clipped, count,
+             descriptor->name);
+    return true;
 }
 
 bool
@@ -240,7 +243,7 @@ tensor_read(struct tensor *tensor, const char *path)
                             contents.dense, count_of(tensor), tensor->bytes,
                             tensor->descriptor->size);
     if (sound && contents.dense && !contents.stored)
-        note_saturation(tensor, contents.dense, path);
+        sound = check_range(tensor, contents.dense, path);
     free(contents.dense);
     free(contents.raw);
     return sound;

@@ -69,76 +69,13 @@ void
 verdict_close(const struct verdict *verdict)
 {
     if (verdict->file)
-        system_unmap(verdict->file, sizeof(*verdict->file));
+        dls_unmap_shared(verdict->file, sizeof(*verdict->file));
 }
 
 static bool
 fails_the_run(const struct rules *rules, const struct dls_problem *problem)
 {
     return rules->fails_on[problem->id] || (rules->strict && problem->level <= DLASHIM_LOG_WARNING);
-}
-
-static int
-by_order(const void *one, const void *other)
-{
-    uint64_t first = (*(const struct dls_problem *const *)one)->order;
-    uint64_t second = (*(const struct dls_problem *const *)other)->order;
-
-    return (first > second) - (first < second);
-}
-
-/* The problems of a run, in the order in which they first came. */
-struct problems {
-    const struct dls_problem *list[DLS_LEDGER_SLOTS];
-    size_t count;
-    bool cut_short; /* a process died while it was adding one */
-};
-
-static void
-list_problems(const struct dls_ledger *ledger, struct problems *problems)
-{
-    for (size_t i = 0; i < DLS_LEDGER_SLOTS; i++) {
-        const struct dls_problem *problem = &ledger->problems[i];
-
-        if (problem->key && problem->order && problem->id < DLS_MESSAGE_COUNT)
-            problems->list[problems->count++] = problem;
-        else if (problem->key)
-            problems->cut_short = true;
-    }
-    qsort((void *)problems->list, problems->count, sizeof(void *), by_order);
-}
-
-static void
-add_totals(struct dla_totals *to, const struct dla_totals *from)
-{
-    for (size_t i = 0; i < DLA_TOTALS; i++)
-        to->counts[i] += from->counts[i];
-    if (atomic_exchange(&to->being_written, true))
-        return;
-    memcpy(to->profile, from->profile, sizeof(to->profile));
-    memcpy(to->inputs, from->inputs, sizeof(to->inputs));
-    to->engines = from->engines;
-    to->input_count = from->input_count;
-    to->being_written = false;
-}
-
-/* A run hides nothing from one that it is inside. */
-static void
-pass_outwards(const struct verdict *verdict, const struct problems *problems)
-{
-    const struct dlf_run *run = &verdict->file->run;
-    struct dlf_run *outer = &verdict->outer->run;
-
-    for (size_t i = 0; i < problems->count; i++) {
-        const struct dls_problem *problem = problems->list[i];
-        const struct dls_report report = {
-            .level = problem->level, .id = dls_messages[problem->id].id, .text = problem->text};
-
-        dls_ledger_add(&outer->ledger, &report, problem->program, problem->count);
-    }
-    outer->tasks_ended += run->tasks_ended;
-    if (run->reached)
-        outer->reached = true;
 }
 
 /* A warning of the command's own, which counts as a process's does. */
@@ -167,7 +104,7 @@ write_summary(const struct verdict *verdict)
     if (!file->totals.profile[0])
         return;
     if (outer && strcmp(outer->summary, file->summary) == 0) {
-        add_totals(&outer->totals, &file->totals);
+        dla_add_totals(&outer->totals, &file->totals);
         return;
     }
 
@@ -195,7 +132,7 @@ print_problem(const struct dls_problem *problem)
 
 /* Returns whether none of them fails the run. */
 static bool
-report_problems(const struct rules *rules, const struct problems *problems)
+report_problems(const struct rules *rules, const struct dla_problems *problems)
 {
     uint64_t failing = 0, others = 0;
 
@@ -239,7 +176,7 @@ report_weaknesses(const struct verdict *verdict)
 }
 
 static bool
-ledger_is_whole(const struct verdict *verdict, const struct problems *problems)
+ledger_is_whole(const struct verdict *verdict, const struct dla_problems *problems)
 {
     char real[DLS_PATH_MAX];
 
@@ -256,17 +193,15 @@ verdict_give(const struct verdict *verdict)
 {
     const struct rules *rules = verdict->rules;
     const struct dlf_run *run = &verdict->file->run;
-    struct problems problems = {0};
+    struct dla_problems problems = {0};
 
     /* A program that was stopped may have been about to ask. */
     if (run->unasked_errors && !run->stopped)
-        warn(verdict, MSG_IGNORED_ERROR,
-             "a task failed, and its process ended by _exit, exec or a signal without asking; "
-             "call cudlaGetLastError after each wait");
+        warn(verdict, MSG_IGNORED_ERROR, DLA_UNASKED_IN_RUN);
     write_summary(verdict);
-    list_problems(&run->ledger, &problems);
+    dla_list_problems(&run->ledger, &problems);
     if (verdict->outer)
-        pass_outwards(verdict, &problems);
+        dla_pass_outwards(run, &problems, &verdict->outer->run);
     if (!rules->judged)
         return true;
 

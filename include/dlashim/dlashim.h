@@ -16,8 +16,8 @@
 extern "C" {
 #endif
 
-#define DLASHIM_VERSION_MAJOR 1 /**< The release that these headers are from. @since 1.1 */
-#define DLASHIM_VERSION_MINOR 1 /**< Its second number. @since 1.1 */
+#define DLASHIM_VERSION_MAJOR 2 /**< The release that these headers are from. @since 1.1 */
+#define DLASHIM_VERSION_MINOR 0 /**< Its second number. @since 1.1 */
 #define DLASHIM_VERSION_PATCH 0 /**< Its third number. @since 1.1 */
 
 /**

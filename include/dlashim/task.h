@@ -47,6 +47,12 @@ struct NvSciSyncFence;
 
 /** The status of a job that has not ended. No cuDLA status has this value. */
 #define DLASHIM_PENDING ((cudlaStatus)0x44530001)
+/**
+ * The status of a standalone job that has ended, and may have failed unseen: a later job had ended
+ * too before cuDLA was asked, and cuDLA tells only of the last. No cuDLA status has this value.
+ * @since 2.0
+ */
+#define DLASHIM_UNCONFIRMED ((cudlaStatus)0x44530002)
 /** A timeout that never expires. */
 #define DLASHIM_FOREVER (-1)
 
@@ -58,7 +64,8 @@ struct NvSciSyncFence;
 /**
  * Runs exactly once, after the object has been unregistered, with no lock held. It runs inside
  * whichever call lets go of the object last: an _unref(), or a call on the same device that finds a
- * dropped job ended. It never runs on a thread of dlashim's, nor after a failed constructor.
+ * dropped job ended. That may be a poll or a timed wait, so do not block here, as cudaFree does. It
+ * never runs on a thread of dlashim's, after a failed constructor, or for a job that CUDA has lost.
  * @param data what was given with the callback
  * @since 1.0
  */
@@ -106,7 +113,8 @@ void dlashim_device_unref(dlashim_device *device);
 cudlaDevHandle dlashim_device_handle(const dlashim_device *device);
 
 /**
- * Releases what dropped jobs no longer need. Most other calls on the device do so too.
+ * Releases what dropped jobs no longer need. Most other calls on the device do so too. If no task
+ * is pending, this also frees the CUDA memory of buffers that are gone, which waits for the GPU.
  * @param device the device, or NULL
  * @since 1.0
  */
@@ -200,12 +208,14 @@ const cudlaModuleTensorDescriptor *dlashim_module_tensor(const dlashim_module *m
 
 /**
  * @name Buffers
+ * A read-only buffer can only be an input. In hybrid mode dlashim enforces that, and not the DLA.
  * @{
  */
 
 /**
  * Allocates a buffer: device memory in hybrid mode, or an NvSciBuf that the CPU can reach in
- * standalone mode.
+ * standalone mode. If the device has 64 MiB of CUDA memory still to free, this frees it first,
+ * which waits for every stream.
  * @param device the device
  * @param size in bytes; a descriptor's `size` includes the padding
  * @param flags CUDLA_READ_WRITE_PERM or CUDLA_READ_ONLY_PERM
@@ -277,7 +287,7 @@ cudlaStatus dlashim_buffer_share(dlashim_buffer *buffer, dlashim_device *device,
 dlashim_buffer *dlashim_buffer_ref(dlashim_buffer *buffer);
 
 /**
- * Drops a reference.
+ * Drops a reference. If no task is pending, this frees CUDA memory as dlashim_device_reap() does.
  * @param buffer the buffer, or NULL
  * @since 1.0
  */
@@ -474,7 +484,8 @@ cudlaStatus dlashim_task_set_statistics(dlashim_task *task, uint32_t index, dlas
 cudlaStatus dlashim_task_bind(dlashim_task *task, const char *name, dlashim_buffer *buffer);
 
 /**
- * Makes each submission wait for a fence, until the waits are cleared.
+ * Makes each submission wait for a fence, until the waits are cleared. A fence that the task has
+ * already is not added again.
  * @param task the task
  * @param sync the fence's sync object, which the task holds
  * @param fence it is copied
@@ -535,7 +546,7 @@ cudlaStatus dlashim_task_submit(dlashim_task *task, void *stream, uint32_t flags
  * @param count their number
  * @param[out] job as for dlashim_task_submit()
  * @retval cudlaErrorUnsupportedOperation if a job is in the other mode, or past #DLASHIM_MAX_WAITS.
- *     In standalone mode, each job of another device takes one wait.
+ *     In standalone mode, each other device takes one wait.
  * @return Otherwise, as dlashim_task_submit() does.
  * @since 1.1
  */
@@ -546,7 +557,9 @@ cudlaStatus dlashim_task_submit_after(dlashim_task *task, void *stream, uint32_t
 
 /**
  * @name Jobs
- * A job holds all that its task held, until it has both ended and been dropped.
+ * A job holds all that its task held, until it has both ended and been dropped. If CUDA fails
+ * first, as it does after a failed hybrid task, the end can never be seen, and the job holds them
+ * for good.
  * @{
  */
 
@@ -566,7 +579,7 @@ dlashim_job *dlashim_job_ref(dlashim_job *job);
 void dlashim_job_unref(dlashim_job *job);
 
 /**
- * Asks whether a job has ended.
+ * Asks whether a job has ended, and never waits for other work.
  * @param job the job
  * @return as dlashim_job_wait() does
  * @since 1.0
@@ -580,8 +593,9 @@ cudlaStatus dlashim_job_poll(dlashim_job *job);
  * @param timeout_us in microseconds, or #DLASHIM_FOREVER
  * @retval cudlaSuccess if the job has ended well
  * @retval DLASHIM_PENDING if it has not ended
- * @retval cudlaErrorCuda, cudlaErrorNvSci if the CUDA context or the wait itself has failed. After
- *     a failed wait the job is still pending.
+ * @retval DLASHIM_UNCONFIRMED if it has ended, but not for certain well
+ * @retval cudlaErrorCuda, cudlaErrorNvSci if the CUDA context or the wait itself has failed.
+ * Neither shows that the job has ended.
  * @return Otherwise, the DLA's error.
  * @since 1.0
  */

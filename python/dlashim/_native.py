@@ -25,6 +25,7 @@ PREFIX = Path(__file__).resolve().parent
 INVALID_PARAM = 1
 UNSUPPORTED_OPERATION = 13
 NVSCI_FAILED = 14
+INVALID_INPUT = 0x40000001
 PENDING = 0x44530001
 FOREVER = -1
 
@@ -99,7 +100,9 @@ _SHIM: Prototypes = {
     "dlashim_task_submit_after": (c_int, [pointer, pointer, c_uint32, pointer, c_size_t, pointer]),
     "dlashim_job_wait": (c_int, [pointer, c_int64]),
     "dlashim_job_get_fence": (c_int, [pointer, c_uint32, pointer]),
-    "dlashim_layout_pack": (c_int, [pointer, c_float, pointer, c_size_t, pointer, c_size_t]),
+    "dlashim_private_buffer_new_apart": (c_int, [pointer, c_size_t, pointer]),
+    "dlashim_private_job_stream": (c_int, [pointer, pointer]),
+    "dlashim_private_pack": (c_int, [pointer, c_float, pointer, c_size_t, pointer, c_size_t]),
     "dlashim_layout_unpack": (c_int, [pointer, c_float, pointer, c_size_t, pointer, c_size_t]),
     "dlashim_tensor_format_name": (c_char_p, [pointer]),
     **{

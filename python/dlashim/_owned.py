@@ -92,14 +92,17 @@ class Device(Owner):
         """Makes a buffer of CUDA memory, in hybrid mode. `owner` is kept until its last use."""
         memory, size = whole_number(int(address), "the address"), whole_number(size, "the size")
         key = next(_memory_keys)
+        # To the fakes, a release callback means that the program has heard of its jobs' end.
+        release = None if owner is None else _release_memory
         buffer = Buffer(
             self,
             size,
             lambda made: self._shim.dlashim_buffer_register(
-                self._open(), memory, size, 0, _release_memory, key, made
+                self._open(), memory, size, 0, release, key, made
             ),
         )
-        _memory_owners[key] = owner
+        if release:
+            _memory_owners[key] = owner
         return buffer
 
     def sync(self, signaller: Literal["dla", "cpu"] = "dla") -> Sync:
@@ -202,6 +205,9 @@ class Module(Owner):
             runner.close()
             raise
         self._idle.append(runner)
+        # Another thread may have closed the module meanwhile, and missed this runner.
+        if self._reference is None:
+            self._idle = []
         return results
 
     def _match_inputs(self, inputs: Mapping[str, ArrayLike]) -> dict[Tensor, ArrayLike]:
@@ -232,15 +238,20 @@ class Module(Owner):
         return matched
 
     def _new_runner(self) -> Runner:
-        task = self.task()
-        buffers = {each: self._device.allocate(each.size) for each in self.inputs + self.outputs}
+        task, stream = self.task(), ctypes.c_void_p()
+        self._device._call(self._shim.dlashim_private_job_stream, ctypes.byref(stream))
+        buffers = {each: self._new_buffer(each.size) for each in self.inputs + self.outputs}
         for tensor, buffer in buffers.items():
             task.bind(tensor, buffer)
-        return Runner(task, buffers)
+        return Runner(task, buffers, stream)
+
+    def _new_buffer(self, size: int) -> Buffer:
+        new = self._shim.dlashim_private_buffer_new_apart
+        return Buffer(self._device, size, lambda made: new(self._device._open(), size, made))
 
     def close(self) -> None:
-        self._idle = []
         super().close()
+        self._idle = []
         self._device.close()
 
 

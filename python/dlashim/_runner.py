@@ -24,10 +24,12 @@ Dense = Mapping[Tensor, "tuple[NDArray[np.float32], float | None]"]
 class Runner:
     """A task with a buffer for each tensor, which it owns. One thread at a time may use it."""
 
-    def __init__(self, task: Owner, buffers: Mapping[Tensor, Owner]) -> None:
+    def __init__(self, task: Owner, buffers: Mapping[Tensor, Owner], stream: object) -> None:
+        """`stream` is borrowed from the task's device."""
         self._shim = task._shim
         self._task = task
         self._buffers = buffers
+        self._stream = stream
         self._outputs = [tensor for tensor in buffers if tensor._kind != INPUT]
         # Each tensor passes through this on its way to or from its buffer.
         self._packed = (ctypes.c_uint8 * max(tensor.size for tensor in buffers))()
@@ -61,10 +63,10 @@ class Runner:
         return 0
 
     def _submit_and_wait(self, timeout_us: int) -> int:
-        shim, job = self._shim, ctypes.c_void_p()
+        shim, task, job = self._shim, self._task._open(), ctypes.c_void_p()
         status: int = PENDING
         try:
-            failure = shim.dlashim_task_submit(self._task._open(), None, 0, ctypes.byref(job))
+            failure = shim.dlashim_task_submit(task, self._stream, 0, ctypes.byref(job))
             status = failure or shim.dlashim_job_wait(job, timeout_us)
         finally:
             if status == PENDING and job:

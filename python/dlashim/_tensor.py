@@ -9,7 +9,7 @@ from typing import Any, Dict, Mapping, Sequence, Union
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._native import Descriptor, Error, c_text, load_scales_reader
+from ._native import INVALID_INPUT, Descriptor, Error, c_text, load_scales_reader
 
 #: A scale for each tensor's name, or the path of a TensorRT calibration cache.
 Scales = Union[Mapping[str, float], str, "os.PathLike[str]"]
@@ -80,7 +80,8 @@ class Tensor:
         """Returns the `size` bytes that hold a dense array in this tensor's layout.
 
         Floats are real values, so an integer tensor needs a scale for them. It also takes an
-        array of its own type, whose values are stored as they are.
+        array of its own type, whose values are stored as they are. Values that are beyond the
+        tensor's range are clipped, with a note.
         """
         packed = np.empty(self.size, np.uint8)
         self._pack_into(packed.ctypes.data, *self._check_values(values, scale))
@@ -116,10 +117,16 @@ class Tensor:
 
     def _pack_into(self, packed: object, dense: NDArray[np.float32], scale: float | None) -> None:
         """`packed` is what ctypes takes for a pointer, to at least `size` bytes."""
-        pack = self._shim.dlashim_layout_pack
-        if status := pack(
+        pack = self._shim.dlashim_private_pack
+        status = pack(
             self._descriptor, scale or 1.0, dense.ctypes.data, dense.size, packed, self.size
-        ):
+        )
+        if status == INVALID_INPUT:
+            raise ValueError(
+                f"tensor {self.name!r} is {self.dtype}, and cannot hold NaN; replace the "
+                f"{np.isnan(dense).sum()} that the array has"
+            )
+        if status:
             raise self._unknown_layout(status)
 
     def unpack(self, data: Bytes, scale: float | None = None) -> NDArray[Any]:

@@ -1,18 +1,20 @@
 """The `dla` fixture. pytest loads this in every project, so it does nothing until a test asks.
 
-Messages are read from DLASHIM_MESSAGE_FILE, to which child processes add theirs too. A log
-callback would miss those, and would need the interpreter's lock on the fakes' own threads.
+Each test has a ledger, as `dlashim run` has: a file that this process and its children map, and
+that gets every message. A log callback would miss the children's, and would need the interpreter's
+lock on the fakes' own threads.
 """
 
 from __future__ import annotations
 
+import ctypes
 import os
 import re
 import sys
 import tempfile
 import warnings
 from contextlib import contextmanager
-from ctypes import c_char_p
+from ctypes import c_bool, c_char_p, c_int, c_size_t, c_void_p
 from typing import Dict, Iterator, NamedTuple, Optional
 
 import pytest
@@ -20,14 +22,18 @@ import pytest
 from . import _native
 from ._fakes import VARIABLES, Fakes
 
-_LINE = re.compile(r"^dlashim: (\w+) \[([\w-]+)\] (.*)\n", re.MULTILINE)
+_LINE = re.compile(r"(\w+) ([\w-]+) ([^\n\0]*)\n")
 
 _RUN_VARIABLE = "DLASHIM_RUN"
-_VARIABLES = [*VARIABLES, "DLASHIM_MESSAGE_FILE", _RUN_VARIABLE]
+_VARIABLES = [*VARIABLES, _RUN_VARIABLE]
 _Variables = Dict[str, Optional[str]]
 
 _PRIVATE_CONTROL: _native.Prototypes = {
-    "dlf_keep_message_file": (None, [c_char_p]),
+    "dlf_test_file_size": (c_size_t, []),
+    "dlf_test_begin": (c_int, [c_char_p]),
+    "dlf_test_journal": (c_void_p, [c_void_p, c_void_p]),
+    "dlf_test_look": (None, [c_bool]),
+    "dlf_test_end": (None, []),
     "dlf_report_afresh": (None, []),
 }
 
@@ -47,24 +53,50 @@ class Message(NamedTuple):
         return self.id == "call-failed"
 
 
+class _Journal(NamedTuple):
+    lines: str  #: with zeros where a line has not been finished
+    overflowed: bool
+
+
 class Fixture(Fakes):
     """What `dla` gives: the fakes' controls, and the messages of this test."""
 
-    def __init__(self, message_file: str) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.reset()
-        os.environ["DLASHIM_MESSAGE_FILE"] = self._message_file = message_file
-        self._kept_path = os.fsencode(message_file)  # The fakes borrow these bytes.
-        _native.declare(self._control, _PRIVATE_CONTROL).dlf_keep_message_file(self._kept_path)
+        _native.declare(self._control, _PRIVATE_CONTROL)
         self._allowed: set[str] = set()
         self._accounted_for: set[int] = set()  # indices into `messages`
         self._has_passed = False
+        self._last_journal: _Journal | None = _Journal("", False)  # None while there is a ledger
+
+    @contextmanager
+    def _keeping_ledger(self) -> Iterator[None]:
+        with tempfile.NamedTemporaryFile(prefix="dlashim-") as file:
+            # All its room is taken now, so that a full disk cannot lose a message later.
+            os.posix_fallocate(file.fileno(), 0, self._control.dlf_test_file_size())
+            if error := self._control.dlf_test_begin(os.fsencode(file.name)):
+                raise OSError(error, os.strerror(error), file.name)
+            os.environ[_RUN_VARIABLE] = file.name
+            self._last_journal = None
+            try:
+                yield
+            finally:
+                self._last_journal = self._read_journal()
+                self._control.dlf_test_end()
+
+    def _read_journal(self) -> _Journal:
+        if self._last_journal:
+            return self._last_journal
+        size, overflowed = c_size_t(), c_bool()
+        start = self._control.dlf_test_journal(ctypes.byref(size), ctypes.byref(overflowed))
+        lines = ctypes.string_at(start, size.value).decode(errors="replace")
+        return _Journal(lines, overflowed.value)
 
     @property
     def messages(self) -> list[Message]:
         """The notes, warnings and errors so far, with those of child processes."""
-        with open(self._message_file, encoding="utf-8", errors="replace", newline="\n") as file:
-            return [Message(*fields) for fields in _LINE.findall(file.read())]
+        return [Message(*fields) for fields in _LINE.findall(self._read_journal().lines)]
 
     def allow(self, id: str) -> None:
         """This message does not fail the test, and need not come."""
@@ -79,6 +111,7 @@ class Fixture(Fakes):
         """
         __tracebackhide__ = True
         self._allow_in_run(id)
+        self._control.dlf_test_look(False)
         first = len(self.messages)
         caught: list[Message] = []
         # A pair of lines is reported once, and the block must neither lack nor use up its report.
@@ -86,6 +119,7 @@ class Fixture(Fakes):
         try:
             yield caught
         finally:
+            self._control.dlf_test_look(False)
             self._control.dlf_report_afresh()
             drawn = self.messages[first:]
             for index, message in enumerate(drawn, first):
@@ -106,10 +140,9 @@ class Fixture(Fakes):
     def _allow_in_run(self, id: str) -> None:
         """Checks the ID, and keeps it from failing a `dlashim run --strict` around pytest."""
         _native.check(self._shim, self._control.dlashim_fake_allow(_native.c_text(id, "the ID")))
-        # Children cannot be told of that, so from here on they answer to this test alone.
-        os.environ.pop(_RUN_VARIABLE, None)
 
-    def _fail_if_unexpected(self) -> None:
+    def _fail_if_unexpected(self, at_end: bool) -> None:
+        self._control.dlf_test_look(at_end)
         faults: list[Message] = []
         problems: dict[Message, int] = {}
         for index, message in enumerate(self.messages):
@@ -126,6 +159,12 @@ class Fixture(Fakes):
         if lines:
             first_id = next(iter(problems)).id
             lines.append(f'If that is what the test is for, use `with dla.expect("{first_id}"):`.')
+        journal = self._read_journal()
+        if journal.overflowed:
+            lines.append("dlashim: the test drew more messages than can be kept; split it")
+        if at_end and "\0" in journal.lines:
+            lines.append("dlashim: a message is lost, since its process died while recording it")
+        if lines:
             pytest.fail("\n".join(lines), pytrace=False)
 
 
@@ -173,15 +212,16 @@ def dla() -> Iterator[Fixture]:
     if os.environ.get("DLASHIM_CHECK", "").strip().lower() == "off":
         text = "DLASHIM_CHECK=off is set, so `dla` looks for no misuse and no race; unset it"
         warnings.warn(pytest.PytestWarning(text), stacklevel=1)
-    with tempfile.NamedTemporaryFile(prefix="dlashim-") as messages, _undoing_activation() as saved:
-        _running = fixture = Fixture(messages.name)
-        yield fixture
-        _running = None
-        _finished = _Finished(fixture, _native.Reference.all(), saved)
-        fixture._control.dlf_keep_message_file(None)
-        # Other fixtures' teardown, and work that was still pending, may have had more to say.
-        if fixture._has_passed:
-            fixture._fail_if_unexpected()
+    with _undoing_activation() as saved:
+        fixture = Fixture()
+        with fixture._keeping_ledger():
+            _running = fixture
+            yield fixture
+            _running = None
+            _finished = _Finished(fixture, _native.Reference.all(), saved)
+            # Other fixtures' teardown, and work that was still pending, may have had more to say.
+            if fixture._has_passed:
+                fixture._fail_if_unexpected(at_end=True)
 
 
 def pytest_runtest_logstart() -> None:
@@ -193,7 +233,7 @@ def pytest_runtest_logstart() -> None:
 def pytest_runtest_call() -> None:
     """Runs after a test that has not raised, so that a message is a failure and not an error."""
     if _running:
-        _running._fail_if_unexpected()
+        _running._fail_if_unexpected(at_end=False)
         _running._has_passed = True
 
 

@@ -51,8 +51,7 @@ def problems(prefix: Path, machine: str) -> Iterator[str]:
             yield f"{name}.dll has no import library"
 
     driver = {name.replace("cudla", "cudlaDrv") for name in public if name.startswith("cudla")}
-    hooks = {"dlashim_fake_hook", "dlashim_fake_hook_1_1"}
-    if differ := exports(files["nvcudla.dll"]) ^ driver ^ hooks:
+    if differ := exports(files["nvcudla.dll"]) ^ driver ^ {"dlashim_fake_shim_hook"}:
         yield f"nvcudla.dll and the driver's interface differ in {sorted(differ)}"
 
 

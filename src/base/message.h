@@ -30,7 +30,7 @@ struct dls_message_facts {
 
 extern const struct dls_message_facts dls_messages[DLS_MESSAGE_COUNT];
 
-/* One message on its way to the user. It crosses the hook, so it may only grow at its end. */
+/* One message on its way to the user. It crosses the hook, so see DLS_HOOK_REVISION. */
 struct dls_report {
     dlashim_log_level level;
     const char *id;      /* static */

@@ -78,6 +78,9 @@ const char *dls_getenv(const char *name);
  * Binary, and not inherited by children. `mode` is 'r', 'w' or 'a', or 'u' to read and write a file
  * that is made if need be. Sets errno. With 'a', others may have to wait until it is closed, and
  * then no write is lost.
+ *
+ * A file to write never takes the place of a closed standard stream, and opening it never waits for
+ * a reader. With 'u' it is unbuffered, and a pipe or a terminal is refused with ESPIPE.
  */
 FILE *dls_fopen(const char *path, char mode);
 /* Makes an existing file's path absolute and resolves its links. */
@@ -87,12 +90,25 @@ bool dls_stderr_takes_colour(void);
 
 /* ---- sharing.c: files that several processes use at once ---- */
 
-/* Maps a whole file for good, and keeps no descriptor. NULL, with errno set, on failure. */
+/* Maps a whole file, and keeps no descriptor. NULL, with errno set, on failure. */
 void *dls_map_shared(const char *path, size_t *size);
+void dls_unmap_shared(void *bytes, size_t size);
 /* Those who share a file write it in turns. */
 void dls_file_take_turn(FILE *file);
 void dls_file_end_turn(FILE *file);
 /* During a turn: counts the caller as a user until it closes the file. True if it is the only one.
  */
 bool dls_file_join(FILE *file);
-bool dls_file_empty(FILE *file);
+/* Cuts the file to `size` bytes. */
+bool dls_file_cut(FILE *file, long size);
+/*
+ * Writes at once. Returns 0 or an errno value, and never raises a signal, as a write to a pipe with
+ * no reader or past the process's limit would. Some of the bytes may be written though it fails.
+ */
+int dls_file_write(FILE *file, const char *bytes, size_t size);
+
+/* Tells files apart. It is all zeros for a descriptor that is closed. */
+struct dls_file_id {
+    uint64_t volume, index;
+};
+struct dls_file_id dls_file_identify(FILE *file);

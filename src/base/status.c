@@ -41,6 +41,7 @@ static const struct status {
     STATUS(cudlaErrorDlaErrDataMismatch, "the hardware reported a data mismatch"),
     STATUS(cudlaErrorUnknown, "an unknown error"),
     STATUS(DLASHIM_PENDING, "the job has not ended yet"),
+    STATUS(DLASHIM_UNCONFIRMED, "the job has ended, but a later one may have hidden its failure"),
 };
 
 static const struct status *

@@ -9,6 +9,7 @@
 #include <float.h>
 #include <string.h>
 
+#include "base/float_state.h"
 #include "convert.h"
 #include "geometry.h"
 
@@ -191,7 +192,11 @@ convert(const cudlaModuleTensorDescriptor *tensor, float scale, float *dense, si
         return cudlaErrorInvalidParam;
     how.type = tensor->dataType;
     how.plane = tensor->h * tensor->w;
+
+    struct dls_float_state callers = dls_float_state_reset();
+
     convert_all(tensor, &how, dense, buffer);
+    dls_float_state_restore(&callers);
     return cudlaSuccess;
 }
 

@@ -19,6 +19,8 @@ typedef pthread_t dls_thread;
 #endif
 #define DLS_EXPORT __attribute__((visibility("default")))
 #define DLS_PRINTF(string, first) __attribute__((format(printf, string, first)))
+/* Starts the definition of a function that runs after the program's own exit handlers. */
+#define DLS_AT_UNLOAD(function) static __attribute__((destructor)) void function(void)
 
 /* Whether other threads still run while a library's destructors do. */
 #define DLS_THREADS_LIVE_AT_EXIT true

@@ -58,17 +58,55 @@ dls_getenv(const char *name)
     return value && *value ? value : NULL;
 }
 
+/* Closes the descriptor, keeps errno, and returns -1. */
+static int
+close_after_failure(int descriptor)
+{
+    int error = errno;
+
+    close(descriptor);
+    errno = error;
+    return -1;
+}
+
+static int
+open_to_write(const char *path, int flags)
+{
+    int descriptor = open(path, flags | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+
+    if (descriptor >= 0 && descriptor <= STDERR_FILENO) {
+        int standard = descriptor;
+
+        descriptor = fcntl(standard, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        close_after_failure(standard);
+    }
+    if (descriptor < 0)
+        return -1;
+    /* Only the opening must not wait. A reader that is slow should lose nothing. */
+    fcntl(descriptor, F_SETFL, flags & O_APPEND);
+    if (flags & O_RDWR && lseek(descriptor, 0, SEEK_CUR) < 0)
+        return close_after_failure(descriptor);
+    return descriptor;
+}
+
 FILE *
 dls_fopen(const char *path, char mode)
 {
-    if (mode != 'u')
-        return fopen(path, (char[]){mode, 'e', '\0'});
+    if (mode == 'r')
+        return fopen(path, "re");
 
-    int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r+");
+    int flags = mode == 'a' ? O_WRONLY | O_APPEND : O_WRONLY | O_TRUNC;
+    int descriptor = open_to_write(path, mode == 'u' ? O_RDWR : flags);
 
-    if (descriptor >= 0 && !file)
-        close(descriptor);
+    if (descriptor < 0)
+        return NULL;
+
+    FILE *file = fdopen(descriptor, mode == 'u' ? "r+" : (char[]){mode, '\0'});
+
+    if (!file)
+        close_after_failure(descriptor);
+    else if (mode == 'u')
+        setvbuf(file, NULL, _IONBF, 0);
     return file;
 }
 

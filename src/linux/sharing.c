@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -36,6 +37,12 @@ dls_map_shared(const char *path, size_t *size)
     close(file);
     errno = error;
     return bytes == MAP_FAILED ? NULL : bytes;
+}
+
+void
+dls_unmap_shared(void *bytes, size_t size)
+{
+    munmap(bytes, size);
 }
 
 /* Returns false only if someone else holds the byte. */
@@ -72,8 +79,51 @@ dls_file_join(FILE *file)
 }
 
 bool
-dls_file_empty(FILE *file)
+dls_file_cut(FILE *file, long size)
 {
     /* A device such as /dev/null cannot be cut, and holds nothing anyway. */
-    return ftruncate(fileno(file), 0) == 0 || errno == EINVAL;
+    return ftruncate(fileno(file), size) == 0 || errno == EINVAL;
+}
+
+/* Takes back the signal that a write has raised along with `error`, unless one was pending already.
+ */
+static void
+withdraw_signal(int error, const sigset_t *pending_before)
+{
+    int number = error == EPIPE ? SIGPIPE : SIGXFSZ;
+    sigset_t raised;
+
+    if ((error != EPIPE && error != EFBIG) || sigismember(pending_before, number))
+        return;
+    sigemptyset(&raised);
+    sigaddset(&raised, number);
+    sigtimedwait(&raised, NULL, &(struct timespec){0});
+}
+
+int
+dls_file_write(FILE *file, const char *bytes, size_t size)
+{
+    sigset_t fatal, mask, pending;
+
+    sigemptyset(&fatal);
+    sigaddset(&fatal, SIGPIPE);
+    sigaddset(&fatal, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &fatal, &mask);
+    sigpending(&pending);
+
+    int error = fwrite(bytes, 1, size, file) == size && fflush(file) == 0 ? 0 : errno;
+
+    withdraw_signal(error, &pending);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return error;
+}
+
+struct dls_file_id
+dls_file_identify(FILE *file)
+{
+    struct stat status;
+
+    if (fstat(fileno(file), &status) != 0)
+        return (struct dls_file_id){0};
+    return (struct dls_file_id){status.st_dev, status.st_ino};
 }

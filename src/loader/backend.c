@@ -69,7 +69,7 @@ attach_to_fake(const struct dls_backend *backend)
         .forget_handles = forget_handles,
     };
 
-    backend->hook->attach(&host, sizeof(host));
+    backend->hook->attach(&host);
 }
 
 static void
@@ -162,7 +162,7 @@ dlashim_backend_is_fake(void)
 
     void *driver = dls_library_loaded(DLS_DLA_DRIVER_NAME);
     dls_hook_fn hook = driver ? (dls_hook_fn)dls_library_symbol(driver, DLS_HOOK_SYMBOL) : NULL;
-    bool fake = hook && hook()->export_table == table;
+    bool fake = hook && hook()->revision == DLS_HOOK_REVISION && hook()->export_table == table;
 
     if (driver)
         dls_library_close(driver);

@@ -15,6 +15,7 @@ struct choice {
     bool must_be_fake;
     bool may_be_stub;       /* it was found by a search, not named */
     bool may_forward_to_us; /* it stands ahead of us in the global scope, or may be a wrapper */
+    char mismatch[DLS_REASON_MAX]; /* why the fakes of another release were turned down */
 };
 
 static dlashim_function
@@ -83,10 +84,25 @@ is_link_stub(void *library)
     return strcmp(dls_base_name(real), "stubs") == 0;
 }
 
+/* Whether the library is the fake of a release with another hook. If so, `mismatch` says so. */
+static bool
+is_mismatched_fake(void *library, dls_hook_fn hook, char mismatch[DLS_REASON_MAX])
+{
+    if (hook && hook()->revision == DLS_HOOK_REVISION)
+        return false;
+    if (!hook && !dls_library_symbol(library, DLS_UNREVISED_HOOK_SYMBOL))
+        return false;
+    dls_format(mismatch, DLS_REASON_MAX,
+               "it is the fake of dlashim %s, which does not fit this shim of dlashim " DLS_VERSION
+               ", so rebuild the program with the release that tests it",
+               hook ? hook()->release : "1.0 or 1.1");
+    return true;
+}
+
 static dlashim_fate
 judge_backend(struct dls_search *search, void *library, const char **reason)
 {
-    const struct choice *choice = search->data;
+    struct choice *choice = search->data;
     bool knows_us = dls_library_reaches(library, SHIM_MARKER);
     struct dls_functions found;
 
@@ -96,7 +112,9 @@ judge_backend(struct dls_search *search, void *library, const char **reason)
     }
     dls_hook_fn hook = (dls_hook_fn)dls_library_symbol(library, DLS_HOOK_SYMBOL);
 
-    if (!hook && choice->must_be_fake)
+    if (is_mismatched_fake(library, hook, choice->mismatch))
+        *reason = choice->mismatch;
+    else if (!hook && choice->must_be_fake)
         *reason = "it is not dlashim's fake";
     else if (choice->may_be_stub && is_link_stub(library))
         *reason = "it is the toolkit's link stub";

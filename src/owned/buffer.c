@@ -1,17 +1,76 @@
 /* SPDX-License-Identifier: MIT */
-/* Owned buffers. Each is one device's registration of memory that other devices may share. */
+/*
+ * Owned buffers. Each is one device's registration of memory that other devices may share.
+ *
+ * cuMemFree waits for every stream, and so for ever behind a DLA that hangs. A buffer may go inside
+ * a poll, a timed wait or a submission, none of which may block. So the CUDA memory that we have
+ * allocated first joins its device's list of what is unfreed. The list is freed when the program
+ * drops a buffer or reaps while no task is pending, and when the device goes.
+ */
 #include "object.h"
 
 #include <stdlib.h>
 
+/*
+ * A program that allocates for each frame may never be idle. With this much unfreed, its next
+ * allocation waits instead. That is some ten camera frames, and under 2% of the smallest Orin.
+ */
+#define UNFREED_LIMIT ((size_t)64 << 20)
+
 static void
-shared_memory_let_go(struct dls_shared_memory *shared)
+keep_unfreed(dlashim_device *device, struct dls_shared_memory *shared, size_t size)
 {
-    if (atomic_fetch_sub_explicit(&shared->refs, 1, memory_order_acq_rel) != 1)
+    dls_mutex_lock(&device->record->lock);
+    shared->next = device->unfreed;
+    device->unfreed = shared;
+    device->unfreed_size += size;
+    dls_mutex_unlock(&device->record->lock);
+}
+
+static size_t
+unfreed_size(const dlashim_device *device)
+{
+    dls_mutex_lock(&device->record->lock);
+
+    size_t size = device->unfreed_size;
+
+    dls_mutex_unlock(&device->record->lock);
+    return size;
+}
+
+void
+dls_device_free_memory(dlashim_device *device)
+{
+    dls_mutex_lock(&device->record->lock);
+
+    struct dls_shared_memory *shared = device->unfreed;
+
+    device->unfreed = NULL;
+    device->unfreed_size = 0;
+    dls_mutex_unlock(&device->record->lock);
+    for (struct dls_shared_memory *next; shared; shared = next) {
+        next = shared->next;
+        dls_memory_free(&shared->memory);
+        free(shared);
+    }
+}
+
+void
+dls_device_free_memory_if_idle(dlashim_device *device)
+{
+    if (unfreed_size(device) && dls_records_are_idle())
+        dls_device_free_memory(device);
+}
+
+/* Takes over `shared`, to which no buffer refers. No release callback runs. */
+static void
+shared_memory_discard(dlashim_device *device, struct dls_shared_memory *shared, size_t size)
+{
+    if (dls_memory_free_may_block(&shared->memory)) {
+        keep_unfreed(device, shared, size);
         return;
+    }
     dls_memory_free(&shared->memory);
-    if (shared->release)
-        shared->release(shared->data);
     free(shared);
 }
 
@@ -19,17 +78,26 @@ static void
 buffer_destroy(struct dls_object *object)
 {
     dlashim_buffer *buffer = (dlashim_buffer *)object;
+    struct dls_shared_memory *shared = buffer->shared;
+    dlashim_release_fn release = shared->release;
+    void *data = shared->data;
 
-    dls_device_unregister(object->device, buffer->address);
-    shared_memory_let_go(buffer->shared);
+    dls_device_unregister(object->device, buffer->address, release != NULL);
+    if (atomic_fetch_sub_explicit(&shared->refs, 1, memory_order_acq_rel) == 1) {
+        shared_memory_discard(object->device, shared, buffer->size);
+        if (release)
+            release(data);
+    }
     free(buffer);
 }
 
 static cudlaStatus
 buffer_register(const char *call, const dlashim_device *device, dlashim_buffer *buffer)
 {
-    DLS_IN_BACKEND int scope = dls_enter_backend();
+    DLS_IN_BACKEND bool scope = dls_enter_backend(device->record->context);
     void *source = buffer->shared->memory.source;
+    /* cudlaMemRegister has no flag for read-only memory, so only dlashim's tasks heed that. */
+    uint32_t register_flags = buffer->flags & ~(uint32_t)CUDLA_READ_ONLY_PERM;
     char text[DLS_REASON_MAX];
     cudlaStatus status;
 
@@ -44,7 +112,7 @@ buffer_register(const char *call, const dlashim_device *device, dlashim_buffer *
         status = dls_messages[MSG_MISALIGNED].status;
     else
         status = dls_track_register(device->calls, device->handle, source, buffer->size,
-                                    &buffer->address, buffer->flags);
+                                    &buffer->address, register_flags);
     dls_end_explanation();
     return dls_cudla_result(status, call, "cudlaMemRegister");
 }
@@ -73,7 +141,7 @@ buffer_create(const char *call, dlashim_device *device, struct dls_shared_memory
     return cudlaSuccess;
 }
 
-/* Takes over `plan->memory`. After a failure that has been freed, and `release` has not run. */
+/* Takes over `plan->memory`. After a failure that has been discarded, and `release` has not run. */
 static cudlaStatus
 buffer_create_first(const char *call, dlashim_device *device, const struct dls_shared_memory *plan,
                     size_t size, uint32_t flags, dlashim_buffer **buffer)
@@ -90,10 +158,8 @@ buffer_create_first(const char *call, dlashim_device *device, const struct dls_s
 
     cudlaStatus status = buffer_create(call, device, shared, size, flags, buffer);
 
-    if (status != cudlaSuccess) {
-        dls_memory_free(&shared->memory);
-        free(shared);
-    }
+    if (status != cudlaSuccess)
+        shared_memory_discard(device, shared, size);
     return status; /* NOLINT(clang-analyzer-unix.Malloc): the new buffer owns `shared`. */
 }
 
@@ -152,8 +218,11 @@ dlashim_buffer_new(dlashim_device *device, size_t size, uint32_t flags, dlashim_
     cudlaStatus status = dls_device_usable(device, __func__);
     struct dls_shared_memory plan = {0};
 
-    if (status == cudlaSuccess)
-        status = dls_memory_allocate(__func__, device->record, size, &plan.memory);
+    if (status != cudlaSuccess)
+        return status;
+    if (unfreed_size(device) >= UNFREED_LIMIT)
+        dls_device_free_memory(device);
+    status = dls_memory_allocate(__func__, device->record, size, &plan.memory);
     if (status != cudlaSuccess)
         return status;
     return buffer_create_first(__func__, device, &plan, size, flags, buffer);
@@ -190,7 +259,13 @@ dlashim_buffer_ref(dlashim_buffer *buffer)
 void
 dlashim_buffer_unref(dlashim_buffer *buffer)
 {
-    dls_unref(buffer);
+    dlashim_device *device = buffer ? buffer->object.device : NULL;
+
+    if (!device || device->record->cut_off)
+        return;
+    dls_let_go(buffer);
+    dls_device_free_memory_if_idle(device);
+    dlashim_device_unref(device);
 }
 
 size_t

@@ -45,10 +45,20 @@ may_release(struct dls_record *record, const char *call, const void *address, cu
     return !dls_misuse_refuses(call, MSG_RELEASE_IN_FLIGHT, text);
 }
 
+/* Reaping is not a wait of the program's, so the fake must hear why a release is in order. */
+static void
+hand_back(const void *object, bool told)
+{
+    const struct dls_hook *hook = dls_loaded_backend->hook;
+
+    if (hook)
+        hook->hand_back(object, told);
+}
+
 static void
 device_close_handle(dlashim_device *device)
 {
-    DLS_IN_BACKEND int scope = dls_enter_backend();
+    DLS_IN_BACKEND bool scope = dls_enter_backend(device->record->context);
     struct dls_record *record = device->record;
 
     dls_mutex_lock(&record->lock);
@@ -67,7 +77,7 @@ device_close_handle(dlashim_device *device)
 static cudlaStatus
 device_open_handle(dlashim_device *device, uint64_t engine, uint32_t flags)
 {
-    DLS_IN_BACKEND int scope = dls_enter_backend();
+    DLS_IN_BACKEND bool scope = dls_enter_backend(NULL);
     cudlaStatus status = dls_track_create(device->calls, engine, &device->handle, flags);
 
     if (status != cudlaSuccess)
@@ -126,10 +136,11 @@ dlashim_device_new(uint64_t engine, uint32_t flags, dlashim_device **device)
 }
 
 void
-dls_device_unregister(dlashim_device *device, const uint64_t *address)
+dls_device_unregister(dlashim_device *device, const uint64_t *address, bool told)
 {
-    DLS_IN_BACKEND int scope = dls_enter_backend();
+    DLS_IN_BACKEND bool scope = dls_enter_backend(device->record->context);
 
+    hand_back(address, told);
     dls_mutex_lock(&device->record->lock);
     if (may_release(device->record, "cudlaMemUnregister", address, NULL))
         dls_track_unregister(device->calls, device->record, address);
@@ -140,8 +151,9 @@ dls_device_unregister(dlashim_device *device, const uint64_t *address)
 void
 dls_device_unload(dlashim_device *device, cudlaModule module)
 {
-    DLS_IN_BACKEND int scope = dls_enter_backend();
+    DLS_IN_BACKEND bool scope = dls_enter_backend(device->record->context);
 
+    hand_back(module, false);
     dls_mutex_lock(&device->record->lock);
     if (may_release(device->record, "cudlaModuleUnload", NULL, module))
         dls_track_unload(device->calls, device->record, module, 0);
@@ -160,7 +172,7 @@ device_drain(dlashim_device *device)
     do {
         dls_mutex_lock(&record->lock);
 
-        bool stuck = pending && !dls_pending_has_ended(record, pending) && !waited;
+        bool stuck = pending && !dls_pending_settle(record, pending) && !waited;
 
         dls_pending_poll_some(record);
         pending = dls_pending_any_dropped(record);
@@ -168,9 +180,20 @@ device_drain(dlashim_device *device)
         if (stuck)
             return false;
         /* Unlocked, since calls on other handles search this record. Only we recycle the task. */
-        waited = !pending || dls_marker_wait(record, pending, DLASHIM_FOREVER);
+        waited = !pending || dls_marker_wait(record, pending, DLASHIM_FOREVER) != DLS_MARKER_FAILED;
     } while (pending);
     return true;
+}
+
+static bool
+device_has_lost_job(const dlashim_device *device)
+{
+    dls_mutex_lock(&device->record->lock);
+
+    bool has_lost = device->record->lost != NULL;
+
+    dls_mutex_unlock(&device->record->lock);
+    return has_lost;
 }
 
 static void
@@ -182,6 +205,15 @@ device_destroy(dlashim_device *device)
                 "the DLA; signal every fence that a job waits for");
         return;
     }
+    if (device_has_lost_job(device)) {
+        dls_log(MSG_LEAK, "CUDA failed before a job was seen to end, so the job's device and "
+                          "buffers are kept rather than freed under the DLA; restart the process");
+        return;
+    }
+    hand_back(device->handle, true);
+    dls_device_free_memory(device);
+    dls_stream_free(device->record->context, device->job_stream);
+    dls_stream_free(device->record->context, device->copy_stream);
     for (dlashim_job *next; device->spare_jobs; device->spare_jobs = next) {
         next = device->spare_jobs->next_spare;
         free(device->spare_jobs);
@@ -208,9 +240,10 @@ dlashim_device_reap(dlashim_device *device)
     const struct dls_pending *oldest = dls_pending_oldest_dropped(device->record);
 
     if (oldest)
-        dls_marker_poll_openly(device->record, oldest);
+        dls_marker_want(device->record, oldest);
     dls_pending_poll_all(device->record);
     dls_unlock_and_release(device);
+    dls_device_free_memory_if_idle(device);
 }
 
 dlashim_device *

@@ -115,22 +115,52 @@ dlashim_job_unref(dlashim_job *job)
     dls_device_drop_hold(device);
 }
 
+/* The shim's own question was hidden from the fake, which must learn that the program knows. */
+static void
+ask_for_error_openly(const dlashim_device *device)
+{
+    if (!dls_loaded_backend->hook)
+        return;
+
+    DLS_IN_BACKEND bool scope = dls_enter_backend(device->record->context);
+
+    dls_loaded_backend->direct.GetLastError(device->handle);
+}
+
 /* A job's failure is the answer to a wait, and not a mistake in it, so it draws no message. */
 static void
 job_hand_over_failure(const char *call, const dlashim_job *job, cudlaStatus status)
 {
     const dlashim_device *device = job->object.device;
+    /* A hybrid failure leaves an error in CUDA that no new handle or context escapes. */
+    const char *cure = device->semaphore
+                           ? "drop the device, and make a new one"
+                           : "CUDA does not recover from that, so restart the process";
     char text[DLS_REASON_MAX];
 
-    /* The shim's own question is hidden from the fake, which must learn that the program knows. */
-    if (dls_loaded_backend->hook)
-        dls_loaded_backend->direct.GetLastError(device->handle);
-    dls_format(text, sizeof(text),
-               "%s: task %" PRIu64 ", or another on its device, failed with %s (%d): %s; drop the "
-               "device, and make a new one",
-               call, job->pending->number, dlashim_status_name((int)status), (int)status,
-               dlashim_status_description((int)status));
+    if (status == DLASHIM_UNCONFIRMED) {
+        dls_format(text, sizeof(text),
+                   "%s: task %" PRIu64 " has ended, but so has a later one, and cuDLA tells only "
+                   "how the last one went; wait for each job before the next one ends",
+                   call, job->pending->number);
+    } else {
+        ask_for_error_openly(device);
+        dls_format(text, sizeof(text),
+                   "%s: task %" PRIu64 ", or other work beside it, failed with %s (%d): %s; %s",
+                   call, job->pending->number, dlashim_status_name((int)status), (int)status,
+                   dlashim_status_description((int)status), cure);
+    }
     dls_set_last_error(text);
+}
+
+/* The wait itself has failed, though the job has ended. The program is about to be told so. */
+static void
+job_tell_of_end(const dlashim_job *job)
+{
+    const struct dls_record *record = job->object.device->record;
+    DLS_SCOPED struct dls_scope scope = dls_scope_enter(NULL, DLS_HIDDEN);
+
+    dls_marker_poll(record, job->pending);
 }
 
 static cudlaStatus
@@ -143,24 +173,35 @@ job_wait(const char *call, dlashim_job *job, int64_t timeout_us)
         return status;
 
     struct dls_record *record = device->record;
-    bool waited = dls_marker_wait(record, job->pending, timeout_us);
+    enum dls_marker_state state = dls_marker_wait(record, job->pending, timeout_us);
 
+    if (state == DLS_MARKER_PENDING) {
+        /* Another thread's submission may hold the lock for as long as the DLA hangs. */
+        if (dls_mutex_trylock(&record->lock)) {
+            dls_pending_poll_some(record);
+            dls_unlock_and_release(device);
+        }
+        return DLASHIM_PENDING;
+    }
     dls_mutex_lock(&record->lock);
     dls_pending_poll_some(record);
 
-    bool ended = dls_pending_has_ended(record, job->pending);
+    bool settled = dls_pending_settle(record, job->pending);
 
-    job->seen_to_end = ended;
-    status = ended ? job->pending->status : DLASHIM_PENDING;
+    job->seen_to_end = settled && !job->pending->lost;
+    if (job->seen_to_end && state == DLS_MARKER_FAILED)
+        job_tell_of_end(job);
+    if (settled)
+        status = job->pending->status;
     dls_unlock_and_release(device);
-    if (ended && status != cudlaSuccess)
+    if (!settled)
+        return dls_fail(device->semaphore ? cudlaErrorNvSci : cudlaErrorCuda, MSG_CALL_FAILED,
+                        "%s: the wait for task %" PRIu64
+                        " failed, and the job is still pending; see the messages before this",
+                        call, job->pending->number);
+    if (status != cudlaSuccess)
         job_hand_over_failure(call, job, status);
-    if (ended || waited)
-        return status;
-    return dls_fail(device->semaphore ? cudlaErrorNvSci : cudlaErrorCuda, MSG_CALL_FAILED,
-                    "%s: the wait for task %" PRIu64
-                    " failed, and the job is still pending; see the messages before this",
-                    call, job->pending->number);
+    return status;
 }
 
 cudlaStatus

@@ -30,7 +30,7 @@ dlashim_module_load(dlashim_device *device, const void *bytes, size_t size, uint
     if (!made)
         return dls_out_of_memory(__func__);
 
-    DLS_IN_BACKEND int scope = dls_enter_backend();
+    DLS_IN_BACKEND bool scope = dls_enter_backend(device->record->context);
 
     status = dls_track_load(device->calls, device->handle, bytes, size, &handle, flags);
     if (status != cudlaSuccess) {

@@ -12,6 +12,7 @@
 #include "track/handles.h"
 #include "track/memory.h"
 #include "track/pending.h"
+#include "track/scope.h"
 #include "track/semaphore.h"
 
 struct dls_object {
@@ -23,10 +24,15 @@ struct dls_object {
 struct dlashim_device {
     atomic_uint holds;
     cudlaDevHandle handle;
-    struct dls_record *record;         /* borrowed; its lock guards `spare_jobs` too */
+    struct dls_record *record;         /* borrowed */
     const struct dls_functions *calls; /* the trace or the backend, but never the checks */
     struct dls_semaphore *semaphore;   /* owned; NULL in hybrid mode */
+
+    /* The record's lock guards these, which are all owned. */
     dlashim_job *spare_jobs;
+    struct dls_shared_memory *unfreed; /* buffer.c explains these two */
+    size_t unfreed_size;
+    struct CUstream_st *job_stream, *copy_stream; /* the Python package's, or NULL */
 };
 
 struct dlashim_module {
@@ -40,7 +46,8 @@ struct dls_shared_memory {
     atomic_uint refs;
     struct dls_memory memory;
     dlashim_release_fn release;
-    void *data; /* the program's */
+    void *data;                     /* the program's */
+    struct dls_shared_memory *next; /* among a device's `unfreed` */
 };
 
 struct dlashim_buffer {
@@ -125,9 +132,16 @@ void dls_device_drop_hold(dlashim_device *device);
 /* Releases the jobs that have ended unwatched, and unlocks the device's record. */
 void dls_unlock_and_release(dlashim_device *device);
 
-/* These release something of the device's, unless a plain task uses it and the policy refuses. */
-void dls_device_unregister(dlashim_device *device, const uint64_t *address);
+/*
+ * These release something of the device's, unless a plain task uses it and the policy refuses.
+ * `told` says that the program will hear of it, by a release callback.
+ */
+void dls_device_unregister(dlashim_device *device, const uint64_t *address, bool told);
 void dls_device_unload(dlashim_device *device, cudlaModule module);
+/* Frees the CUDA memory of the buffers that are gone, which waits for every stream. */
+void dls_device_free_memory(dlashim_device *device);
+/* The same, but only if no task could hold it up. */
+void dls_device_free_memory_if_idle(dlashim_device *device);
 
 static inline cudlaStatus
 dls_missing_argument(const char *call)
@@ -151,19 +165,31 @@ dls_device_usable(const dlashim_device *device, const char *call)
 /* Passes a cuDLA status through, with a message unless the fake has given one. */
 cudlaStatus dls_cudla_result(cudlaStatus status, const char *call, const char *function);
 
-/* Marks a call into the backend, so that the checks pass on whatever that calls in turn. */
-static inline int
-dls_enter_backend(void)
+/*
+ * Marks a call into the backend, so that the checks pass on whatever that calls in turn. The call
+ * may come from any thread, so `context` is made current, unless it is NULL. The result says
+ * whether it was pushed, and belongs in a DLS_IN_BACKEND variable.
+ */
+static inline bool
+dls_enter_backend(struct CUctx_st *context)
 {
     dls_call_depth++;
-    return 0;
+    if (!context)
+        return false;
+    dls_set_internal(dls_loaded_backend, true);
+
+    bool pushed = dls_context_push(context);
+
+    dls_set_internal(dls_loaded_backend, false);
+    return pushed;
 }
 
 static inline void
-dls_leave_backend(const int *scope)
+dls_leave_backend(const bool *pushed)
 {
-    (void)scope;
     dls_call_depth--;
+    if (*pushed)
+        dls_scope_leave(&(struct dls_scope){.pushed = true});
 }
 
 #define DLS_IN_BACKEND __attribute__((cleanup(dls_leave_backend), unused))

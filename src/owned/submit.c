@@ -19,7 +19,7 @@ struct submission {
     cudlaWaitEvents waits;
 };
 
-/* The waits of a standalone task that runs after other jobs: its own, and then one for each job. */
+/* The waits of a standalone task that runs after other jobs: its own, then one for each device. */
 struct joined_waits {
     CudlaFence events[DLASHIM_MAX_WAITS];
     struct NvSciSyncFence fences[DLASHIM_MAX_WAITS]; /* of the jobs alone; owned */
@@ -62,8 +62,8 @@ job_hold_all(dlashim_job *job, const dlashim_task *task, size_t tensors)
 static cudlaStatus
 submit_to_backend(const struct submission *submission, const cudlaTask *plain)
 {
-    DLS_IN_BACKEND int scope = dls_enter_backend();
     const dlashim_device *device = submission->task->object.device;
+    DLS_IN_BACKEND bool scope = dls_enter_backend(device->record->context);
 
     return device->calls->SubmitTask(device->handle, plain, 1, submission->stream,
                                      submission->flags);
@@ -95,7 +95,7 @@ job_start(dlashim_job *job, const struct submission *submission)
             objects[i] = task->signals[i]->address;
             fences[i] = (CudlaFence){&job->fences[i], task->signal_types[i]};
         }
-        objects[task->signal_count] = semaphore->address;
+        objects[task->signal_count] = semaphore->counters->address;
         fences[task->signal_count] = (CudlaFence){NULL, CUDLA_NVSCISYNC_FENCE};
         plain.signalEvents = &signals;
     }
@@ -126,6 +126,13 @@ submit_locked(const struct submission *submission, dlashim_job **job)
     dlashim_device *device = submission->task->object.device;
 
     dls_pending_poll_some(device->record);
+    if (device->semaphore && dls_semaphore_is_spent(device->semaphore)) {
+        cudlaStatus status =
+            dls_semaphore_renew(submission->call, device->handle, device->semaphore);
+
+        if (status != cudlaSuccess)
+            return status;
+    }
 
     dlashim_job *made = dls_job_take(device, submission->task);
 
@@ -174,6 +181,28 @@ dlashim_task_submit(dlashim_task *task, void *stream, uint32_t flags, dlashim_jo
     return status;
 }
 
+/*
+ * Whether a standalone task needs a wait for job `index` of `after`. A handle runs its tasks in
+ * order, so only the last job of each other device does. That also keeps any fence from coming
+ * twice, which cuDLA forbids.
+ */
+static bool
+needs_wait(const dlashim_device *device, dlashim_job *const *after, size_t count, size_t index)
+{
+    const dlashim_job *job = after[index];
+
+    if (job->object.device == device)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        bool is_later = after[i]->pending->semaphore_value > job->pending->semaphore_value;
+        bool is_repeat = after[i] == job && i < index;
+
+        if (after[i]->object.device == job->object.device && (is_later || is_repeat))
+            return false;
+    }
+    return true;
+}
+
 static cudlaStatus
 check_earlier_jobs(const char *call, const dlashim_task *task, dlashim_job *const *after,
                    size_t count)
@@ -192,13 +221,14 @@ check_earlier_jobs(const char *call, const dlashim_task *task, dlashim_job *cons
                               "%s: job %zu is on a device in the other mode; open both devices in "
                               "the same mode, or wait for the job first",
                               call, i);
-        waits += device->semaphore && other != device;
     }
+    for (size_t i = 0; device->semaphore && i < count; i++)
+        waits += needs_wait(device, after, count, i);
     if (waits > DLASHIM_MAX_WAITS)
         return dls_fail(
             cudlaErrorUnsupportedOperation, MSG_LIMIT,
             "%s: with these jobs the task has %zu waits and start-of-frame signals, and "
-            "the limit is %d; name only the last job of each device",
+            "the limit is %d; wait for some of the jobs on the CPU",
             call, waits, DLASHIM_MAX_WAITS);
     return cudlaSuccess;
 }
@@ -222,11 +252,6 @@ order_with_fence(struct submission *submission, const dlashim_job *earlier,
 {
     dlashim_device *device = submission->task->object.device;
     const dlashim_device *other = earlier->object.device;
-
-    /* A standalone handle runs its own tasks in order. */
-    if (other == device)
-        return cudlaSuccess;
-
     struct NvSciSyncFence *fence = &joined->fences[joined->fence_count];
     cudlaStatus status =
         dls_semaphore_follow(submission->call, device->handle, device->semaphore, other->semaphore,
@@ -258,10 +283,10 @@ dlashim_task_submit_after(dlashim_task *task, void *stream, uint32_t flags,
     memcpy(joined.events, task->wait_events, task->wait_count * sizeof(joined.events[0]));
     dls_mutex_lock(&device->record->lock);
     for (size_t i = 0; i < count && status == cudlaSuccess; i++) {
-        if (device->semaphore)
-            status = order_with_fence(&submission, after[i], &joined);
-        else
+        if (!device->semaphore)
             status = order_with_stream(&submission, after[i]);
+        else if (needs_wait(device, after, count, i))
+            status = order_with_fence(&submission, after[i], &joined);
     }
     if (status == cudlaSuccess)
         status = submit_locked(&submission, job);

@@ -8,7 +8,7 @@ sync_destroy(struct dls_object *object)
 {
     dlashim_sync *sync = (dlashim_sync *)object;
 
-    dls_device_unregister(object->device, sync->address);
+    dls_device_unregister(object->device, sync->address, sync->release != NULL);
     dls_sync_free(object->device->semaphore, sync->source);
     if (sync->release)
         sync->release(sync->data);
@@ -39,7 +39,7 @@ dlashim_sync_import(dlashim_device *device, struct NvSciSyncObjRec *object,
     }
     dls_device_reap(device); /* a job that has ended may still have this very object imported */
 
-    DLS_IN_BACKEND int scope = dls_enter_backend();
+    DLS_IN_BACKEND bool scope = dls_enter_backend(device->record->context);
     const cudlaExternalSemaphoreHandleDesc desc = {made->source};
 
     status = dls_track_import_semaphore(device->calls, device->handle, &desc, &made->address, 0);

@@ -68,10 +68,9 @@ check_fit(const char *call, const dlashim_task *task, dlashim_tensor_kind kind, 
             " bytes, but the buffer has %zu; use the descriptor's size, which includes padding",
             call, dls_tensor_role(role, facts, at), facts->tensors[at].size, buffer->size);
     if (kind != DLASHIM_INPUT && buffer->flags & CUDLA_READ_ONLY_PERM)
-        return dls_refuse(
-            MSG_READ_ONLY_OUTPUT,
-            "%s: the buffer for %s is read-only; import it with CUDLA_READ_WRITE_PERM", call,
-            dls_tensor_role(role, facts, at));
+        return dls_refuse(MSG_READ_ONLY_OUTPUT,
+                          "%s: the buffer for %s is read-only; make it with CUDLA_READ_WRITE_PERM",
+                          call, dls_tensor_role(role, facts, at));
     return cudlaSuccess;
 }
 
@@ -167,11 +166,24 @@ check_event(const char *call, const dlashim_task *task, const dlashim_sync *sync
     return cudlaSuccess;
 }
 
+static bool
+task_has_wait(const dlashim_task *task, const dlashim_sync *sync,
+              const struct NvSciSyncFence *fence)
+{
+    for (size_t i = 0; i < task->wait_count; i++)
+        if (task->waits[i] == sync && memcmp(&task->wait_fences[i], fence, sizeof(*fence)) == 0)
+            return true;
+    return false;
+}
+
 cudlaStatus
 dlashim_task_add_wait(dlashim_task *task, dlashim_sync *sync, const struct NvSciSyncFence *fence)
 {
     if (!task || !sync || !fence)
         return dls_missing_argument(__func__);
+    /* cuDLA forbids a task to wait for the same fence twice. */
+    if (task_has_wait(task, sync, fence))
+        return dls_device_usable(task->object.device, __func__);
 
     cudlaStatus status = check_event(__func__, task, sync, true);
 

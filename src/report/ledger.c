@@ -110,6 +110,32 @@ count_in_slot(struct dls_ledger *ledger, const struct dls_report *report, const 
 }
 
 void
+dls_ledger_journal(struct dls_ledger *ledger, const struct dls_report *report)
+{
+    bool is_problem = report->level <= DLASHIM_LOG_WARNING;
+    /* Notes may fill only half, so that they cannot crowd out what matters more. */
+    uint64_t room = is_problem ? ledger->journal_size : ledger->journal_size / 2;
+    uint64_t used = ledger->journal_used;
+    char line[2 * DLS_MESSAGE_MAX];
+
+    if (!ledger->journal_size)
+        return;
+    dls_format(line, sizeof(line), "%s %s %s\n", dls_level_name(report->level), report->id,
+               report->text);
+
+    size_t size = strlen(line);
+
+    while (used + size <= room) {
+        if (atomic_compare_exchange_weak(&ledger->journal_used, &used, used + size)) {
+            memcpy((char *)ledger + ledger->journal_offset + used, line, size);
+            return;
+        }
+    }
+    if (is_problem)
+        ledger->journal_overflowed = true;
+}
+
+void
 dls_ledger_add(struct dls_ledger *ledger, const struct dls_report *report, const char *program,
                uint64_t count)
 {
@@ -120,6 +146,7 @@ dls_ledger_add(struct dls_ledger *ledger, const struct dls_report *report, const
         .text = "more problems with this ID, which there is no room to list",
     };
 
+    dls_ledger_journal(ledger, report);
     if (!count_in_slot(ledger, report, program, count, has_room))
         count_in_slot(ledger, &overflow, "various programs", count, true);
 }

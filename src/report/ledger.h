@@ -2,9 +2,9 @@
 /*
  * The ledger: where every process under `dlashim run` counts its messages.
  *
- * It is a file that the command makes, and names in DLASHIM_RUN. A process maps it once, and from
- * then on needs no descriptor, variable or permission to add to it. Nothing is ever locked, so a
- * process that is killed holds up no other.
+ * It is a file that the command or the pytest plugin makes, and names in DLASHIM_RUN. A process
+ * maps it once, and from then on needs no descriptor, variable or permission to add to it. Nothing
+ * is ever locked, so a process that is killed holds up no other.
  */
 #pragma once
 
@@ -37,6 +37,14 @@ struct dls_ledger {
     bool allowed[DLS_MESSAGE_COUNT]; /* by --allow */
     _Atomic uint64_t problem_count;
     struct dls_problem problems[DLS_LEDGER_SLOTS];
+
+    /*
+     * The pytest plugin's ledger also has a journal, with every message on a line of its own. Its
+     * bytes start as zeros, so a line that was never finished can be told.
+     */
+    uint64_t journal_offset, journal_size; /* from the ledger's start; 0 if there is none */
+    _Atomic uint64_t journal_used;
+    atomic_bool journal_overflowed; /* so a warning or an error is missing from it */
 };
 
 /*
@@ -52,5 +60,7 @@ bool dls_ledger_count(const struct dls_report *report);
 /* Counts `count` messages of another program's. */
 void dls_ledger_add(struct dls_ledger *ledger, const struct dls_report *report, const char *program,
                     uint64_t count);
+/* Only adds a line to the journal, if the ledger has one. */
+void dls_ledger_journal(struct dls_ledger *ledger, const struct dls_report *report);
 /* This process, as the ledger names it. Borrowed, and empty unless there is a ledger. */
 const char *dls_ledger_program(void);

@@ -61,8 +61,7 @@ static struct dls_ruling DLS_PRINTF(2, 0)
     bool is_problem = ruling.level <= DLASHIM_LOG_WARNING;
 
     vsnprintf(raw, sizeof(raw), format, arguments);
-    if (hook && hook->describe_caller && is_problem &&
-        dls_messages[draft.id].group == DLS_GROUP_MISUSE &&
+    if (hook && is_problem && dls_messages[draft.id].group == DLS_GROUP_MISUSE &&
         hook->describe_caller(caller, sizeof(caller)))
         dls_append(raw, sizeof(raw), " (called at %s)", caller);
 

@@ -78,8 +78,7 @@ write_report(FILE *to, const struct dls_report *report, const char *colour)
                     dls_level_name(report->level), report->id, *colour ? "\033[0m" : "",
                     report->text, report->details ? report->details : ""))
         lines[sizeof(lines) - 2] = '\n';
-    fputs(lines, to);
-    fflush(to);
+    dls_file_write(to, lines, strlen(lines));
 }
 
 bool
@@ -107,6 +106,8 @@ dls_add_to_message_file(const char *path, const struct dls_report *report)
 
     if (!file)
         return;
+    /* Closing the file must not try again what could not be written. */
+    setvbuf(file, NULL, _IONBF, 0);
     line.details = NULL;
     write_report(file, &line, "");
     fclose(file);
@@ -156,8 +157,7 @@ print_unless_repeated(const struct dls_report *report)
         hold_back(repeat, report);
 }
 
-static __attribute__((destructor)) void
-print_counts_of_repeats(void)
+DLS_AT_UNLOAD(print_counts_of_repeats)
 {
     for (size_t i = 0; i < REPEATS_MAX; i++) {
         const struct held_back *first = repeats[i].first;

@@ -235,16 +235,15 @@ dls_track_destroy(const struct dls_functions *next, struct dls_record *record)
     return status;
 }
 
-/* Unlike atexit(), this runs after all of the program's own exit handlers. */
-static __attribute__((destructor)) void
-note_open_handles(void)
+DLS_AT_UNLOAD(note_open_handles)
 {
     char text[DLS_REASON_MAX];
 
     for (struct dls_record *record = dls_records; record; record = record->next) {
         if (record->cut_off || !dls_mutex_trylock(&record->lock))
             continue;
-        if (record->handle) {
+        /* A handle with a lost task is kept on purpose, which has been said. */
+        if (record->handle && !record->lost) {
             describe_leaks(record, text);
             dls_log_at_exit(MSG_LEAK, "at exit: %s", text);
         }

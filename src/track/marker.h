@@ -9,7 +9,7 @@
 enum dls_marker_state {
     DLS_MARKER_PENDING,
     DLS_MARKER_PASSED,
-    DLS_MARKER_FAILED /* The CUDA context has failed, and runs nothing more. */
+    DLS_MARKER_FAILED /* It cannot be asked, as when its CUDA context has failed. */
 };
 
 bool dls_marker_create_event(const struct dls_record *record, struct dls_pending *pending);
@@ -22,20 +22,18 @@ dls_marker_prepare(const struct dls_record *record, struct dls_pending *pending)
     return !record->hybrid || pending->event || dls_marker_create_event(record, pending);
 }
 
-/* For these two, the caller is in a hidden scope. Recording fails only if the context has. */
-bool dls_marker_record(struct dls_pending *pending, void *stream);
+/* The caller is in a hidden scope. */
 enum dls_marker_state dls_marker_poll(const struct dls_record *record,
                                       const struct dls_pending *pending);
 
 /*
  * Waits for an owned task as the program itself would, without the record's lock. A negative
- * timeout is endless. Returns false if the wait failed; only a poll can tell whether the task has
- * ended.
+ * timeout is endless.
  */
-bool dls_marker_wait(struct dls_record *record, const struct dls_pending *pending,
-                     int64_t timeout_us);
-/* Polls an owned task as the program itself would, which lets a lazy fake finish it. */
-void dls_marker_poll_openly(const struct dls_record *record, const struct dls_pending *pending);
+enum dls_marker_state dls_marker_wait(struct dls_record *record, const struct dls_pending *pending,
+                                      int64_t timeout_us);
+/* Lets a lazy fake finish an owned task, though the program is told nothing. */
+void dls_marker_want(const struct dls_record *record, const struct dls_pending *pending);
 /* Makes later work on `stream` wait for an owned hybrid task. Returns CUDA's result. */
 int dls_marker_hold_stream(const struct dls_record *record, void *stream,
                            const struct dls_pending *pending);

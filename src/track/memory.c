@@ -68,6 +68,25 @@ dls_context_leave_primary(void)
     dlashim_cuDevicePrimaryCtxRelease(0);
 }
 
+cudlaStatus
+dls_stream_new(const char *call, struct CUctx_st *context, struct CUstream_st **stream)
+{
+    DLS_SCOPED struct dls_scope scope = dls_scope_enter(context, DLS_RELAXED);
+
+    return cuda_result(call, dlashim_cuStreamCreate(stream, DLASHIM_CUDA_STREAM_NON_BLOCKING));
+}
+
+void
+dls_stream_free(struct CUctx_st *context, struct CUstream_st *stream)
+{
+    if (!stream)
+        return;
+
+    DLS_SCOPED struct dls_scope scope = dls_scope_enter(context, DLS_HIDDEN | DLS_RELAXED);
+
+    dlashim_cuStreamDestroy(stream);
+}
+
 static int
 allocate_nvscibuf(const struct dls_nvscibuf *nvsci, uint64_t size, void **object)
 {
@@ -139,7 +158,9 @@ dls_memory_free(const struct dls_memory *memory)
     if (memory->nvsci) {
         memory->nvsci->ObjFree(memory->source);
     } else if (!memory->borrowed) {
-        DLS_SCOPED struct dls_scope scope = dls_scope_enter(memory->context, DLS_RELAXED);
+        /* When this comes is not up to the program, so its wait for the streams does not count. */
+        DLS_SCOPED struct dls_scope scope =
+            dls_scope_enter(memory->context, DLS_HIDDEN | DLS_OBSERVING | DLS_RELAXED);
 
         dlashim_cuMemFree((uintptr_t)memory->source);
     }
@@ -162,18 +183,18 @@ static int
 write_with_cuda(const struct dls_memory *memory, const void *from, size_t size)
 {
     DLS_SCOPED struct dls_scope scope = dls_scope_enter(memory->context, DLS_RELAXED);
-    int result = dlashim_cuMemcpyHtoD((uintptr_t)memory->source, from, size);
+    int result = dlashim_cuMemcpyHtoDAsync((uintptr_t)memory->source, from, size, memory->stream);
 
-    /* A copy from pageable memory may return as soon as it has been staged. */
-    return result == 0 ? dlashim_cuStreamSynchronize(NULL) : result;
+    return result == 0 ? dlashim_cuStreamSynchronize(memory->stream) : result;
 }
 
 static int
 read_with_cuda(const struct dls_memory *memory, void *to, size_t size)
 {
     DLS_SCOPED struct dls_scope scope = dls_scope_enter(memory->context, DLS_RELAXED);
+    int result = dlashim_cuMemcpyDtoHAsync(to, (uintptr_t)memory->source, size, memory->stream);
 
-    return dlashim_cuMemcpyDtoH(to, (uintptr_t)memory->source, size);
+    return result == 0 ? dlashim_cuStreamSynchronize(memory->stream) : result;
 }
 
 /* The DLA does not see the CPU's cache, so that is flushed after a write and before a read. */

@@ -12,6 +12,7 @@ struct dls_memory {
     void *source;                     /* the CUDA pointer, or our own reference to the object */
     const struct dls_nvscibuf *nvsci; /* NULL for CUDA's memory */
     struct CUctx_st *context;         /* borrowed */
+    struct CUstream_st *stream;       /* borrowed: of its copies; NULL is the legacy stream */
     bool borrowed;                    /* CUDA memory that stays the program's */
 };
 
@@ -22,10 +23,20 @@ cudlaStatus dls_context_ensure(const char *call, bool *entered);
 /* Undoes that. */
 void dls_context_leave_primary(void);
 
+/* Make and destroy a stream that the legacy one does not hold up. The second accepts NULL. */
+cudlaStatus dls_stream_new(const char *call, struct CUctx_st *context, struct CUstream_st **stream);
+void dls_stream_free(struct CUctx_st *context, struct CUstream_st *stream);
+
 /* Allocates the kind of memory that the record's handle takes. */
 cudlaStatus dls_memory_allocate(const char *call, const struct dls_record *record, size_t size,
                                 struct dls_memory *memory);
 cudlaStatus dls_memory_from_object(const char *call, void *object, struct dls_memory *memory);
+/* Whether freeing it would wait for every stream, as cuMemFree does. */
+static inline bool
+dls_memory_free_may_block(const struct dls_memory *memory)
+{
+    return !memory->nvsci && !memory->borrowed;
+}
 void dls_memory_free(const struct dls_memory *memory);
 
 /* The CUDA pointer, or the CPU's for an object; NULL if the CPU may not write to that. */

@@ -130,7 +130,7 @@ dls_pending_prepare(struct dls_record *record, const cudlaTask *task, void *stre
     pending->semaphore_value = 0;
     pending->owner = NULL;
     pending->dropped = false;
-    pending->ended = false;
+    pending->settled = false;
     return pending;
 }
 
@@ -152,8 +152,35 @@ void
 dls_pending_drop(struct dls_record *record, struct dls_pending *pending)
 {
     pending->dropped = true;
-    if (pending->ended)
+    if (pending->settled && !pending->lost)
         pending_offer_to_owner(record, pending);
+}
+
+/* Whether a later standalone task has ended too, and so may have wiped out this one's error. */
+static bool
+pending_is_overtaken(const struct dls_record *record, const struct dls_pending *pending)
+{
+    const struct dls_hook *hook = dls_loaded_backend->hook;
+
+    if (record->hybrid || !pending->newer || (hook && hook->keeps_errors()))
+        return false;
+    return dls_marker_poll(record, pending->newer) != DLS_MARKER_PENDING;
+}
+
+/* cuDLA may give only the latest task's status, so this asks at every end and keeps the first
+ * error.
+ */
+static cudlaStatus
+pending_find_status(struct dls_record *record, const struct dls_pending *pending)
+{
+    if (record->first_error == cudlaSuccess)
+        record->first_error = dls_loaded_backend->direct.GetLastError(record->handle);
+    if (record->first_error != cudlaSuccess)
+        return record->first_error;
+    if (pending->lost)
+        return cudlaErrorCuda;
+    /* This look comes after the question, or the next task could end between the two. */
+    return pending_is_overtaken(record, pending) ? DLASHIM_UNCONFIRMED : cudlaSuccess;
 }
 
 /* The caller is in a hidden scope. The task's lane may go with it. */
@@ -172,20 +199,19 @@ pending_retire(struct dls_record *record, struct dls_pending *pending, enum dls_
         lane->newest = pending->older;
     if (!lane->oldest && lane != record->lane)
         lane_remove(record, lane);
-    pending->ended = true;
+    pending->settled = true;
     if (!pending->owner) {
         dls_pending_recycle(record, pending);
         return;
     }
-    /* cuDLA may give only the latest task's status, so ask at every end and keep the first error.
-     */
-    if (record->first_error == cudlaSuccess)
-        record->first_error = dls_loaded_backend->direct.GetLastError(record->handle);
-    pending->status = record->first_error;
-    if (pending->status == cudlaSuccess && state == DLS_MARKER_FAILED)
-        pending->status = cudlaErrorCuda;
-    if (pending->dropped)
+    pending->lost = state == DLS_MARKER_FAILED;
+    pending->status = pending_find_status(record, pending);
+    if (pending->lost) {
+        pending->newer = record->lost;
+        record->lost = pending;
+    } else if (pending->dropped) {
         pending_offer_to_owner(record, pending);
+    }
 }
 
 void
@@ -210,17 +236,20 @@ dls_pending_start(struct dls_record *record, struct dls_pending *pending, uint32
     struct CUctx_st *context = dls_context_for_stream(record->context, lane->stream);
     DLS_SCOPED struct dls_scope scope = dls_scope_enter(context, DLS_HIDDEN);
 
-    if (!dls_marker_record(pending, lane->stream))
+    pending->unmarked = dlashim_cuEventRecord(pending->event, lane->stream) != 0;
+    if (pending->unmarked)
         pending_retire(record, pending, DLS_MARKER_FAILED);
 }
 
 /* ---- Polling ---- */
 
-/* On an owned device, what a poll finds is acted on. Elsewhere only the checks hear of it. */
-static inline unsigned
-needs_of_poll(const struct dls_record *record)
+/* An owned task's end is followed by a question to cuDLA, which may need the handle's context. */
+static inline struct dls_scope
+enter_poll(const struct dls_record *record)
 {
-    return DLS_HIDDEN | (record->hybrid ? DLS_RELAXED : 0) | (record->owned ? 0 : DLS_OBSERVING);
+    unsigned needs = DLS_HIDDEN | DLS_OBSERVING | (record->hybrid ? DLS_RELAXED : 0);
+
+    return dls_scope_enter(record->owned ? record->context : NULL, needs);
 }
 
 static bool
@@ -247,7 +276,7 @@ poll_lanes(struct dls_record *record, size_t others)
     if (!record->lane || (!record->lane->oldest && record->lanes.count == 1))
         return;
 
-    DLS_SCOPED struct dls_scope scope = dls_scope_enter(NULL, needs_of_poll(record));
+    DLS_SCOPED struct dls_scope scope = enter_poll(record);
 
     lane_poll(record, record->lane);
     if (others > record->lanes.count - 1)
@@ -278,15 +307,23 @@ dls_pending_poll_all(struct dls_record *record)
 static bool
 pending_poll(struct dls_record *record, struct dls_pending *pending)
 {
-    DLS_SCOPED struct dls_scope scope = dls_scope_enter(NULL, needs_of_poll(record));
+    DLS_SCOPED struct dls_scope scope = enter_poll(record);
 
     return pending_retire_if_ended(record, pending);
 }
 
 bool
-dls_pending_has_ended(struct dls_record *record, struct dls_pending *pending)
+dls_pending_settle(struct dls_record *record, struct dls_pending *pending)
 {
-    return pending->ended || pending_poll(record, pending);
+    return pending->settled || pending_poll(record, pending);
+}
+
+bool
+dls_pending_any(struct dls_record *record)
+{
+    dls_pending_poll_all(record);
+    /* Only the lane that was used last is kept while it is empty. */
+    return record->lanes.count > 1 || (record->lane && record->lane->oldest);
 }
 
 /* ---- Searching ---- */

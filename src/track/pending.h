@@ -7,6 +7,9 @@
  * Markers on one stream pass in order. So the tasks of each stream form a lane, and only the oldest
  * of a lane needs polling. A standalone handle has one lane.
  *
+ * An error from a marker proves no end: a fault of the GPU's spoils every event while the DLA runs
+ * on. An owned task is then LOST. It has its status, but what it uses is never released.
+ *
  * The caller holds the record's lock, unless a comment says otherwise.
  */
 #pragma once
@@ -14,8 +17,8 @@
 #include "record.h"
 
 struct dls_pending {
-    struct dls_pending *older, *newer; /* `newer` also links `unwanted` and `spare_tasks` */
-    struct dls_lane *lane;             /* borrowed, until the task has ended */
+    struct dls_pending *older, *newer; /* `newer` also links the record's other lists */
+    struct dls_lane *lane;             /* borrowed, until the task is settled */
     uint64_t number;
     cudlaModule module;
     struct CUevent_st *event; /* owned, and kept for reuse */
@@ -24,8 +27,10 @@ struct dls_pending {
     /* A task with an owner is recycled by that owner, and any other as soon as it has ended. */
     void *owner;  /* borrowed */
     bool dropped; /* its owner wants it back through the record's `unwanted` */
-    bool ended;
-    cudlaStatus status; /* with an owner: the device's, when the end was seen */
+    bool settled; /* it has left its lane, having ended or been lost */
+    bool lost;
+    bool unmarked;      /* it is lost because its event could not be recorded */
+    cudlaStatus status; /* with an owner, once it is settled */
 
     /* The task's inputs, outputs and signalled objects, in that order. Owned. */
     const void **addresses;
@@ -57,8 +62,10 @@ void dls_pending_drop(struct dls_record *record, struct dls_pending *pending);
 /* Retires the tasks that have ended in a few lanes, which take turns, or in them all. */
 void dls_pending_poll_some(struct dls_record *record);
 void dls_pending_poll_all(struct dls_record *record);
-/* Returns whether a task that has an owner has ended. */
-bool dls_pending_has_ended(struct dls_record *record, struct dls_pending *pending);
+/* Returns whether a task that has an owner has ended or is lost. */
+bool dls_pending_settle(struct dls_record *record, struct dls_pending *pending);
+/* Polls every lane, and returns whether any task is left. */
+bool dls_pending_any(struct dls_record *record);
 
 /* A pending task that has been dropped: the earliest, or the quickest to find. Else NULL. */
 struct dls_pending *dls_pending_any_dropped(const struct dls_record *record);

@@ -147,6 +147,24 @@ dls_record_owner_of(const void *address)
     return owner ? owner : owner_among(dls_twin_records(), address);
 }
 
+bool
+dls_records_are_idle(void)
+{
+    bool idle = true;
+
+    for (struct dls_record *record = dls_records; record && idle; record = record->next) {
+        if (record->cut_off)
+            continue;
+        /* Whoever has the lock may be submitting. */
+        if (!dls_mutex_trylock(&record->lock))
+            return false;
+        if (record->handle && record->hybrid)
+            idle = !record->lost && !dls_pending_any(record);
+        dls_mutex_unlock(&record->lock);
+    }
+    return idle;
+}
+
 const char *
 dls_tensor_role(char role[DLS_ROLE_MAX], const struct dls_module *module, size_t index)
 {

@@ -67,6 +67,7 @@ struct dls_record {
     struct dls_lane *spare_lanes;
     struct dls_pending *spare_tasks;
     struct dls_pending *unwanted; /* ended, and dropped by owners who have yet to collect them */
+    struct dls_pending *lost;     /* owned tasks whose end cannot be seen; they are kept for good */
     cudlaStatus first_error;      /* of a task; it is kept, since the backend may forget it */
     unsigned submissions;
     struct dls_semaphore *semaphore; /* the dlashim_device's; NULL on the plain API */
@@ -85,6 +86,10 @@ struct dls_record *dls_record_lock(cudlaDevHandle handle);
 struct dls_record *dls_record_lock_module(cudlaModule handle);
 /* The handle that has this registration, or NULL. The caller holds no record's lock. */
 cudlaDevHandle dls_record_owner_of(const void *address);
+
+/* Whether no hybrid handle is known to have an unfinished task. The caller holds no record's lock.
+ */
+bool dls_records_are_idle(void);
 
 static inline struct dls_record *
 dls_record_find(struct dls_record *records, cudlaDevHandle handle)

@@ -16,7 +16,7 @@
 enum dls_needs {
     /* Over the fake, the calls count towards no fault, advance no lazy task and draw no message. */
     DLS_HIDDEN = 1,
-    /* The program will not act on their answers, so they do not tell it that a task has ended. */
+    /* The program is not told of their answers, so they do not count as its wait for a task. */
     DLS_OBSERVING = 2,
     /* They run in relaxed capture mode, so that another thread's graph capture stays valid. */
     DLS_RELAXED = 4
@@ -24,9 +24,20 @@ enum dls_needs {
 
 struct dls_scope {
     unsigned needs;
-    bool in_context;
+    bool pushed;      /* a context, which is to be popped */
     int capture_mode; /* the thread's own, to go back to */
 };
+
+/* Makes `context` current, and returns whether that took a push. The caller's calls are hidden. */
+static inline bool
+dls_context_push(struct CUctx_st *context)
+{
+    struct CUctx_st *current = NULL;
+
+    if (!context || (dlashim_cuCtxGetCurrent(&current) == 0 && current == context))
+        return false;
+    return dlashim_cuCtxPushCurrent(context) == 0;
+}
 
 /* `context` is made current, unless it is NULL. `needs` is a set of dls_needs. */
 static inline struct dls_scope
@@ -36,8 +47,7 @@ dls_scope_enter(struct CUctx_st *context, unsigned needs)
     struct dls_scope scope = {needs, false, DLASHIM_CUDA_CAPTURE_RELAXED};
 
     dls_set_internal(backend, true);
-    if (context)
-        scope.in_context = dlashim_cuCtxPushCurrent(context) == 0;
+    scope.pushed = dls_context_push(context);
     if (needs & DLS_RELAXED)
         dlashim_cuThreadExchangeStreamCaptureMode(&scope.capture_mode);
     if (needs & DLS_OBSERVING && backend->hook)
@@ -59,7 +69,7 @@ dls_scope_leave(struct dls_scope *scope)
         backend->hook->set_observing(false);
     if (scope->needs & DLS_RELAXED)
         dlashim_cuThreadExchangeStreamCaptureMode(&scope->capture_mode);
-    if (scope->in_context)
+    if (scope->pushed)
         dlashim_cuCtxPopCurrent(&popped);
     dls_set_internal(backend, false);
 }

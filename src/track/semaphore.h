@@ -5,39 +5,57 @@
  * Every task of such a device signals the device's own semaphore. That is a deterministic one,
  * because a task may signal only one sync point and that one is the program's. So the device's Nth
  * task ends at the value N.
+ *
+ * The hardware counts in 32 bits, and NVIDIA does not say what a wait does when that wraps round.
+ * So the semaphore is a series of sync objects, its COUNTERS, and each is replaced long before.
  */
 #pragma once
 
 #include "loader/nvsci.h"
 
-/* Another device's semaphore, imported so that this device's tasks can wait for it. */
-struct dls_followed {
-    struct dls_followed *next;
-    uint64_t serial;
-    void *object; /* our own reference, so the other device may go first */
-    uint64_t *address;
+/* These are never changed, and last as long as their semaphore, so any thread may read them. */
+struct dls_counter {
+    struct dls_counter *next;
+    uint64_t serial;   /* never reused, unlike the object's address */
+    uint64_t base;     /* the semaphore's value when this stood at 0 */
+    void *object;      /* our own reference */
+    uint64_t *address; /* its import */
 };
 
 struct dls_semaphore {
     const struct dls_nvscisync *nvsci;
-    uint64_t serial;              /* never reused, unlike the semaphore's address */
-    void *module, *object;        /* owned */
-    uint64_t *address;            /* its import */
+    void *module;                           /* owned */
+    _Atomic(struct dls_counter *) counters; /* owned; the newest is first */
     _Atomic(void *) wait_context; /* a context serves one wait at a time; NULL while on loan */
 
     /* The record's lock guards these. */
     uint64_t promised;
     void *poll_context;
-    struct dls_followed *followed; /* owned */
+    struct dls_counter *followed; /* owned: other devices' counters, which our tasks wait for */
 };
+
+/* How many tasks a counter serves: half of what fits, as a comparison may be signed. */
+#ifndef DLS_COUNTER_SPAN
+#define DLS_COUNTER_SPAN INT32_MAX
+#endif
 
 cudlaStatus dls_semaphore_new(cudlaDevHandle device, struct dls_semaphore **semaphore);
 void dls_semaphore_free(cudlaDevHandle device, struct dls_semaphore *semaphore);
 
-/* The caller holds the record's lock. */
+/* Adds a counter, or says why it cannot. */
+cudlaStatus dls_semaphore_renew(const char *call, cudlaDevHandle device,
+                                struct dls_semaphore *semaphore);
+
+/* Whether the next task needs a new counter. For this and the next, the caller holds the lock. */
+static inline bool
+dls_semaphore_is_spent(const struct dls_semaphore *semaphore)
+{
+    return semaphore->promised - semaphore->counters->base == DLS_COUNTER_SPAN;
+}
+
 bool dls_semaphore_reached(struct dls_semaphore *semaphore, uint64_t value);
-/* Needs no lock. Returns false if the wait failed, and true if it merely ran out of time. */
-bool dls_semaphore_wait(struct dls_semaphore *semaphore, uint64_t value, int64_t timeout_us);
+/* Needs no lock. Returns NvSci's error, which is DLS_NVSCI_TIMEOUT if the time runs out. */
+int dls_semaphore_wait(struct dls_semaphore *semaphore, uint64_t value, int64_t timeout_us);
 
 /*
  * Fills in a fence for `value` of `other`, which the tasks of `device` can wait for. The caller

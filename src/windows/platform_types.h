@@ -14,7 +14,24 @@ typedef unsigned long dls_thread;
 
 #define DLS_THREAD_LOCAL _Thread_local
 #define DLS_EXPORT __attribute__((dllexport))
+
+#ifdef __MINGW32__
 #define DLS_PRINTF(string, first) __attribute__((format(__MINGW_PRINTF_FORMAT, string, first)))
+#define DLS_AT_UNLOAD(function) static __attribute__((destructor)) void function(void)
+#else
+#include <stdlib.h>
+
+#pragma comment(lib, "advapi32")
+#define DLS_PRINTF(string, first) __attribute__((format(printf, string, first)))
+/* Microsoft's C runtime may not run Clang's destructors. In a DLL, atexit() means at its unload. */
+#define DLS_AT_UNLOAD(function)                                                                    \
+    static void function(void);                                                                    \
+    static __attribute__((constructor)) void function##_later(void)                                \
+    {                                                                                              \
+        atexit(function);                                                                          \
+    }                                                                                              \
+    static void function(void)
+#endif
 
 #define DLS_THREADS_LIVE_AT_EXIT false
 

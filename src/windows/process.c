@@ -106,15 +106,46 @@ dls_getenv(const char *name)
     return text;
 }
 
-static FILE *
-open_for_update(const wchar_t *path)
+/* Takes over the descriptor, and returns a copy that is not a standard stream's, or -1. */
+static int
+move_past_standard_streams(int descriptor)
 {
-    int descriptor =
-        _wopen(path, _O_RDWR | _O_CREAT | _O_BINARY | _O_NOINHERIT, _S_IREAD | _S_IWRITE);
-    FILE *file = descriptor < 0 ? NULL : _fdopen(descriptor, "r+b");
+    if (descriptor < 0 || descriptor > 2)
+        return descriptor;
+
+    int copy = move_past_standard_streams(_dup(descriptor));
+
+    _close(descriptor);
+    if (copy >= 0)
+        SetHandleInformation((HANDLE)_get_osfhandle(copy), HANDLE_FLAG_INHERIT, 0);
+    return copy;
+}
+
+static FILE *
+open_to_write(const wchar_t *path, int flags, const char *mode)
+{
+    int descriptor = move_past_standard_streams(
+        _wopen(path, flags | _O_CREAT | _O_BINARY | _O_NOINHERIT, _S_IREAD | _S_IWRITE));
+    FILE *file = descriptor < 0 ? NULL : _fdopen(descriptor, mode);
 
     if (descriptor >= 0 && !file)
         _close(descriptor);
+    return file;
+}
+
+static FILE *
+open_for_update(const wchar_t *path)
+{
+    FILE *file = open_to_write(path, _O_RDWR, "r+b");
+
+    if (!file)
+        return NULL;
+    if (GetFileType((HANDLE)_get_osfhandle(_fileno(file))) == FILE_TYPE_PIPE) {
+        fclose(file);
+        errno = ESPIPE;
+        return NULL;
+    }
+    setvbuf(file, NULL, _IONBF, 0);
     return file;
 }
 
@@ -128,13 +159,17 @@ dls_fopen(const char *path, char mode)
         return NULL;
     }
 
+    if (mode == 'r')
+        return _wfopen(wide, L"rbN");
+    if (mode == 'w')
+        return open_to_write(wide, _O_WRONLY | _O_TRUNC, "wb");
     if (mode == 'u')
         return open_for_update(wide);
 
-    FILE *file = _wfopen(wide, (wchar_t[]){(wchar_t)mode, L'b', L'N', L'\0'});
+    FILE *file = open_to_write(wide, _O_WRONLY | _O_APPEND, "ab");
 
     /* The C runtime appends by a seek and a write, so two writers could overwrite each other. */
-    if (file && mode == 'a')
+    if (file)
         dls_file_take_turn(file);
     return file;
 }

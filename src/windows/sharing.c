@@ -39,6 +39,13 @@ dls_map_shared(const char *path, size_t *size)
     return bytes;
 }
 
+void
+dls_unmap_shared(void *bytes, size_t size)
+{
+    (void)size;
+    UnmapViewOfFile(bytes);
+}
+
 static HANDLE
 system_handle(FILE *file)
 {
@@ -85,7 +92,24 @@ dls_file_join(FILE *file)
 }
 
 bool
-dls_file_empty(FILE *file)
+dls_file_cut(FILE *file, long size)
 {
-    return _chsize(_fileno(file), 0) == 0;
+    return _chsize(_fileno(file), size) == 0;
+}
+
+int
+dls_file_write(FILE *file, const char *bytes, size_t size)
+{
+    return fwrite(bytes, 1, size, file) == size && fflush(file) == 0 ? 0 : errno;
+}
+
+struct dls_file_id
+dls_file_identify(FILE *file)
+{
+    BY_HANDLE_FILE_INFORMATION facts;
+
+    if (!GetFileInformationByHandle(system_handle(file), &facts))
+        return (struct dls_file_id){0};
+    return (struct dls_file_id){facts.dwVolumeSerialNumber,
+                                (uint64_t)facts.nFileIndexHigh << 32 | facts.nFileIndexLow};
 }

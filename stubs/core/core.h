@@ -73,8 +73,8 @@ void dlf_wake(dls_cond *cond);
 struct dlf_thread {
     const char *call; /* the outermost one */
     unsigned depth;
-    unsigned internal; /* see dls_hook */
-    bool observing;    /* likewise */
+    unsigned internal;  /* see dls_hook */
+    unsigned observing; /* likewise */
     bool explained;
     bool cancellable; /* outside the fakes; inside, only the wait of dlf_sleep_cancellable() is */
     bool is_api_call; /* the outermost call is one of cuDLA, NvSci or CUDA */
@@ -110,6 +110,10 @@ uint64_t dlf_message_count(enum dls_message id);
 /* The warnings and errors among them. */
 uint64_t dlf_problem_count(void);
 void dlf_allow_message(enum dls_message id);
+bool dlf_is_allowed(enum dls_message id);
+/* From now on, messages go to this ledger's journal too. It is borrowed, and may be NULL. */
+struct dls_ledger;
+void dlf_journal_in(struct dls_ledger *ledger);
 /* Forgets the counts, and what was allowed. */
 void dlf_reset_tally(void);
 /* From now on, `handler` runs after each message has been counted, with or without the lock. */
@@ -118,7 +122,7 @@ void dlf_after_each_message(void (*handler)(void));
 /* ---- hosts.c: the shims that have chosen this fake ---- */
 
 /* `embedded` says that the shim is inside a plug-in, and so does not speak for the process. */
-void dlf_attach(const struct dls_host *host, size_t size, bool embedded);
+void dlf_attach(const struct dls_host *host, bool embedded);
 /* The shim that shows the fakes' messages and writes their trace, or NULL. It is never freed. */
 const struct dls_host *dlf_host(void);
 dlashim_check_mode dlf_check_mode(void);

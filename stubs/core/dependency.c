@@ -227,24 +227,46 @@ open_wait(const struct dlf_work *work)
     return NULL;
 }
 
-bool
-dlf_is_blocked(struct dlf_point point)
+/* The work at the end of the chain of waits that leads to `point`. NULL if the chain has none. */
+static const struct dlf_work *
+first_cause_of(struct dlf_point point)
 {
     /* A chain with more links than there are busy queues goes round in a circle. */
     for (const struct dlf_link *link = dlf_busy_queues()->first; link; link = link->next) {
         const struct dlf_work *provider = provider_of(point);
 
         if (!provider)
-            return true;
+            return NULL;
 
         const struct dlf_work *head = provider->queue->head;
         const struct dlf_point *wait = open_wait(head);
 
         if (!wait)
-            return dlf_obstacle_of(head);
+            return head;
         point = *wait;
     }
-    return true;
+    return NULL;
+}
+
+bool
+dlf_is_blocked(struct dlf_point point)
+{
+    const struct dlf_work *cause = first_cause_of(point);
+
+    return !cause || dlf_obstacle_of(cause);
+}
+
+bool
+dlf_is_being_computed(struct dlf_point point)
+{
+    const struct dlf_work *cause = dlf_reached(point) ? NULL : first_cause_of(point);
+
+    if (cause && cause->state == DLF_BEGUN && cause->resource && cause->resource->holder)
+        cause = cause->resource->holder;
+    if (!cause || cause->state == DLF_QUEUED || cause->state == DLF_BEGUN)
+        return false;
+    /* The program's own code may be waiting for the very timeout. */
+    return cause->state == DLF_PREPARING || !(cause->type->is_program || cause->calls_program);
 }
 
 static void

@@ -10,7 +10,6 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "report/trace.h"
 #include "run.h"
@@ -43,7 +42,7 @@ static bool
 is_attached(const struct dls_host *host)
 {
     for (const struct attachment *each = attachments; each; each = each->older)
-        if (each->host.show == host->show && each->host.message == host->message)
+        if (each->host.show == host->show)
             return true;
     return false;
 }
@@ -74,18 +73,14 @@ dlf_check_mode(void)
 }
 
 DLS_EXPORT void
-dlf_attach(const struct dls_host *host, size_t size, bool embedded)
+dlf_attach(const struct dls_host *host, bool embedded)
 {
-    struct attachment *attachment = calloc(1, sizeof(*attachment));
+    struct attachment *attachment = is_attached(host) ? NULL : calloc(1, sizeof(*attachment));
     bool ignored_before = dlf_ignores_environment();
 
     if (!attachment)
         return;
-    memcpy(&attachment->host, host, size < sizeof(*host) ? size : sizeof(*host));
-    if (is_attached(&attachment->host)) {
-        free(attachment);
-        return;
-    }
+    attachment->host = *host;
     attachment->embedded = embedded;
     attachment->older = attachments;
     attachments = attachment;
@@ -100,16 +95,14 @@ void
 dlf_hosts_set_last_error(const char *text)
 {
     for (const struct attachment *each = attachments; each; each = each->older)
-        if (each->host.set_last_error)
-            each->host.set_last_error(text);
+        each->host.set_last_error(text);
 }
 
 void
 dlf_hosts_forget_handles(void)
 {
     for (const struct attachment *each = attachments; each; each = each->older)
-        if (each->host.forget_handles)
-            each->host.forget_handles();
+        each->host.forget_handles();
 }
 
 static const struct dls_host *

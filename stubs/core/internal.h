@@ -54,6 +54,9 @@ void dlf_want_everything(void);
 bool dlf_is_unwanted(struct dlf_point point);
 /* Whether only the program can bring `point` about, by a signal or by ending a hold. */
 bool dlf_is_blocked(struct dlf_point point);
+/* Whether what keeps `point` from being reached is the host's work on a task, a copy or a kernel.
+ */
+bool dlf_is_being_computed(struct dlf_point point);
 /* Reports why `point` will never be reached. */
 void dlf_report_deadlock(struct dlf_point point);
 /* Unfinished work that uses `object`, or NULL. */

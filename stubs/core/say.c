@@ -47,26 +47,6 @@ dlf_take_messages(void)
     return messages;
 }
 
-static void
-show_through_release_1_0(const struct dls_host *host, const struct dls_report *report)
-{
-    if (!report->at_exit || host->may_note_leaks())
-        host->message(report->level, report->id, report->text);
-    if (report->aborts)
-        abort();
-}
-
-static void
-show(const struct dls_host *host, const struct dls_report *report)
-{
-    if (!host)
-        dls_show(report);
-    else if (host->show)
-        host->show(report);
-    else
-        show_through_release_1_0(host, report);
-}
-
 void
 dlf_deliver_messages(struct dlf_message *messages)
 {
@@ -74,7 +54,10 @@ dlf_deliver_messages(struct dlf_message *messages)
         next = messages->next;
         if (messages->explains_failure)
             dlf_hosts_set_last_error(messages->text);
-        show(messages->host, &messages->report);
+        if (messages->host)
+            messages->host->show(&messages->report);
+        else
+            dls_show(&messages->report);
         free(messages);
     }
 }

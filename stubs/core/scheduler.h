@@ -103,6 +103,7 @@ struct dlf_work {
     uint64_t retry_at;
     const char *obstacle; /* why it cannot run, if that is not simply time passing */
     bool any_thread;      /* run() calls nothing of the program's, so a waiter may do it */
+    bool calls_program;   /* run() calls a callback of the test's */
 
     /* The scheduler's. */
     enum {
@@ -172,8 +173,13 @@ enum dlf_waited {
  */
 enum dlf_waited dlf_wait(struct dlf_point point, int64_t timeout_us);
 
+/* dls_now(), less the time for which this thread has waited while the host was computing. */
+uint64_t dlf_wait_clock(void);
+/* Stops or starts that clock, for a thread that is polling `point`. dlf_wait() does so itself. */
+void dlf_note_poll(struct dlf_point point);
+
 /*
- * The same, but only while `point` can be reached without the program's help. It gives up, and
+ * dlf_wait(), but only while `point` can be reached without the program's help. It gives up, and
  * returns false, at a task that the test holds or a fence that nothing queued will signal.
  */
 bool dlf_wait_unless_blocked(struct dlf_point point);

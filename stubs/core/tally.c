@@ -2,40 +2,34 @@
 #include "internal.h"
 
 #include <stdatomic.h>
-#include <string.h>
 
-#include "report/show.h"
 #include "run.h"
 
 static _Atomic uint64_t counts[DLS_MESSAGE_COUNT], problems;
 static atomic_bool allowed[DLS_MESSAGE_COUNT];
 static _Atomic(void (*)(void)) after_each;
-static _Atomic(const char *) kept_file; /* borrowed */
+static _Atomic(struct dls_ledger *) test_ledger; /* borrowed */
+static atomic_uint journallers;                  /* threads that may be writing to it */
 
-void dlf_keep_message_file(const char *path);
-
-/*
- * For the pytest plugin: this file gets the messages even if a test changes DLASHIM_MESSAGE_FILE or
- * clears its environment. `path` is borrowed until the next call, and may be NULL.
- */
-DLS_EXPORT void
-dlf_keep_message_file(const char *path)
+void
+dlf_journal_in(struct dls_ledger *ledger)
 {
-    kept_file = path;
+    test_ledger = ledger;
+    /* The caller may unmap the last one next. */
+    while (journallers)
+        dls_sleep(1000);
 }
 
 static void
-add_to_kept_file(const struct dls_report *report)
+add_to_journal(const struct dls_report *report)
 {
-    const char *path = kept_file;
+    journallers++;
 
-    if (!path || report->level > DLASHIM_LOG_NOTE)
-        return;
+    struct dls_ledger *ledger = test_ledger;
 
-    const char *named = dls_getenv("DLASHIM_MESSAGE_FILE");
-
-    if (!named || strcmp(named, path) != 0)
-        dls_add_to_message_file(path, report);
+    if (ledger && report->level <= DLASHIM_LOG_NOTE)
+        dls_ledger_journal(ledger, report);
+    journallers--;
 }
 
 DLS_EXPORT bool
@@ -46,7 +40,7 @@ dlf_count_message(const struct dls_report *report)
 
     if (!dls_find_message(report->id, &id))
         return false;
-    add_to_kept_file(report);
+    add_to_journal(report);
     counts[id]++;
     if (report->level <= DLASHIM_LOG_WARNING)
         problems++;
@@ -71,6 +65,12 @@ void
 dlf_allow_message(enum dls_message id)
 {
     allowed[id] = true;
+}
+
+bool
+dlf_is_allowed(enum dls_message id)
+{
+    return allowed[id];
 }
 
 void

@@ -9,8 +9,14 @@
 
 static size_t foreign_work;
 
-/* The point that this thread's last wait was the first to ask for. It is only ever compared. */
-static _Thread_local struct dlf_point just_wanted;
+/*
+ * The host may take seconds over what a board does in milliseconds. So a thread's timed waits go by
+ * a clock of its own, which stands still while what it waits for is being computed.
+ */
+static _Thread_local struct {
+    uint64_t behind;      /* how far it is behind dls_now() */
+    uint64_t still_since; /* 0 while it runs */
+} wait_clock;
 
 DLS_EXPORT void
 dlf_run_here(struct dlf_queue *queue, struct dlf_work *work)
@@ -82,6 +88,32 @@ wait_patiently(struct dlf_point point)
     return DLF_REACHED;
 }
 
+static void
+set_wait_clock_still(bool still)
+{
+    if (!still && !wait_clock.still_since)
+        return;
+
+    uint64_t now = dls_now();
+
+    if (wait_clock.still_since)
+        wait_clock.behind += now - wait_clock.still_since;
+    wait_clock.still_since = still ? now : 0;
+}
+
+DLS_EXPORT void
+dlf_note_poll(struct dlf_point point)
+{
+    set_wait_clock_still(dlf_is_being_computed(point));
+}
+
+DLS_EXPORT uint64_t
+dlf_wait_clock(void)
+{
+    return (wait_clock.still_since ? wait_clock.still_since : dls_now()) - wait_clock.behind;
+}
+
+/* A wait that is too short for any task is a poll with a pause, and so goes by the real clock. */
 static enum dlf_waited
 wait_briefly(struct dlf_point point, int64_t timeout_us)
 {
@@ -90,6 +122,21 @@ wait_briefly(struct dlf_point point, int64_t timeout_us)
     while (!dlf_reached(point) && dls_now() < deadline)
         dlf_sleep_for(point, NULL, deadline);
     return dlf_reached(point) ? DLF_REACHED : DLF_TIMED_OUT;
+}
+
+static enum dlf_waited
+wait_until_timeout(struct dlf_point point, int64_t timeout_us)
+{
+    uint64_t deadline = dlf_wait_clock() + (uint64_t)timeout_us * 1000;
+
+    /* The start and the end of computing wake no one, so this looks again every millisecond. */
+    while (!dlf_reached(point)) {
+        dlf_note_poll(point);
+        if (dlf_wait_clock() >= deadline && !wait_clock.still_since)
+            return DLF_TIMED_OUT;
+        dlf_sleep_for(point, NULL, dls_now() + MILLISECOND);
+    }
+    return DLF_REACHED;
 }
 
 static enum dlf_waited
@@ -103,31 +150,19 @@ wait_for(struct dlf_point point, int64_t timeout_us)
         dlf_want(point);
         return wait_patiently(point);
     }
-    /* A lazy task is let go only after this wait, so a program that ignores its answer is caught.
-     */
-    if (timeout_us < SHORTEST_TASK_US && dlf_state()->options.lazy && dlf_is_unwanted(point)) {
-        enum dlf_waited outcome = wait_briefly(point, timeout_us);
-
+    if (timeout_us >= SHORTEST_TASK_US) {
         dlf_want(point);
-        just_wanted = point;
-        return outcome;
+        return wait_until_timeout(point, timeout_us);
     }
+
+    /* A lazy task is let go only afterwards, so a program that ignores the answer is caught. */
+    if (!dlf_state()->options.lazy)
+        dlf_want(point);
+
+    enum dlf_waited outcome = wait_briefly(point, timeout_us);
+
     dlf_want(point);
-    return wait_briefly(point, timeout_us);
-}
-
-/* The owned API follows each wait with a poll of its own, which must not overturn the answer. */
-static bool
-must_seem_unfinished(struct dlf_point point, int64_t timeout_us)
-{
-    const struct dlf_thread *thread = dlf_thread();
-
-    if (timeout_us != 0 || !thread->internal) {
-        just_wanted = (struct dlf_point){0};
-        return false;
-    }
-    return !thread->observing && point.timeline == just_wanted.timeline &&
-           point.value == just_wanted.value && !dlf_order_is_learnt(point);
+    return outcome;
 }
 
 DLS_EXPORT enum dlf_waited
@@ -138,14 +173,15 @@ dlf_wait(struct dlf_point point, int64_t timeout_us)
     struct dlf_undo hold;
 
     dlf_hold(&hold, point.timeline);
-    if (must_seem_unfinished(point, timeout_us))
-        outcome = DLF_TIMED_OUT;
-    else if (!dlf_reached(point))
+    if (!dlf_reached(point))
         outcome = wait_for(point, timeout_us);
     if (outcome == DLF_REACHED) {
         dlf_trace_wait(point, since);
         dlf_learn(point);
     }
+    /* The owned API makes a timed wait of polls, between which its clock must stand still too. */
+    if (!dlf_thread()->internal)
+        dlf_note_poll(point);
     dlf_undo_now(&hold);
     return outcome;
 }

@@ -120,6 +120,19 @@ reach(struct dlf_point point, enum wait_kind kind)
     return CUDA_ERROR_UNKNOWN;
 }
 
+/*
+ * A query may give the context's sticky error though its work has not ended. The host then learns
+ * only of the part that has.
+ */
+static int
+fail_query(const struct context *context, struct dlf_point point)
+{
+    if (!dlf_reached(point))
+        point.value = point.timeline->value;
+    dlf_learn(point);
+    return context_error(context);
+}
+
 /* What follows any wait that was not in vain. */
 static int
 conclude_wait(const struct context *context)
@@ -139,6 +152,8 @@ host_wait(struct context *context, struct dlf_point point, enum wait_kind kind)
 
     if (!status || kind == WAIT_UNLESS_BLOCKED)
         status = conclude_wait(context);
+    else if (kind == WAIT_POLL && context_error(context))
+        status = fail_query(context, point);
     dlf_undo_now(&hold);
     return status;
 }
@@ -184,6 +199,8 @@ reach_goals(struct context *context, const struct goal *goals, size_t count, enu
     for (size_t i = 0; kind == WAIT_POLL && i < count && !status; i++)
         if (!dlf_reached(goals[i].point))
             status = reach(goals[i].point, kind);
+    for (size_t i = 0; i < count && status && context_error(context); i++)
+        status = fail_query(context, goals[i].point);
     for (size_t i = 0; i < count && !status; i++) {
         status = reach(goals[i].point, kind);
         /* What the shim learns for its checks, the program has yet to wait for. */

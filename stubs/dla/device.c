@@ -41,8 +41,9 @@ dla_require_healthy(const struct device *device, int *status)
     if (!*status && device->error_seen && dla_last_error(device) != cudlaSuccess)
         *status = dlf_refuse(device->error, MSG_TASK_FAILED,
                              "an earlier task on this handle failed with %s (%d), which cuDLA does "
-                             "not recover from; destroy the handle",
-                             dls_status_name(device->error), (int)device->error);
+                             "not recover from; destroy the handle%s",
+                             dls_status_name(device->error), (int)device->error,
+                             device->cuda ? ", and restart the process for CUDA's sake" : "");
 }
 
 cudlaStatus
@@ -264,7 +265,7 @@ dla_GetLastError(cudlaDevHandle handle)
     if (!device)
         return status;
     status = dla_last_error(device);
-    device->error_given |= status != cudlaSuccess && !dlf_thread()->observing;
+    device->error_given |= status != cudlaSuccess;
     if (status != cudlaSuccess && !dlf_thread()->observing)
         dlf_learn_clock(&device->failures);
     /* The owned API reads the error for itself first, and asks openly when it hands it on. */

@@ -29,6 +29,15 @@ bad_type(const char *list, uint32_t index, cudlaFenceType type)
         list, index, (int)type);
 }
 
+static bool
+has_wait(const struct events *waits, struct event wait)
+{
+    for (size_t i = 0; wait.import && i < waits->count; i++)
+        if (waits->list[i].import == wait.import && waits->list[i].value == wait.value)
+            return true;
+    return false;
+}
+
 int
 dla_read_waits(const struct device *device, const cudlaWaitEvents *waits, struct events *events)
 {
@@ -57,7 +66,16 @@ dla_read_waits(const struct device *device, const cudlaWaitEvents *waits, struct
                               i, point.timeline->object.number);
         if (import && nvsci_check_role(import->sync, NVSCI_DLA, false))
             return cudlaErrorInvalidAttribute;
-        status = append(events, (struct event){.import = import, .value = point.value});
+
+        struct event wait = {.import = import, .value = point.value};
+
+        if (has_wait(events, wait) &&
+            dlf_misuse(MSG_BAD_FENCE,
+                       "wait event %" PRIu32 " repeats an earlier one, which cuDLA forbids; give "
+                       "each fence once",
+                       i))
+            return cudlaErrorInvalidParam;
+        status = append(events, wait);
     }
     return status;
 }

@@ -1,8 +1,7 @@
 /* What libnvcudla exports: the driver's 18 functions, and the hook for shims. */
 #include "dla.h"
 
-#include <stddef.h>
-
+#include "base/config.h"
 #include "core/run.h"
 
 static void
@@ -64,43 +63,21 @@ is_in_plugin(uintptr_t address)
 }
 
 static void
-attach_at(uintptr_t address, const struct dls_host *host, size_t size)
+attach(const struct dls_host *host)
 {
-    bool embedded = is_in_plugin(address);
+    bool embedded = is_in_plugin((uintptr_t)host->show);
 
     dls_pin_self(); /* tasks point at our code */
 
     DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
 
-    dlf_attach(host, size, embedded);
-}
-
-static void
-attach(const struct dls_host *host, size_t size)
-{
-    attach_at((uintptr_t)host->show, host, size);
-}
-
-static void
-attach_1_0(const struct dls_host *host)
-{
-    attach_at((uintptr_t)host->message, host, offsetof(struct dls_host, show));
-}
-
-static void
-count_1_0(dlashim_log_level level, const char *id)
-{
-    dlf_count_message(&(struct dls_report){
-        .level = level,
-        .id = id,
-        .text = "the program carries dlashim 1.0, which gives the words on standard error alone",
-    });
+    dlf_attach(host, embedded);
 }
 
 static void
 set_observing(bool observing)
 {
-    dlf_thread()->observing = observing;
+    dlf_thread()->observing += observing ? 1U : -1U;
 }
 
 static bool
@@ -152,35 +129,71 @@ describe_caller(char *text, size_t size)
     return dlf_describe_caller(text, size);
 }
 
-DLS_EXPORT const struct dls_hook *dlashim_fake_hook_1_1(void);
-DLS_EXPORT const struct dls_hook *dlashim_fake_hook(void);
+static bool
+keeps_errors(void)
+{
+    DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
+
+    return !dlf_state()->options.last_error_only;
+}
+
+static void
+hand_back(const void *handle, bool told)
+{
+    DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
+    struct registration *registration = dlf_lookup(handle, DLF_REGISTRATION);
+    void *object = registration;
+
+    if (!object)
+        object = dlf_lookup(handle, DLF_MODULE);
+    if (!object)
+        object = dlf_lookup(handle, DLF_DEVICE);
+    if (told) {
+        dlf_learn_ended_uses(object);
+        return;
+    }
+    dlf_excuse_ended_uses(object);
+    /* The program may free its own reference to an NvSciBuf at any time, and so may be the last. */
+    if (registration && !registration->device->cuda)
+        dlf_excuse_ended_uses(registration->block);
+}
+
+static uint64_t
+wait_clock(cudlaDevHandle handle)
+{
+    DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
+    struct device *device = dlf_lookup(handle, DLF_DEVICE);
+
+    /* A real driver's polls do not reach the fakes, but its tasks come to the handle's queue. */
+    if (device && device->cuda && !device->cuda->channel)
+        dlf_note_poll(dlf_tail(&device->queue));
+    return dlf_wait_clock();
+}
+
+DLS_EXPORT const struct dls_hook *dlashim_fake_shim_hook(void);
 
 DLS_EXPORT const struct dls_hook *
-dlashim_fake_hook_1_1(void)
+dlashim_fake_shim_hook(void)
 {
     static const struct dls_hook hook = {
+        .revision = DLS_HOOK_REVISION,
+        .release = DLS_VERSION,
         .export_table = &dla_export_table,
-        .attach_1_0 = attach_1_0,
-        .count_1_0 = count_1_0,
+        .attach = attach,
+        .open_companion = dla_open_companion,
+        .check_variable = dlf_check_variable,
+        .count = dlf_count_message,
+        .describe_caller = describe_caller,
         .set_internal = set_internal,
+        .set_observing = set_observing,
         .set_explained = set_explained,
         .last_submitted = last_submitted,
         .last_ended = last_ended,
-        .open_companion = dla_open_companion,
-        .attach = attach,
-        .count = dlf_count_message,
-        .set_observing = set_observing,
         .is_live = is_live,
-        .describe_caller = describe_caller,
-        .check_variable = dlf_check_variable,
+        .keeps_errors = keeps_errors,
+        .hand_back = hand_back,
+        .wait_clock = wait_clock,
     };
 
     return &hook;
-}
-
-/* A shim of release 1.0 looks for this name, and uses only the start of the table. */
-DLS_EXPORT const struct dls_hook *
-dlashim_fake_hook(void)
-{
-    return dlashim_fake_hook_1_1();
 }

@@ -14,6 +14,11 @@ dla_sources = files(
 )
 
 # Part of libdlashim-fake. The command shares the last.
-control_sources = files('control/control.c', 'control/engines.c', 'control/summary.c')
-totals_sources = files('control/totals.c')
+control_sources = files(
+    'control/control.c',
+    'control/engines.c',
+    'control/plugin.c',
+    'control/summary.c',
+)
+totals_sources = files('control/run_file.c', 'control/totals.c')
 core_sources += control_sources + totals_sources

@@ -123,7 +123,8 @@ may_run(struct dlf_work *work)
         time_out(task);
     task->callback = engines->callback;
     task->callback_data = engines->callback_data;
-    work->any_thread = !engines->callback;
+    work->calls_program = engines->callback != NULL;
+    work->any_thread = !work->calls_program;
     task->echo = state->options.echo;
     task->keep_inputs = state->options.inputs == DLF_INPUTS_AUTO
                             ? !state->options.real_cuda
@@ -261,14 +262,10 @@ name_track(unsigned engine)
 static void
 trace_task(const struct task *task)
 {
-    const struct dls_host *host = dlf_host();
     const char *output = task->facts.outputs[0].descriptor->name;
     unsigned engine = task->facts.engine;
     char name[32];
 
-    if (host && host->task_ended)
-        host->task_ended(&(struct dls_task_span){task->work.number, task->started, dls_now(),
-                                                 engine, task->status, output});
     if (!dlf_is_tracing())
         return;
     name_track(engine);

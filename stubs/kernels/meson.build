@@ -81,7 +81,6 @@ kernels_lib = static_library(
     'decode_memory.c',
     'effects.c',
     'emit.c',
-    'float_state.c',
     'footprints.c',
     'frames.c',
     'index.c',

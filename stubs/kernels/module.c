@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/config.h"
+#include "base/float_state.h"
 #include "container.h"
-#include "float_state.h"
 #include "kernels_config.h"
 #include "libraries.h"
 #include "machine.h"
@@ -114,10 +114,10 @@ kernel_name(const struct kernels_kernel *kernel)
 }
 
 static void
-call_begin(struct float_state *callers, struct kernels_result *result)
+call_begin(struct dls_float_state *callers, struct kernels_result *result)
 {
     result_clear(result);
-    float_state_reset(callers);
+    *callers = dls_float_state_reset();
 }
 
 static void
@@ -128,10 +128,10 @@ name_if_failed(const struct kernels_kernel *kernel, struct kernels_result *resul
 }
 
 static bool
-call_end(const struct float_state *callers, const struct kernels_kernel *kernel,
+call_end(const struct dls_float_state *callers, const struct kernels_kernel *kernel,
          struct kernels_result *result)
 {
-    float_state_restore(callers);
+    dls_float_state_restore(callers);
     name_if_failed(kernel, result);
     return result->status == KERNELS_OK;
 }
@@ -140,7 +140,7 @@ static bool
 describe(struct kernels_kernel *kernel, struct kernels_attributes *attributes,
          struct kernels_result *result)
 {
-    struct float_state callers;
+    struct dls_float_state callers;
 
     call_begin(&callers, result);
     kernel_describe(kernel, attributes, result);
@@ -151,7 +151,7 @@ static bool
 check(struct kernels_kernel *kernel, const struct kernels_launch *launch,
       struct kernels_result *result)
 {
-    struct float_state callers;
+    struct dls_float_state callers;
 
     call_begin(&callers, result);
     launch_check(kernel, launch, result);
@@ -162,7 +162,7 @@ static bool
 run(struct kernels_kernel *kernel, const struct kernels_launch *launch,
     struct kernels_result *result)
 {
-    struct float_state callers;
+    struct dls_float_state callers;
 
     call_begin(&callers, result);
     launch_run(kernel, launch, result);

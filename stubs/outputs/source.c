@@ -13,6 +13,7 @@
 
 #include <dlashim/layout.h>
 
+#include "base/float_state.h"
 #include "base/text.h"
 #include "formats/abridge.h"
 #include "layout/geometry.h"
@@ -306,16 +307,22 @@ source_stray_option(const struct dlf_setting *settings)
     return NULL;
 }
 
+/* The threads that ONNX Runtime starts here inherit the floating-point state. */
 bool
 source_open(const struct source_request *request, struct source **source,
             char reason[DLS_REASON_MAX])
 {
+    struct dls_float_state callers = dls_float_state_reset();
+
     *source = NULL;
-    if (choose(request, CLAIMS_THIS, source, reason) &&
-        (*source || choose(request, CLAIMS_ANY, source, reason)))
-        return true;
-    if (*source)
+
+    bool opened = choose(request, CLAIMS_THIS, source, reason) &&
+                  (*source || choose(request, CLAIMS_ANY, source, reason));
+
+    if (!opened && *source) {
         (*source)->destroy(*source);
-    *source = NULL;
-    return false;
+        *source = NULL;
+    }
+    dls_float_state_restore(&callers);
+    return opened;
 }

@@ -14,6 +14,7 @@
 
 #include <dlashim/layout.h>
 
+#include "base/float_state.h"
 #include "base/text.h"
 #include "formats/abridge.h"
 #include "formats/onnx/onnx.h"
@@ -121,8 +122,10 @@ compute(struct source *source, const dlashim_fake_task *task, char reason[DLS_RE
     if (!begin_or_refuse(reason))
         return false;
 
+    struct dls_float_state callers = dls_float_state_reset();
     bool computed = run_task((struct network *)source, task, reason);
 
+    dls_float_state_restore(&callers);
     onnx_use_end();
     return computed;
 }
@@ -229,16 +232,24 @@ match_ports(struct network *network, char reason[DLS_REASON_MAX])
     return true;
 }
 
-/* A model with integers does its own scaling. Where both sides have bytes, they pass unchanged. */
+/*
+ * A real value is always the stored integer times its scale, and the model gets that real value. So
+ * a tensor that is 8-bit in the model too is counted in the model's own steps: those of its Q/DQ
+ * node, or else ones. With no scale, or with that very step, its bytes pass unchanged.
+ */
 static void
-choose_scale(struct port *port, struct scale *scale)
+choose_scale(struct port *port, const struct onnx_tensor *partner, struct scale *scale)
 {
-    if (dls_element_size(port->model_type) == 1) {
-        *scale = (struct scale){.value = 1};
-        if (dls_element_size(port->tensor.dataType) == 1)
-            port->tensor.dataType = port->model_type;
-    }
     port->scale = scale->value;
+    if (dls_element_size(port->model_type) != 1)
+        return;
+    if (scale->value > 0 && partner->step > 0)
+        port->scale = scale->value / partner->step;
+    else
+        port->scale = 1;
+    if (port->scale == 1 && dls_element_size(port->tensor.dataType) == 1)
+        port->tensor.dataType = port->model_type;
+    *scale = (struct scale){.value = port->scale};
 }
 
 static bool
@@ -294,7 +305,7 @@ set_up(struct network *network, const struct dlf_options *options, const char *p
     if (!match_ports(network, reason))
         return misfit(network->model, reason);
     for (size_t i = 0; i < network->count; i++) {
-        choose_scale(&network->ports[i], &scales[i]);
+        choose_scale(&network->ports[i], network->values[i].tensor, &scales[i]);
         if (!allocate_port(network, i, reason))
             return SOURCE_BROKEN;
     }

@@ -11,6 +11,8 @@ fuzz_targets = static_library(
     'ld_conf.c',
     'loadable.c',
     'npy.c',
+    'onnx.c',
+    onnx_graph_sources,
     'options.c',
     'target.c',
     dependencies: options_dep,

@@ -18,7 +18,7 @@ struct target {
 };
 
 extern const struct target cache_target, elf_target, ld_conf_target, loadable_target, npy_target,
-    options_target, pe_target, spec_target;
+    onnx_target, options_target, pe_target, spec_target;
 
 /* Ends with NULL. */
 extern const struct target *const targets[];

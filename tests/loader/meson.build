@@ -26,6 +26,7 @@ fixtures = {}
 foreach name, recipe : {
     'vendor': {'c_args': ['-DPREFIX=cudla', '-DENGINES=3'], 'link_args': as_vendor},
     'driver-names': {'c_args': ['-DPREFIX=cudlaDrv', '-DENGINES=4']},
+    'other-fake': {'c_args': ['-DPREFIX=cudlaDrv', '-DENGINES=7', '-DOTHER_FAKE']},
     'old': {'c_args': ['-DPREFIX=cudla', '-DENGINES=5', '-DOLD']},
     'needy': {'c_args': ['-DPREFIX=cudla', '-DENGINES=6', '-DNEEDY'], 'link_with': needed_lib},
     'interposer': {'source': 'fixtures/interposer.c', 'link_with': shims['cudla']},

@@ -28,6 +28,18 @@ TEST(one_binary_starts_with_and_without_a_backend_and_can_ask)
     assert_string_equal(printed(), "available: 1, fake: 0\ncount: " FROM_VENDOR "\n");
 }
 
+TEST(fakes_with_another_hook_draw_one_message_that_names_both_releases)
+{
+    put(fixture("other-fake"), "bin/" DLS_DLA_DRIVER_NAME);
+    set("DLASHIM_BACKEND", "fake");
+    run("static", "count count");
+    assert_printed_times(2, FROM_NOTHING);
+    assert_printed_times(1, "dlashim: ");
+    assert_printed("the fake of dlashim 9.8.7, which does not fit this shim of dlashim %s, so "
+                   "rebuild the program",
+                   PROJECT_VERSION);
+}
+
 TEST(a_fake_is_never_chosen_silently)
 {
     put(THE_FAKE, "bin/" DLS_DLA_DRIVER_NAME);
@@ -219,6 +231,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         STAGED(with_no_backend_every_call_gives_15_and_one_message),
         STAGED(one_binary_starts_with_and_without_a_backend_and_can_ask),
+        STAGED(fakes_with_another_hook_draw_one_message_that_names_both_releases),
         STAGED(a_fake_is_never_chosen_silently),
         STAGED(none_means_success_and_zero_devices),
         STAGED(each_call_reaches_its_function_and_unknown_statuses_pass_through),

@@ -22,6 +22,8 @@ TEST(a_task_can_change_straight_after_submission)
     dlashim_job *second = submit();
 
     assert_int_equal(dlashim_job_wait(second, 1000), DLASHIM_PENDING);
+    assert_ok(dlashim_fake_step(0, 1));
+    assert_ok(dlashim_job_wait(first, 60000000));
     assert_ok(dlashim_fake_release(0));
     assert_ok(dlashim_job_wait(second, 60000000));
     assert_ok(dlashim_job_poll(first));
@@ -47,6 +49,8 @@ TEST(full_arrays_of_fences_outlive_their_owners)
         assert_ok(NvSciSyncObjGenerateFence(gates[i], &fence));
         assert_ok(dlashim_task_add_wait(scene.task, sync, &fence));
     }
+    assert_ok(dlashim_task_add_wait(scene.task, sync, &fence)); /* which it has already */
+    assert_ok(NvSciSyncObjGenerateFence(gates[DLASHIM_MAX_WAITS - 1], &fence));
     assert_refused(dlashim_task_add_wait(scene.task, sync, &fence), cudlaErrorUnsupportedOperation,
                    "limit");
     assert_refused(dlashim_task_add_signal(scene.task, sync, CUDLA_NVSCISYNC_FENCE_SOF),
@@ -126,10 +130,14 @@ TEST(a_jobs_status_is_fixed_when_its_end_is_first_seen)
 
     assert_int_equal(dlashim_job_wait(bad, DLASHIM_FOREVER), cudlaErrorDlaErrNoMem);
     assert_int_equal(dlashim_job_poll(bad), cudlaErrorDlaErrNoMem);
+    assert_non_null(
+        strstr(dlashim_last_error(), scene.stream ? "restart the process" : "make a new one"));
     finish(good);
     dlashim_job_unref(bad);
     scene_close(&scene);
-    assert_int_equal(releases, 2);
+    assert_int_equal(releases, scene.stream ? 0 : 2);
+    if (scene.stream)
+        scene_clear_lost();
 }
 
 TEST(a_failed_wait_leaves_the_job_pending)
@@ -210,11 +218,12 @@ TEST(each_mode_refuses_the_others_objects)
         assert_refused(
             dlashim_buffer_register(scene.device, somewhere, SIZE, 0, NULL, NULL, &buffer),
             cudlaErrorUnsupportedOperation, "wrong-mode");
-        assert_ok(dlashim_buffer_new(scene.device, SIZE, CUDLA_READ_ONLY_PERM, &buffer));
-        assert_refused(dlashim_task_set_output(scene.task, 0, buffer), cudlaErrorInvalidParam,
-                       "read-only-output");
-        assert_ok(dlashim_task_set_input(scene.task, 0, buffer));
     }
+    assert_ok(dlashim_buffer_new(scene.device, SIZE, CUDLA_READ_ONLY_PERM, &buffer));
+    assert_refused(dlashim_task_set_output(scene.task, 0, buffer), cudlaErrorInvalidParam,
+                   "read-only-output");
+    assert_ok(dlashim_task_set_input(scene.task, 0, buffer));
+    finish(submit());
     dlashim_buffer_unref(buffer);
     scene_close(&scene);
 }

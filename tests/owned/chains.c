@@ -105,9 +105,81 @@ TEST(a_task_may_follow_a_job_of_its_own_device_or_none)
     scene_close(&scene);
 }
 
+TEST(many_jobs_of_one_device_take_one_wait_for_the_last)
+{
+    dlashim_job *jobs[2 * DLASHIM_MAX_WAITS], *job = NULL;
+
+    open_both();
+    assert_ok(dlashim_fake_hold(0));
+    jobs[0] = submit();
+    jobs[1] = submit();
+    for (size_t i = 2; i < DLS_COUNT(jobs); i++)
+        jobs[i] = jobs[(i + 1) % 2];
+    assert_ok(dlashim_task_submit_after(second.task, NULL, 0, jobs, DLS_COUNT(jobs), &job));
+    assert_ok(dlashim_fake_step(0, 1));
+    finish(jobs[0]);
+    assert_int_equal(dlashim_job_wait(job, 2000), DLASHIM_PENDING);
+    assert_ok(dlashim_fake_release(0));
+    finish(job);
+    finish(jobs[1]);
+    close_second();
+    scene_close(&scene);
+}
+
+/* In the build with short counters, this goes from each counter to the next with jobs pending. */
+TEST(a_long_pipeline_keeps_its_order)
+{
+    open_both();
+    for (int frame = 0; frame < 12; frame++) {
+        assert_ok(dlashim_fake_hold(0));
+
+        dlashim_job *early = submit(), *late = submit(), *follower = submit_second_after(late);
+
+        assert_ok(dlashim_fake_step(0, 1));
+        finish(early);
+        assert_int_equal(dlashim_job_poll(late), DLASHIM_PENDING);
+        assert_int_equal(dlashim_job_poll(follower), DLASHIM_PENDING);
+        assert_ok(dlashim_fake_release(0));
+        finish(follower);
+        finish(late);
+    }
+    close_second();
+    scene_close(&scene);
+}
+
+#ifdef DLS_COUNTER_SPAN
+/* The shim's own objects do not count as live, but each takes the next number of its kind. */
+static uintptr_t
+next_sync_handle(void)
+{
+    NvSciSyncObj object = rig_new_sync_object(scene.syncs, RIG_CPU_SIGNALS);
+
+    NvSciSyncObjFree(object);
+    return (uintptr_t)object;
+}
+
+TEST(a_counter_is_replaced_when_it_is_spent_and_no_sooner)
+{
+    scene_open(&scene, CUDLA_STANDALONE);
+
+    uintptr_t last = next_sync_handle(), step = next_sync_handle() - last;
+
+    last += step;
+    for (int task = 0; task < 3 * DLS_COUNTER_SPAN; task++) {
+        bool is_renewed = task > 0 && task % DLS_COUNTER_SPAN == 0;
+
+        finish(submit());
+        last += step * (1 + is_renewed);
+        assert_int_equal(next_sync_handle(), last);
+    }
+    scene_close(&scene);
+}
+#endif
+
 TEST(misfits_are_refused)
 {
-    dlashim_job *jobs[DLASHIM_MAX_WAITS + 1] = {NULL};
+    dlashim_job *jobs[1] = {NULL};
+    NvSciSyncFence fence = NvSciSyncFenceInitializer;
     dlashim_device *hybrid = NULL;
     dlashim_buffer *shared = NULL;
 
@@ -122,8 +194,16 @@ TEST(misfits_are_refused)
     assert_refused(dlashim_task_submit_after(second.task, NULL, 0, jobs, 1, NULL),
                    cudlaErrorInvalidParam, "bad-argument");
     jobs[0] = submit();
-    for (size_t i = 1; i < DLS_COUNT(jobs); i++)
-        jobs[i] = jobs[0];
+
+    dlashim_sync *gate =
+        scene_sync(second.device, rig_new_sync_object(scene.syncs, RIG_CPU_SIGNALS));
+
+    for (size_t i = 0; i < DLASHIM_MAX_WAITS; i++) {
+        assert_ok(NvSciSyncObjGenerateFence(dlashim_sync_object(gate), &fence));
+        assert_ok(dlashim_task_add_wait(second.task, gate, &fence));
+    }
+    NvSciSyncFenceClear(&fence);
+    dlashim_sync_unref(gate);
     assert_refused(dlashim_task_submit_after(second.task, NULL, 0, jobs, DLS_COUNT(jobs), NULL),
                    cudlaErrorUnsupportedOperation, "limit");
     assert_null(shared);
@@ -204,6 +284,11 @@ main(void)
         FAKE_TEST_BOTH(a_task_runs_after_another_engines_job_with_no_wait_on_the_cpu),
         FAKE_TEST_BOTH(shared_memory_and_its_release_go_with_the_last_buffer),
         FAKE_TEST_BOTH(a_task_may_follow_a_job_of_its_own_device_or_none),
+        FAKE_TEST(many_jobs_of_one_device_take_one_wait_for_the_last),
+        FAKE_TEST(a_long_pipeline_keeps_its_order),
+#ifdef DLS_COUNTER_SPAN
+        FAKE_TEST(a_counter_is_replaced_when_it_is_spent_and_no_sooner),
+#endif
         FAKE_TEST(misfits_are_refused),
         FAKE_TEST(a_failed_job_does_not_pass_for_a_success_when_the_error_does_not_stick),
         FAKE_TEST(each_thread_has_the_text_of_its_own_last_failure),

@@ -119,17 +119,21 @@ TEST(with_no_event_to_follow_it_a_task_is_not_submitted)
     scene_close(&scene);
 }
 
-TEST(a_job_whose_event_cannot_be_recorded_ends_only_after_its_task)
+TEST(a_job_whose_event_cannot_be_recorded_fails_at_once_and_keeps_what_it_uses)
 {
     dlashim_job *job = NULL;
 
-    assert_ok(dlashim_fake_configure("complete=lazy,fail=cuEventRecord@1:999"));
+    assert_ok(dlashim_fake_configure("hold=0,fail=cuEventRecord@1:999"));
     scene_open(&scene, CUDLA_CUDA_DLA);
     assert_ok(dlashim_task_submit(scene.task, scene.stream, 0, &job));
-    assert_int_equal(dlashim_fake_tasks_ended(0), 1);
-    assert_int_equal(dlashim_job_poll(job), cudlaErrorCuda);
+    assert_int_equal(dlashim_job_wait(job, DLASHIM_FOREVER), cudlaErrorCuda);
+    assert_int_equal(dlashim_fake_tasks_ended(0), 0);
+    assert_refused(dlashim_task_submit_after(scene.task, scene.stream, 0, &job, 1, NULL),
+                   cudlaErrorCuda, "call-failed");
     dlashim_job_unref(job);
     scene_close(&scene);
+    assert_int_equal(releases, 0);
+    scene_clear_lost();
 }
 
 /* As older releases of cuDLA do. Of five queries the third asks that, and the shim asks twice. */
@@ -164,7 +168,7 @@ main(void)
         FAKE_TEST(a_foreign_sync_object_and_an_unknown_fence_type_are_refused),
         FAKE_TEST(a_device_whose_semaphore_cannot_be_made_leaves_nothing),
         FAKE_TEST(with_no_event_to_follow_it_a_task_is_not_submitted),
-        FAKE_TEST(a_job_whose_event_cannot_be_recorded_ends_only_after_its_task),
+        FAKE_TEST(a_job_whose_event_cannot_be_recorded_fails_at_once_and_keeps_what_it_uses),
         FAKE_TEST(a_backend_may_refuse_to_count_statistics),
         cmocka_unit_test_setup(
             a_device_is_kept_rather_than_freed_under_a_job_that_cannot_be_waited_for,

@@ -6,6 +6,7 @@
 #include "scene.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/platform.h"
 
@@ -150,6 +151,9 @@ run_seed(uint64_t seed)
     struct actor actors[THREADS];
     struct test_thread *threads[THREADS];
     struct scene scene;
+    bool fails_tasks = seed % 4 == 0;
+    /* CUDA's error after a failed task hides the end of every job that is left. */
+    bool loses_jobs = fails_tasks && fixture_mode() == CUDLA_CUDA_DLA;
 
     dlashim_fake_reset();
     assert_ok(dlashim_fake_configure(seed % 3 == 0   ? "outputs=echo,complete=lazy"
@@ -159,9 +163,8 @@ run_seed(uint64_t seed)
     created = 2;
     verified = 0;
     for (size_t i = 0; i < THREADS; i++) {
-        actors[i] =
-            (struct actor){seed * THREADS + i, dlashim_device_ref(scene.device),
-                           dlashim_module_ref(scene.module), .may_fail_tasks = seed % 4 == 0};
+        actors[i] = (struct actor){seed * THREADS + i, dlashim_device_ref(scene.device),
+                                   dlashim_module_ref(scene.module), .may_fail_tasks = fails_tasks};
         if (scene.stream)
             assert_ok(cudaStreamCreateWithFlags(&actors[i].stream, cudaStreamNonBlocking));
         else
@@ -177,9 +180,15 @@ run_seed(uint64_t seed)
     for (size_t i = 0; i < THREADS && actors[i].stream; i++)
         scene_destroy_stream(actors[i].stream);
     for (size_t i = 0; i < DLS_COUNT(forbidden); i++)
-        if (dlashim_fake_messages(forbidden[i]))
+        if (dlashim_fake_messages(forbidden[i]) > (loses_jobs && !strcmp(forbidden[i], "leak")))
             fail_msg("seed %u drew %s", (unsigned)seed, forbidden[i]);
     assert_int_equal(violations, 0);
+    if (loses_jobs && dlashim_fake_messages("leak")) {
+        assert_true(releases < created);
+        scene_clear_lost();
+        fixture_forgive();
+        return;
+    }
     assert_int_equal(releases, created);
     assert_int_equal(dlashim_fake_live(DLASHIM_FAKE_ANY_OBJECT), 0);
     assert_int_equal(dlashim_fake_tasks_ended(0), dlashim_fake_tasks_submitted(0));

@@ -100,3 +100,10 @@ scene_close(struct scene *scene)
     NvSciSyncCpuWaitContextFree(scene->waiter);
     NvSciSyncModuleClose(scene->syncs);
 }
+
+void
+scene_clear_lost(void)
+{
+    assert_int_equal(dlashim_fake_live(DLASHIM_FAKE_DEVICE), 1);
+    dlashim_fake_destroy_all();
+}

@@ -25,6 +25,8 @@ extern atomic_int releases;
 void scene_open(struct scene *scene, cudlaMode mode);
 /* Drops what is not NULL. */
 void scene_close(struct scene *scene);
+/* After scene_close(), ends a device that is kept because CUDA has lost its job. */
+void scene_clear_lost(void);
 /* After a failed task, CUDA gives its sticky error here too. */
 void scene_destroy_stream(cudaStream_t stream);
 

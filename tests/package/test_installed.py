@@ -154,7 +154,7 @@ def test_cmake_versions_and_components(clean, tmp_path):
         f"0.1...<{version}": 0,
         f"{major}.{minor + 1}": 0,
         f"{major + 1}": 0,
-        f"{major - 1}.1": 0,
+        f"{major - 1}.1": 1,
         "COMPONENTS cudla static fake": 1,
         "COMPONENTS gpu": 0,
     }

@@ -5,6 +5,7 @@ import itertools
 import pickle
 import sys
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -306,3 +307,44 @@ def test_activating_reaches_children_and_the_exit_is_quiet(run, loadable):
     """
     output = run(sys.executable, "-X", "dev", "-c", script, DLASHIM_LOG="error")
     assert output == "sum 30.0\n" * 2
+
+
+def test_runs_on_two_engines_do_not_take_turns(dla, loadable, mode):
+    dla.configure(outputs="echo")
+    dla.hold(0)
+    stuck, free = (Rig(dla, loadable, mode, engine) for engine in (0, 1))
+    # In hybrid mode, this job is on the legacy default stream.
+    job = stuck.task.submit()
+    for _ in range(2):
+        with pytest.raises(dlashim.Timeout):
+            stuck.net.run({"in": FRAME}, timeout=0.005)
+        assert np.array_equal(free.net.run({"in": FRAME}, timeout=60)["out"], FRAME)
+    assert dla.tasks_ended(0) == 0
+    dla.release()
+    job.wait()
+
+
+def test_a_module_that_is_closed_during_a_run_frees_its_device(dla, loadable, mode):
+    dla.hold()
+    with dlashim.Device(0, mode) as device, device.load(loadable) as net:
+        thread = threading.Thread(target=net.run, args=[{"in": FRAME}])
+        thread.start()
+        while not dla.tasks_submitted():
+            time.sleep(0.001)
+    dla.release()
+    thread.join()
+    assert dla.live() == 0
+
+
+def test_values_that_do_not_fit_are_told_of(dla, synth, loadable):
+    form = "int8:dla_linear:1x2x3x5"
+    scales = {"in": 0.25, "out": 0.25}
+    net = dlashim.Device(0).load(synth(f"--input=in:{form}", f"--output=out:{form}"), scales)
+    with pytest.raises(ValueError, match="cannot hold NaN; replace the 1 "):
+        net.run({"in": np.where(FRAME == 7, np.nan, FRAME)})
+    assert dla.tasks_submitted() == 0
+    net.run({"in": FRAME + 3})
+    dlashim.Device(1).load(loadable).inputs[0].pack(np.where(FRAME == 7, np.nan, FRAME * 2300))
+    net.run({"in": FRAME + 5})
+    notes = [message.text for message in dla.messages if message.id == "out-of-range"]
+    assert [note.split(" values")[0] for note in notes] == ["1 of 30", "2 of 30"]

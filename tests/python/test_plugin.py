@@ -7,7 +7,7 @@ import xml.etree.ElementTree as tree
 import pytest
 
 SUITE = """
-import ctypes, gc, multiprocessing, os, subprocess, sys, unittest.mock
+import ctypes, gc, multiprocessing, os, resource, subprocess, sys, unittest.mock
 import numpy, pytest, dlashim
 
 LOADABLE = os.environ["LOADABLE"]
@@ -192,6 +192,46 @@ def misuse_at_teardown(dla):
 
 def test_errs_at_teardown(misuse_at_teardown):
     pass
+
+def misuse_under(limit, value):
+    device, old = dlashim.Device(), resource.getrlimit(limit)
+    resource.setrlimit(limit, (value, old[1]))
+    try:
+        with pytest.raises(dlashim.Error):
+            device.load(b"junk")
+    finally:
+        resource.setrlimit(limit, old)
+
+def test_fails_with_no_room(dla):
+    misuse_under(resource.RLIMIT_FSIZE, 1)
+
+def test_fails_by_a_child_with_no_descriptors(dla):
+    in_a_child("misuse_under(test_suite.resource.RLIMIT_NOFILE, 3)")
+
+@pytest.fixture
+def buffer(dla):
+    return dlashim.Device(0, "standalone").allocate(64)
+
+def test_fails_by_an_overrun_of_a_fixtures_buffer(buffer):
+    ctypes.memset(buffer.address, 1, 72)
+
+def test_passes_with_an_overrun_in_a_block(dla, buffer):
+    with dla.expect("out-of-bounds"):
+        ctypes.memset(buffer.address, 1, 72)
+
+def test_errs_by_a_failure_that_nobody_asked_about(dla):
+    dla.fail("task", 1, "DlaErrNoMem")
+    device = dlashim.Device(0, "standalone")
+    task = device.load(LOADABLE).task()
+    task.bind("in", device.allocate(384))
+    task.bind("out", device.allocate(384))
+    left.append(task.submit())
+    dla.wait_ended()
+
+def test_fails_by_more_messages_than_can_be_kept(dla, capfd):
+    dla.allow("bad-argument")
+    for _ in range(16000):
+        dla._control.dlashim_fake_allow(b"x" * 200)
 """
 
 REASONS = {
@@ -209,6 +249,11 @@ REASONS = {
     "test_fails_with_no_environment": "[race]",
     "test_fails_by_another_failed_task_after_a_fault": "[task-failed]",
     "test_errs_at_teardown": "[bad-loadable]",
+    "test_fails_with_no_room": "[bad-loadable]",
+    "test_fails_by_a_child_with_no_descriptors": "[bad-loadable]",
+    "test_fails_by_an_overrun_of_a_fixtures_buffer": "[out-of-bounds]",
+    "test_errs_by_a_failure_that_nobody_asked_about": "[ignored-error]",
+    "test_fails_by_more_messages_than_can_be_kept": "more messages than can be kept",
 }
 
 
@@ -225,7 +270,7 @@ def test_each_test_gets_its_own_verdict(suite, options):
         pytest.importorskip("xdist")
     suite.runpytest_subprocess("--junitxml=report.xml", *options, timeout=120)
     cases = tree.parse("report.xml").findall(".//testcase")
-    assert len(cases) == 32
+    assert len(cases) == 38
     for case in cases:
         name = case.get("name")
         verdict = {"passes": [], "fails": ["failure"], "errs": ["error"]}[name.split("_")[1]]
@@ -237,6 +282,22 @@ def test_what_a_test_expects_does_not_fail_a_strict_run(suite, command, run):
     chosen = ["-k", "when_expected or is_expected or when_allowed or with_a_fault", os.getcwd()]
     output = run(*command, "run", "--strict", "--", sys.executable, "-m", "pytest", *chosen)
     assert "8 passed" in output
+
+
+def test_a_run_around_pytest_counts_what_the_children_of_a_test_do(suite, command):
+    options = ["--strict", "--expect-tasks", "1", "--", sys.executable, "-m", "pytest"]
+    suite.makepyfile(
+        test_outer="""
+        from test_suite import in_a_child
+        def test_it(dla):
+            dla.allow("race")
+            in_a_child("run_a_frame()")
+            in_a_child("misuse()")
+        """
+    )
+    result = suite.run(*command, "run", *options, "test_outer.py", timeout=120)
+    result.stderr.fnmatch_lines(["dlashim run: failed by 1 message:", "*1 x error ?bad-loadable?*"])
+    assert "--expect-tasks" not in result.stderr.str()
 
 
 def test_checks_that_are_switched_off_draw_a_warning(suite, monkeypatch):

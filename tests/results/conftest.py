@@ -168,9 +168,9 @@ def model(tmp_path):
     if not (BUILD / "stubs/formats/onnx/libonnxruntime.so.1").exists():
         pytest.skip("the build has no ONNX Runtime; run scripts/get-onnxruntime, then reconfigure")
 
-    def save(text, name="net.onnx", weights=None, rename=None, **saving):
+    def save(text, name="net.onnx", weights=None, rename=None, opset=17, **saving):
         """`text` is a graph in ONNX's own syntax, which has no room for odd names."""
-        graph = onnx.parser.parse_model('<ir_version: 8, opset_import: ["": 17]> net ' + text)
+        graph = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": {opset}]> net {text}')
         for key, values in (weights or {}).items():
             graph.graph.initializer.append(onnx.numpy_helper.from_array(values, key))
         for old, new in (rename or {}).items():

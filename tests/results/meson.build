@@ -12,7 +12,7 @@ foreach name, example : examples
 endforeach
 
 results_test = pytest_test + {'depends': pytest_test['depends'] + helpers + demo_programs}
-foreach name : ['checkers', 'demo', 'models', 'sources', 'runtime']
+foreach name : ['checkers', 'demo', 'models', 'releases', 'sources', 'runtime']
     test(
         name,
         pytest,

@@ -125,7 +125,7 @@ def test_types_and_shapes(fake, loadable, model, declared, shape):
 
 @pytest.mark.parametrize("ours", ["int8", "uint8"])
 @pytest.mark.parametrize("its", ["int8", "uint8"])
-@pytest.mark.parametrize("scales", ["", ",scale=x:9,scales=bad.cache"])
+@pytest.mark.parametrize("scales", ["", ",scale=x:1,scales=bad.cache"])
 def test_a_model_with_integers_gets_the_bytes_as_they_are(fake, loadable, model, ours, its, scales):
     model(f"""({its}[1,1,4,64] x) => (float[1,1,4,64] real, {its}[1,1,4,64] y) {{
         real = Cast<to=1>(x)
@@ -137,6 +137,36 @@ def test_a_model_with_integers_gets_the_bytes_as_they_are(fake, loadable, model,
     real, same = fake.load(net, "onnx=net.onnx" + scales).run_raw(bytes(range(256)))
     assert_array_equal(np.frombuffer(real, np.float16), np.frombuffer(bytes(range(256)), its))
     assert same == bytes(range(256))
+
+
+@pytest.mark.parametrize("its", ["int8", "uint8"])
+def test_a_scale_that_is_given_applies_to_a_model_with_integers_too(fake, loadable, model, its):
+    model(f"""({its}[1,1,1,64] x) => (float[1,1,1,64] real, {its}[1,1,1,64] y) {{
+        real = Cast<to=1>(x)
+        y = Identity(x)
+    }}""")
+    form = "dla_linear:1x1x1x64"
+    scale = 0.5 if its == "int8" else 4
+    net = loadable([(f"x:int8:{form}", scale)], [f"real:fp16:{form}", (f"y:int8:{form}", scale)])
+    values = np.arange(64, dtype=np.float32) * max(scale, 1)
+    for output in fake.load(net, f"onnx=net.onnx,scale=x:{scale},scale=y:{scale}").run(values):
+        assert_array_equal(output.ravel(), values)
+
+
+@pytest.mark.parametrize("given", [0.25, 0.125])
+def test_a_model_with_its_own_scales_gets_the_same_real_values(fake, loadable, model, given):
+    graph = """(int8[1,1,1,64] x) => (float[1,1,1,64] real, int8[1,1,1,64] y) {
+        moved = Identity(x)
+        real = DequantizeLinear(moved, step, zero)
+        own = Constant<value = float {0.25}>()
+        y = QuantizeLinear(real, own, zero)
+    }"""
+    model(graph, weights={"step": np.float32(0.25), "zero": np.int8(0)})
+    form = "dla_linear:1x1x1x64"
+    net = loadable([(f"x:int8:{form}", given)], [f"real:fp16:{form}", (f"y:int8:{form}", given)])
+    values = np.arange(-32, 32, dtype=np.float32) / 4
+    for output in fake.load(net, f"onnx=net.onnx,scale=x:{given},scale=y:{given}").run(values):
+        assert_array_equal(output.ravel(), values)
 
 
 def test_fp16_is_rounded_for_a_model_with_integers(fake, loadable, model):

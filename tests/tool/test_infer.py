@@ -236,3 +236,11 @@ def test_a_real_loadable_meets_its_reference_and_no_other(tool, loadables):
     words = ["run", "--strict", f"--onnx={name}.onnx", "--", tool.path, "infer", f"{name}.engine"]
     tool(*words, f"--input={name}.a.in.bin", f"--reference={name}.a.ref.f32")
     tool(*words, f"--input={name}.a.in.bin", f"--reference={name}.b.ref.f32", status=3)
+
+
+def test_nan_is_refused_for_an_integer_tensor(tool):
+    np.save("in.npy", np.where(VALUES == 7, np.nan, VALUES))
+    net = mirror(tool, "int8:dla_linear")
+    result = tool.infer(net, "--input", "in.npy", "--scale", "in:1", status=1)
+    assert "1 of 60 values are NaN" in result.stderr
+    tool.infer(mirror(tool), "--input", "in.npy")

@@ -3,6 +3,7 @@
  * order; test_runs.py says what `dlashim run` must make of them.
  */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -171,42 +172,6 @@ unregister_through_twin(void)
 }
 
 static void
-print_as_release_1_0(dlashim_log_level level, const char *id, const char *text)
-{
-    (void)level, (void)text;
-    printf("1.0 shows %s\n", id);
-}
-
-static bool
-never(void)
-{
-    return false;
-}
-
-/* These are the structs of the hook as that release had them. */
-static void
-act_as_release_1_0(void)
-{
-    const struct {
-        dlashim_check_mode check_mode;
-        bool ignore_environment;
-        void (*message)(dlashim_log_level level, const char *id, const char *text);
-        bool (*may_note_leaks)(void);
-        void (*task_ended)(const void *span);
-    } host = {DLASHIM_CHECK_WARN, false, print_as_release_1_0, never, NULL};
-    const struct {
-        const void *export_table;
-        void (*attach)(const void *host);
-        void (*count_message)(dlashim_log_level level, const char *id);
-    } * (*hook)(void);
-
-    *(void **)&hook = built_symbol("stubs/libnvcudla.so", "dlashim_fake_hook");
-    hook()->attach(&host);
-    hook()->count_message(DLASHIM_LOG_WARNING, "skip-lock");
-    dlashim_fake_set("colour", "red");
-}
-
-static void
 use_up_descriptors(void)
 {
     assert_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64}));
@@ -219,6 +184,48 @@ close_descriptors(void)
 {
     for (int descriptor = 0; descriptor < 1024; descriptor++)
         close(descriptor);
+}
+
+static void
+open_own_files(void)
+{
+    char name[16];
+
+    for (int descriptor = STDERR_FILENO + 1; descriptor < 1024; descriptor++)
+        close(descriptor);
+    for (int i = 0; i < 4; i++) {
+        dls_format(name, sizeof(name), "own%d", i);
+        assert_int_equal(write(open(name, O_RDWR | O_CREAT, 0644), "own", 3), 3);
+    }
+    assert_ok(chdir("/"));
+}
+
+static void
+close_standard_streams(void)
+{
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
+}
+
+static void
+print_something(void)
+{
+    printf("something\n");
+    fprintf(stderr, "something\n");
+    fflush(stdout);
+}
+
+static void
+limit_file_size(void)
+{
+    assert_ok(setrlimit(RLIMIT_FSIZE, &(struct rlimit){20000, 20000}));
+}
+
+static void
+run_many_frames(void)
+{
+    for (int i = 0; i < 200; i++)
+        run_frame();
 }
 
 static void
@@ -398,14 +405,17 @@ static const struct {
     {"clearenv", clear_environment},
     {"close", close_rig},
     {"close-descriptors", close_descriptors},
+    {"close-standard", close_standard_streams},
     {"drop-privileges", drop_privileges},
     {"forever", run_for_ever},
     {"fork", fork_idle_child},
     {"fork-busy", fork_busy_child},
     {"fork-leaking", fork_leaking_child},
     {"frame", run_frame},
+    {"frames", run_many_frames},
     {"free-input", free_input},
     {"hybrid", open_hybrid},
+    {"little-room", limit_file_size},
     {"lock-output", lock_output},
     {"misuse", misuse},
     {"misuse-often", misuse_often},
@@ -413,9 +423,10 @@ static const struct {
     {"misuse-variously", misuse_in_many_ways},
     {"no-descriptors", use_up_descriptors},
     {"overrun", overrun},
+    {"own-files", open_own_files},
     {"plugin", use_plugin},
+    {"print", print_something},
     {"pthread-exit", end_main_thread},
-    {"release-1.0", act_as_release_1_0},
     {"reset", dlashim_fake_reset},
     {"standalone", open_standalone},
     {"submit", submit},

@@ -144,12 +144,6 @@ def test_the_shared_shims_share_their_records_on_any_backend():
     run(options, steps("hybrid misuse close"), 1, DLASHIM_BACKEND=str(stranger))
 
 
-def test_a_static_shim_of_the_first_release_still_counts_and_shows():
-    result = run("--strict", steps("release-1.0"), 1)
-    assert [name for _, name, _ in report_of(result)] == ["skip-lock", "bad-option"]
-    assert result.stdout == "1.0 shows bad-option\n"
-
-
 def test_a_program_that_replaces_its_library_path():
     source = "int cudaFree(void *), dlashim_backend_is_fake(void);"
     source += "int main(void) { return cudaFree(0) || !dlashim_backend_is_fake(); }"
@@ -264,3 +258,50 @@ def test_problems_have_colour_on_a_terminal(variables, coloured):
         text = terminal.read(65536)
     assert b"warning [unknown-pointer]" in text
     assert (b"\033[" in text) == coloured
+
+
+def tasks_in_trace():
+    return sum(event.get("cat") == "task" for event in json.loads(Path("t.json").read_text()))
+
+
+def test_the_trace_goes_on_in_its_own_file_after_descriptors_are_closed():
+    run("--strict", steps("hybrid frame own-files frame close"), 0, DLASHIM_TRACE="t.json")
+    assert [path.read_text() for path in sorted(Path().glob("own*"))] == ["own"] * 4
+    assert tasks_in_trace() == 2
+
+
+def test_the_trace_does_not_take_the_place_of_a_standard_stream():
+    run("--trace t.json", steps("close-standard hybrid frame print frame close"), 0)
+    assert tasks_in_trace() == 2
+
+
+def test_a_trace_that_runs_out_of_room_stays_whole_and_ends_nothing_else():
+    result = run("--trace t.json", steps("hybrid little-room frames close"), 0)
+    assert "the trace ends here: File too large" in result.stderr
+    assert 0 < tasks_in_trace() < 200
+
+
+@pytest.mark.parametrize("has_reader", [False, True])
+def test_a_pipe_holds_up_no_program(has_reader):
+    os.mkfifo("pipe")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK) if has_reader else None
+    assert "cannot write the trace" in run("--trace pipe", steps("hybrid frame close"), 0).stderr
+    assert "cannot write the summary" in run("--summary pipe", steps("hybrid close"), 0).stderr
+    run("", steps("hybrid misuse close"), 0, DLASHIM_MESSAGE_FILE="pipe")
+    if has_reader:
+        assert b"[unknown-pointer]" in os.read(reader, 1 << 16)
+
+
+def test_a_message_file_that_runs_out_of_room_ends_nothing():
+    Path("messages").write_bytes(bytes(19990))
+    run("", steps("hybrid little-room misuse close"), 0, DLASHIM_MESSAGE_FILE="messages")
+
+
+@pytest.mark.parametrize(("suffix", "release"), [("", "1.0"), ("_1_1", "1.1")])
+def test_a_program_with_a_shim_from_before_the_hook_had_revisions_is_not_started(suffix, release):
+    source = f'#include <stdio.h>\nint main(void) {{ puts("dlashim_fake_hook{suffix}"); }}'
+    subprocess.run(["cc", "-xc", "-", "-o", "old"], input=source, text=True, check=True)
+    result = run("", ["./old"], 125)
+    ours = subprocess.check_output([TOOL, "--version"], text=True).split()[1]
+    assert result.stdout == ""
+    assert re.fullmatch(f"dlashim: error .* {release}, .* {ours}; rebuild it .*\n", result.stderr)

@@ -140,12 +140,6 @@ system_make_shared_file(const char *path, const void *bytes, size_t size)
     return error || chmod(path, 0666) == 0 ? error : errno;
 }
 
-void
-system_unmap(void *bytes, size_t size)
-{
-    munmap(bytes, size);
-}
-
 bool
 system_absolute_path(const char *path, char absolute[DLS_PATH_MAX])
 {

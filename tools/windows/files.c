@@ -84,13 +84,6 @@ system_make_shared_file(const char *path, const void *bytes, size_t size)
     return system_write_file(path, bytes, size);
 }
 
-void
-system_unmap(void *bytes, size_t size)
-{
-    (void)size;
-    UnmapViewOfFile(bytes);
-}
-
 bool
 system_absolute_path(const char *path, char absolute[DLS_PATH_MAX])
 {

@@ -66,7 +66,7 @@ dlf_checksum_end(struct dlf_record *record)
 }
 
 void
-dlf_checksum_end_all(void)
+dlf_checksum_check_all(void)
 {
     /* A kernel that has yet to say what it touched may have made the change. */
     if (dlf_newest_open())
@@ -76,7 +76,7 @@ dlf_checksum_end_all(void)
         const struct dlf_block *block = record->access.block;
 
         /* Registered memory is the program's own, and may be gone by now. */
-        if (block->slot || block->allocation)
+        if ((block->slot || block->allocation) && record->has_sum && record->sum != sum_of(record))
             dlf_checksum_end(record);
         if (record->was_changed)
             dlf_report_change(record);
@@ -133,7 +133,7 @@ dlf_slack_begin(struct dlf_block *block)
 {
     write_pattern(lead_of(block), block->lead);
     write_pattern(slack_of(block), block->slack);
-    if (block->slack)
+    if (block->slack && !block->with_slack.list)
         dlf_append(&blocks_with_slack, &block->with_slack);
 }
 
@@ -165,6 +165,6 @@ dlf_slack_end(struct dlf_block *block)
 void
 dlf_slack_check_all(void)
 {
-    while (blocks_with_slack.first)
-        dlf_slack_end(DLF_OWNER(blocks_with_slack.first, struct dlf_block, with_slack));
+    for (struct dlf_link *link = blocks_with_slack.first; link; link = link->next)
+        dlf_slack_check(DLF_OWNER(link, struct dlf_block, with_slack));
 }

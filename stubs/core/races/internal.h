@@ -232,8 +232,8 @@ void dlf_watch_reopen(struct dlf_slot *slot);
 void dlf_checksum_begin(struct dlf_record *record);
 /* Sets `was_changed` if they differ now. They may change freely afterwards. */
 void dlf_checksum_end(struct dlf_record *record);
-/* Reports the changes to bytes that work reads, and that the program will never wait for. */
-void dlf_checksum_end_all(void);
+/* Reports the changes to bytes that work reads, which the program has not waited for. */
+void dlf_checksum_check_all(void);
 /* Fills the block's slack, looks at it, and looks for the last time. */
 void dlf_slack_begin(struct dlf_block *block);
 void dlf_slack_check(struct dlf_block *block);

@@ -436,6 +436,52 @@ dlf_ledger_free(struct dlf_ledger *ledger)
 
 /* ---- Releases ---- */
 
+static bool
+find_ended_use(struct dlf_span *span, void *data)
+{
+    struct dlf_record **found = data;
+
+    if (record_of(span)->step->ended)
+        *found = record_of(span);
+    return !*found;
+}
+
+/* A use of the object by a task that has ended, or NULL. */
+static struct dlf_record *
+ended_use_of(const struct dlf_object *object)
+{
+    struct dlf_record *found = NULL;
+
+    if (object && object->ledger)
+        dlf_spans_visit(object->ledger->uses, 0, 1, find_ended_use, (void *)&found);
+    return found;
+}
+
+static void
+drop_use(struct dlf_record *use)
+{
+    dlf_spans_remove(time_set(use), &use->time);
+    drop(use);
+}
+
+DLS_EXPORT void
+dlf_learn_ended_uses(void *object)
+{
+    for (struct dlf_record *use; (use = ended_use_of(object));) {
+        struct dlf_clock *clock = dlf_clock_ref(use->step->clock);
+
+        drop_use(use);
+        dlf_learn_clock(&clock);
+    }
+}
+
+DLS_EXPORT void
+dlf_excuse_ended_uses(void *object)
+{
+    for (struct dlf_record *use; (use = ended_use_of(object));)
+        drop_use(use);
+}
+
 DLS_EXPORT bool
 dlf_refuses_release(const void *pointer, const char *noun)
 {

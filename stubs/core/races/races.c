@@ -69,11 +69,17 @@ dlf_report_afresh(void)
 }
 
 void
+dlf_races_look_back(void)
+{
+    dlf_checksum_check_all();
+    dlf_slack_check_all();
+}
+
+void
 dlf_races_at_exit(void)
 {
     dlf_watch_errno();
-    dlf_checksum_end_all();
-    dlf_slack_check_all();
+    dlf_races_look_back();
 }
 
 DLS_EXPORT struct dlf_site *

@@ -17,6 +17,13 @@ void dlf_declare_use(struct dlf_work *work, void *object);
  */
 bool dlf_refuses_release(const void *object, const char *noun);
 
+/*
+ * These are for tasks that used `object` and have ended. The first says that the program knows
+ * that. The second lets the object be released though it does not. Both accept NULL.
+ */
+void dlf_learn_ended_uses(void *object);
+void dlf_excuse_ended_uses(void *object);
+
 /* The program has found, other than by dlf_wait(), that `point` has been reached. */
 void dlf_learn(struct dlf_point point);
 /* Adds to `*clock` that `work` has ended, for a later dlf_learn_clock(). */
@@ -73,6 +80,8 @@ void dlf_learn_everything(void);
 void dlf_races_reset(void);
 /* Only forgets what has been reported. It takes the lock itself. */
 void dlf_report_afresh(void);
+/* Reports the writes of the CPU's that only a checksum or a pattern shows. */
+void dlf_races_look_back(void);
 void dlf_races_at_exit(void);
 /* For an object that is being destroyed. */
 void dlf_ledger_free(struct dlf_ledger *ledger);

@@ -159,6 +159,13 @@ report_unasked_error(const char *when)
         when);
 }
 
+void
+dla_report_unasked_errors(const char *when)
+{
+    if (own_unasked_errors())
+        report_unasked_error(when);
+}
+
 /* The shim notes cuDLA's own leaks. */
 static void
 note_leaks(void)
@@ -196,8 +203,7 @@ end_process(void)
     if (dlf_state()->used) {
         dlf_races_at_exit();
         tell_unasked_errors(0);
-        if (own_unasked_errors())
-            report_unasked_error("at exit");
+        dla_report_unasked_errors("at exit");
         /* A program that uses CUDA alone has not asked dlashim for its opinion. */
         if (dlf_host())
             note_leaks();

@@ -5,3 +5,5 @@
 _Noreturn void dla_stop_program(void);
 /* The counts have started again from zero. */
 void dla_reset_summary(void);
+/* Warns if a task of this process's has failed, and the program has not asked. */
+void dla_report_unasked_errors(const char *when);

@@ -1,6 +1,7 @@
 #include "totals.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "base/json.h"
@@ -71,8 +72,10 @@ replace_file(const char *pattern, const char *text)
         return errno;
     dls_file_take_turn(file);
 
-    bool written = dls_file_empty(file) && fprintf(file, "%s\n", text) > 0;
-    int error = written ? 0 : errno;
+    int error = dls_file_cut(file, 0) ? dls_file_write(file, text, strlen(text)) : errno;
+
+    if (!error)
+        error = dls_file_write(file, "\n", 1);
 
     return fclose(file) == 0 ? error : errno;
 }

@@ -44,5 +44,28 @@ struct dla_run_file {
     struct dla_totals totals;
 };
 
+/* The problems of a run, in the order in which they first came. They are borrowed. */
+struct dla_problems {
+    const struct dls_problem *list[DLS_LEDGER_SLOTS];
+    size_t count;
+    bool cut_short; /* a process died while it was adding one */
+};
+
+/* ---- run_file.c ---- */
+
+/* Adds to `problems`, which starts as zeros. */
+void dla_list_problems(const struct dls_ledger *ledger, struct dla_problems *problems);
+/* A run hides nothing from one that it is inside. This leaves the totals to dla_add_totals(). */
+void dla_pass_outwards(const struct dlf_run *run, const struct dla_problems *problems,
+                       struct dlf_run *outer);
+void dla_add_totals(struct dla_totals *to, const struct dla_totals *from);
+
+/* What is said of a process that had a task's error, and ended without its exit handlers. */
+#define DLA_UNASKED_IN_RUN                                                                         \
+    "a task failed, and its process ended by _exit, exec or a signal without asking; call "        \
+    "cudlaGetLastError after each wait"
+
+/* ---- totals.c ---- */
+
 /* Any %p in the name stands for this process's number. Returns 0 or an errno value. */
 int dla_write_summary(const char *pattern, const struct dla_totals *totals);

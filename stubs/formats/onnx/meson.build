@@ -3,8 +3,11 @@ onnx_dep = declare_dependency(
     dependencies: loadable_dep,
 )
 
+onnx_graph_sources = files('graph.c', 'protobuf.c')
+
 onnx_module = shared_library(
     'dlashim-onnx',
+    onnx_graph_sources,
     'module.c',
     'runtime.c',
     platform / 'host.c',
@@ -37,6 +40,6 @@ summary('ONNX Runtime', has_onnxruntime ? 'copied from .cache/' : 'looked for at
 
 # For programs that call ONNX Runtime themselves.
 onnxruntime_dep = declare_dependency(
-    sources: files('runtime.c'),
+    sources: files('runtime.c', platform / 'host.c'),
     dependencies: loadable_dep,
 )

@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "formats/abridge.h"
 #include "formats/identify.h"
+#include "graph.h"
 #include "layout/geometry.h"
 #include "runtime.h"
 
@@ -191,7 +192,7 @@ prepare_session(struct model *model, const struct onnx_request *request)
         return false;
     }
     return CALL(model, CreateEnv, ORT_FATAL_ONLY, "dlashim", &model->environment) &&
-           CALL(model, DisableTelemetryEvents, model->environment) &&
+           (model->ort.may_report || CALL(model, DisableTelemetryEvents, model->environment)) &&
            CALL(model, GetAllocatorWithDefaultOptions, &model->allocator) &&
            CALL(model, CreateCpuMemoryInfo, ORT_DEVICE_ALLOCATOR, ORT_DEFAULT_MEMORY,
                 &model->memory) &&
@@ -253,6 +254,59 @@ explain_failure(const struct model *model, const char *path, char reason[DLS_REA
     free(bytes);
 }
 
+static bool
+is_8_bit(const struct onnx_tensor *tensor)
+{
+    return tensor->type == ONNX_INT8 || tensor->type == ONNX_UINT8;
+}
+
+static bool
+needs_graph(const struct model *model)
+{
+    for (size_t i = 0; i < tensor_count(model); i++)
+        if (is_8_bit(&model->tensors[i]))
+            return true;
+    return model->ort.truncates_halves;
+}
+
+static bool
+use_graph(struct model *model, const struct onnx_graph *graph, const char *path,
+          char reason[DLS_REASON_MAX])
+{
+    if (model->ort.truncates_halves && onnx_graph_quantises_halves(graph))
+        return dls_because(reason,
+                           "%s has a QuantizeLinear node on FP16 values, which ONNX Runtime %s "
+                           "truncates instead of rounding; use release 1.%d or later, from `pip "
+                           "install --upgrade onnxruntime` or named with --onnxruntime",
+                           ABRIDGED_PATH(path), model->ort.version, ORT_FIRST_TO_ROUND_HALVES);
+    for (size_t i = 0; i < tensor_count(model); i++) {
+        struct onnx_tensor *tensor = &model->tensors[i];
+
+        if (is_8_bit(tensor))
+            tensor->step = onnx_graph_step(graph, tensor->name, i < model->base.input_count);
+    }
+    return true;
+}
+
+/* Finds the steps of the 8-bit tensors, and refuses a model that this ONNX Runtime gets wrong. */
+static bool
+read_quantisation(struct model *model, const char *path, char reason[DLS_REASON_MAX])
+{
+    size_t size;
+    void *bytes = dls_read_file(path, MAX_MODEL_SIZE, &size, reason);
+
+    if (!bytes)
+        return false;
+
+    struct onnx_graph *graph = onnx_graph_read(bytes, size);
+    bool sound = graph ? use_graph(model, graph, path, reason)
+                       : dls_because(reason, "there is no memory to open %s", path);
+
+    onnx_graph_free(graph);
+    free(bytes);
+    return sound;
+}
+
 static struct onnx_model *
 open_model(const struct onnx_request *request, char reason[DLS_REASON_MAX])
 {
@@ -269,9 +323,10 @@ open_model(const struct onnx_request *request, char reason[DLS_REASON_MAX])
     }
     model->base.module = dlashim_onnx_module();
     model->ort = ort;
-    if (prepare_session(model, request) && ensure_session(model) && describe_model(model))
+    if (!prepare_session(model, request) || !ensure_session(model) || !describe_model(model))
+        explain_failure(model, request->path, reason);
+    else if (!needs_graph(model) || read_quantisation(model, request->path, reason))
         return &model->base;
-    explain_failure(model, request->path, reason);
     close_model(&model->base);
     return NULL;
 }

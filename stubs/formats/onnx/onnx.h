@@ -7,6 +7,9 @@
 #include "base/platform.h"
 #include "layout/match.h"
 
+/* ONNX Runtime reports to its maker as soon as it starts, unless this is set to 1. */
+#define ONNX_NO_TELEMETRY_VARIABLE "ORT_DISABLE_TELEMETRY"
+
 #define ONNX_MAX_RANK 8
 #define ONNX_SYMBOLIC DLS_OPEN_DIM
 
@@ -27,6 +30,7 @@ struct onnx_tensor {
     const char *name; /* the model owns it */
     int type;
     struct onnx_shape shape;
+    float step; /* of an 8-bit tensor: see onnx_graph_step() */
 };
 
 struct onnx_model {

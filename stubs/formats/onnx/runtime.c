@@ -1,9 +1,13 @@
 /* Finds ONNX Runtime. */
 #include "runtime.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/search.h"
 #include "base/text.h"
 #include "formats/abridge.h"
+#include "onnx.h"
 
 struct api_base {
     const dls_function *(*GetApi)(uint32_t version);
@@ -23,6 +27,8 @@ accept_runtime(struct dls_search *search, void *library, const char **reason)
         return DLASHIM_FATE_UNUSABLE;
     }
     runtime->version = get_base()->GetVersionString();
+    runtime->truncates_halves = strncmp(runtime->version, "1.", 2) == 0 &&
+                                strtol(runtime->version + 2, NULL, 10) < ORT_FIRST_TO_ROUND_HALVES;
 #define X(slot, result, name, parameters) runtime->name = (result(*) parameters)table[slot];
     ORT_FUNCTIONS(X)
 #undef X
@@ -87,7 +93,12 @@ runtime_load(struct runtime *runtime, const char *path, char reason[DLS_REASON_M
 {
     struct dls_search search;
     char why[DLS_REASON_MAX];
+    const char *choice = dls_getenv(ONNX_NO_TELEMETRY_VARIABLE);
 
+    /* Its API can switch the telemetry off too, but only after the first event has been sent. */
+    if (!choice && !runtime_set_variable(ONNX_NO_TELEMETRY_VARIABLE, "1"))
+        return dls_because(reason, "there is no memory to load ONNX Runtime; free some");
+    runtime->may_report = choice && strcmp(choice, "0") == 0;
     dls_search_init(&search, DLS_ONNXRUNTIME_NAME, accept_runtime, runtime);
 
     bool found = path ? dls_search_file(&search, path, "onnxruntime=") : search_everywhere(&search);

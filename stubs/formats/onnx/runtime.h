@@ -7,6 +7,8 @@
 #include "base/platform.h"
 
 #define ORT_OLDEST_API 11 /* that of release 1.11 */
+/* Before release 1.30, QuantizeLinear truncates FP16 values, which ONNX says to round. */
+#define ORT_FIRST_TO_ROUND_HALVES 30
 
 /* Values of its enumerations, which we pass as ints. */
 #define ORT_FATAL_ONLY 4
@@ -81,7 +83,9 @@ struct OrtTypeInfo;
 struct OrtValue;
 
 struct runtime {
-    const char *version; /* such as "1.24.2"; the library owns it */
+    const char *version; /* such as "1.32.0"; the library owns it */
+    bool truncates_halves;
+    bool may_report; /* the user has chosen to leave its telemetry on */
 #define X(slot, result, name, parameters) result(*name) parameters;
     ORT_FUNCTIONS(X)
 #undef X
@@ -94,5 +98,7 @@ bool runtime_load(struct runtime *runtime, const char *path, char reason[DLS_REA
 
 /* Spells a path as ONNX Runtime takes it. Returns false if it cannot. */
 bool runtime_path(const char *path, ort_path_char native[DLS_PATH_MAX]);
+/* Sets a variable of the environment where ONNX Runtime will find it. */
+bool runtime_set_variable(const char *name, const char *value);
 /* Whether the process runs under ThreadSanitizer. */
 bool runtime_is_under_tsan(void);

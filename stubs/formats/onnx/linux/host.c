@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 #include "formats/onnx/runtime.h"
@@ -7,6 +8,12 @@ bool
 runtime_path(const char *path, ort_path_char native[DLS_PATH_MAX])
 {
     return dls_format(native, DLS_PATH_MAX, "%s", path);
+}
+
+bool
+runtime_set_variable(const char *name, const char *value)
+{
+    return setenv(name, value, true) == 0;
 }
 
 bool
