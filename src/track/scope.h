@@ -28,6 +28,9 @@ struct dls_scope {
     int capture_mode; /* the thread's own, to go back to */
 };
 
+/* Each caller's needs are constants, so inlining leaves only the steps that it asks for. */
+#define DLS_SCOPE_INLINE static inline __attribute__((always_inline))
+
 /* Makes `context` current, and returns whether that took a push. The caller's calls are hidden. */
 static inline bool
 dls_context_push(struct CUctx_st *context)
@@ -40,7 +43,7 @@ dls_context_push(struct CUctx_st *context)
 }
 
 /* `context` is made current, unless it is NULL. `needs` is a set of dls_needs. */
-static inline struct dls_scope
+DLS_SCOPE_INLINE struct dls_scope
 dls_scope_enter(struct CUctx_st *context, unsigned needs)
 {
     const struct dls_backend *backend = dls_loaded_backend;
@@ -57,7 +60,7 @@ dls_scope_enter(struct CUctx_st *context, unsigned needs)
     return scope;
 }
 
-static inline void
+DLS_SCOPE_INLINE void
 dls_scope_leave(struct dls_scope *scope)
 {
     const struct dls_backend *backend = dls_loaded_backend;

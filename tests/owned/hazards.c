@@ -156,7 +156,7 @@ TEST(a_timeout_holds_while_another_threads_submission_blocks_in_the_driver)
     assert_int_equal(dlashim_job_wait(job, 2000), DLASHIM_PENDING);
     may_go_on = true;
     test_thread_join(thread);
-    proxy_before = NULL;
+    proxy_before = (proxy_fn)0;
     assert_ok(status);
     assert_ok(dlashim_fake_step(0, 1));
     finish(job);
@@ -205,7 +205,7 @@ TEST(every_call_reaches_cudla_in_the_devices_context)
     assert_ok(dlashim_device_new(0, CUDLA_CUDA_DLA, &scene.device));
     proxy_before = look_for_context;
     test_thread_join(test_thread_start(live_on_another_thread, &worked));
-    proxy_before = NULL;
+    proxy_before = (proxy_fn)0;
     assert_true(worked);
     assert_int_equal(calls_without_context, 0);
 }

@@ -4,7 +4,7 @@
  * constructors, and atexit() for the DLL's own unloading. scripts/test-windows links it in.
  */
 #define WIN32_LEAN_AND_MEAN
-#include <stdlib.h>
+#include <stddef.h>
 #include <windows.h>
 
 typedef void (*handler)(void);
@@ -26,6 +26,8 @@ int _fltused;
 
 static handler at_unload[8];
 static size_t unload_count;
+
+int atexit(handler function);
 
 int
 atexit(handler function)
