@@ -47,6 +47,8 @@ options_dep = declare_dependency(
 
 # These list their sources. The libraries are made here, so that they share a folder in a build tree.
 subdir('core')
+subdir('races')
+subdir('cpu')
 subdir('nvsci')
 subdir('outputs')
 subdir('dla')

@@ -10,7 +10,6 @@
 #include <assert.h>
 #include <string.h>
 
-#include "races/races.h"
 #include "run.h"
 
 /* Clang cannot export from a DLL what it has already seen called. */
@@ -20,7 +19,7 @@ DLS_EXPORT void dlf_resume(struct dlf_pause pause);
 static dls_mutex lock = DLS_MUTEX_INIT;
 static dls_cond *to_wake[8];
 static size_t wake_count;
-static bool started, forked_while_busy, forked_without_memory;
+static bool started, forked_while_busy;
 
 DLS_EXPORT struct dlf_thread *
 dlf_thread(void)
@@ -131,13 +130,13 @@ static void
 before_fork(void)
 {
     dls_mutex_lock(&lock);
-    dlf_races_before_fork();
+    DLF_TELL(before_fork, ());
 }
 
 static void
 in_parent(void)
 {
-    dlf_races_in_parent();
+    DLF_TELL(in_parent, ());
     dls_mutex_unlock(&lock);
 }
 
@@ -145,7 +144,7 @@ static void
 in_child(void)
 {
     forked_while_busy |= dlf_busy_queues()->first != NULL;
-    forked_without_memory |= !dlf_races_in_child();
+    DLF_TELL(in_child, ());
     dlf_workers_after_fork();
     dlf_objects_after_fork();
     dlf_state()->used = false;
@@ -183,7 +182,7 @@ admit(const char *call, enum dlf_api api)
         return dlf_refuse(after_fork[api], MSG_FORKED,
                           "this process was forked while work was pending, and that work stayed "
                           "with its parent; wait before forking, or exec in the child");
-    if (forked_without_memory)
+    if (dlf_state()->lost_buffers)
         return dlf_refuse(after_fork[api], MSG_FORKED,
                           "this process was forked with no memory or descriptor to spare for a "
                           "copy of the fakes' buffers; free some, or exec in the child");
@@ -222,7 +221,7 @@ dlf_begin(const char *call, enum dlf_api api)
     thread->is_api_call = api != DLF_CONTROL;
     if (!thread->is_api_call)
         return 0;
-    dlf_races_enter();
+    DLF_TELL(call_begins, ());
     return admit(call, api);
 }
 
@@ -249,7 +248,7 @@ dlf_end(const int *scope)
     if (thread->depth == 1) {
         dlf_prepare_work();
         if (thread->is_api_call && !thread->internal)
-            dlf_races_leave();
+            DLF_TELL(call_ends, ());
         thread->is_api_call = false;
     }
     /* In a build with -fexceptions, a thread that has left after a cancellation comes here too. */

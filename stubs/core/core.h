@@ -15,6 +15,14 @@
 #include "object.h"
 #include "options.h"
 
+/* Folds `word` into a hash. */
+static inline uint64_t
+dlf_mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 29;
+}
+
 /* ---- call.c: entering and leaving the fakes ---- */
 
 enum dlf_api {
@@ -143,6 +151,7 @@ struct dlf_state {
     char complaint[DLS_REASON_MAX]; /* about DLASHIM_FAKE; empty if that is sound */
     uint64_t epoch;                 /* counts resets */
     bool used;                      /* by this process, and not only by the one that forked it */
+    bool lost_buffers;              /* it was forked, and could not be given a copy of them */
     bool exiting;
 };
 

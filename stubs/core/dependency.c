@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "races/races.h"
-
 struct link {
     struct dlf_work work;
     struct dlf_point point;
@@ -30,9 +28,6 @@ push_link(struct dlf_queue *queue, struct dlf_point point, bool signals)
 DLS_EXPORT bool
 dlf_push_wait(struct dlf_queue *queue, struct dlf_point point)
 {
-    /* A point that has been reached still orders the work, which matters to the race checks. */
-    if (dlf_reached(point) && dlf_order_is_learnt(point))
-        return true;
     return push_link(queue, point, false);
 }
 

@@ -1,7 +1,7 @@
 /* What the files of the core share, and the other fakes do not see. */
 #pragma once
 
-#include "scheduler.h"
+#include "observer.h"
 
 struct dlf_message;
 
@@ -95,11 +95,5 @@ struct dlf_timeline_name {
 
 struct dlf_timeline_name dlf_name_timeline(const struct dlf_timeline *timeline);
 void dlf_write_timeline_name(char *text, size_t size, struct dlf_timeline_name name);
-/* Notes who has just advanced the timeline: `by`, or this thread if that is NULL. */
-void dlf_trace_advance(struct dlf_timeline *timeline, const struct dlf_work *by);
-void dlf_trace_begun(struct dlf_work *work);
-void dlf_trace_ended(struct dlf_work *work);
-/* This thread has waited for `point` from `since` until now. */
-void dlf_trace_wait(struct dlf_point point, uint64_t since);
 /* Marks a race on the queue's track, with the line of the other side. */
 void dlf_trace_race(struct dlf_timeline_name queue, const char *other_line);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "races/races.h"
 
 /* Clang cannot export from a DLL what it has already seen called. */
 DLS_EXPORT void dlf_unref(void *pointer);
@@ -175,12 +174,9 @@ dlf_unref(void *pointer)
 
     if (!object || --object->refs)
         return;
-    if (object->ledger)
-        dlf_ledger_free(object->ledger);
-    object->ledger = NULL;
+    DLF_TELL(is_destroyed, (object));
     if (object->destroy)
         object->destroy(object);
-    free(object->spots);
     free(object);
 }
 

@@ -40,11 +40,11 @@ struct dlf_object {
     unsigned refs;
     unsigned uses; /* by tasks that have not ended */
     enum dlf_kind kind;
-    unsigned forks;                /* that lay behind the process which made it */
-    bool counted;                  /* as live: the program made it, and has not closed it */
-    void (*destroy)(void *object); /* releases what it holds; may be NULL */
-    struct dlf_ledger *ledger;     /* owned; what the race checks remember of it, or NULL */
-    struct dlf_spot *spots;        /* owned; where a timeline advanced in the trace, or NULL */
+    unsigned forks;                     /* that lay behind the process which made it */
+    bool counted;                       /* as live: the program made it, and has not closed it */
+    void (*destroy)(void *object);      /* releases what it holds; may be NULL */
+    struct dlf_access_history *history; /* owned; what the race checks remember of it, or NULL */
+    struct dlf_spot *spots;             /* owned; where a timeline advanced in the trace, or NULL */
 };
 
 /* Zeroed, with one reference, which is the handle's if it has one. NULL if out of memory. */

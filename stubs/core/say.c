@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "races/races.h"
 #include "report/policy.h"
 #include "report/show.h"
+#include "site.h"
 
 struct dlf_message {
     struct dlf_message *next;

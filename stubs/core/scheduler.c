@@ -10,8 +10,6 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "races/races.h"
-
 /* Clang cannot export from a DLL what it has already seen called. */
 DLS_EXPORT void dlf_update(void);
 
@@ -106,7 +104,7 @@ advance(struct dlf_timeline *timeline, const struct dlf_work *by)
     timeline->value++;
     if (timeline->timestamps)
         timeline->timestamps[timeline->value % DLF_TIMESTAMPS] = dls_now() / 1000;
-    dlf_trace_advance(timeline, by);
+    DLF_TELL(advanced, (timeline, by));
     while ((waiter = dlf_spans_take(&timeline->waiters, timeline->value))) {
         struct dlf_queue *queue = DLF_OWNER(waiter, struct dlf_queue, waiting);
 
@@ -136,8 +134,7 @@ finish(struct dlf_work *work)
     if (work->resource && work->resource->holder == work)
         work->resource->holder = NULL;
     call_next_in_line(work->resource);
-    dlf_trace_ended(work);
-    dlf_order_ends(work);
+    DLF_TELL(ends, (work));
     queue->head = work->next;
     if (queue->head) {
         make_movable(queue); /* After the one in line, so that handles take turns on an engine. */
@@ -154,7 +151,7 @@ finish(struct dlf_work *work)
         dlf_unref(work->waits[i].timeline);
     for (size_t i = 0; i < work->signal_count; i++)
         dlf_unref(work->signals[i].timeline);
-    dlf_order_free(work);
+    DLF_TELL(is_freed, (work));
     dlf_unref(queue);
     free(work);
     sched.finished++;
@@ -190,8 +187,7 @@ show_begun(struct dlf_work *work)
 static void
 begin(struct dlf_work *work)
 {
-    dlf_trace_begun(work);
-    dlf_order_begins(work);
+    DLF_TELL(begins, (work));
     if (work->type->begin)
         work->type->begin(work);
     if (!work->type->prepare) {
@@ -307,7 +303,7 @@ dlf_run_work(struct dlf_work *work)
     work->state = DLF_RUNNING;
     sched.active += !work->runs_on_caller;
     sched.host_functions += work->type->is_program;
-    dlf_order_runs(work);
+    DLF_TELL(runs, (work));
 
     struct dlf_pause pause = dlf_pause();
 
@@ -315,7 +311,7 @@ dlf_run_work(struct dlf_work *work)
     dlf_resume(pause);
     if (work->type->report)
         report_on(work);
-    dlf_order_has_run(work);
+    DLF_TELL(has_run, (work));
     if (dlf_has_messages())
         dlf_resume(dlf_pause());
     sched.active--;
@@ -360,7 +356,7 @@ dlf_update(void)
 DLS_EXPORT void
 dlf_signal(struct dlf_timeline *timeline)
 {
-    dlf_order_signalled(timeline);
+    DLF_TELL(signals, (timeline));
     advance(timeline, NULL);
     dlf_update();
 }
@@ -382,7 +378,7 @@ dlf_push(struct dlf_queue *queue, struct dlf_work *work)
     }
     queue->tail = work;
     sched.progress++;
-    dlf_order_pushed(work);
+    DLF_TELL(pushed, (work));
     dlf_dependencies_pushed(work);
     dlf_update();
 }

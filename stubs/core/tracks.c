@@ -104,8 +104,8 @@ add_arrow(struct dlf_point point, struct dlf_spot to)
     }
 }
 
-void
-dlf_trace_advance(struct dlf_timeline *timeline, const struct dlf_work *by)
+static void
+note_advance(struct dlf_timeline *timeline, const struct dlf_work *by)
 {
     if (!dlf_is_tracing())
         return;
@@ -125,15 +125,15 @@ dlf_trace_advance(struct dlf_timeline *timeline, const struct dlf_work *by)
         timeline->object.spots[timeline->value % RECENT_VALUES] = spot;
 }
 
-void
-dlf_trace_begun(struct dlf_work *work)
+static void
+draw_waits(struct dlf_work *work)
 {
     for (size_t i = 0; work->since && i < work->wait_count; i++)
         add_arrow(work->waits[i], (struct dlf_spot){track_of(work->queue), dls_now()});
 }
 
-void
-dlf_trace_ended(struct dlf_work *work)
+static void
+draw_work(struct dlf_work *work)
 {
     char name[64];
 
@@ -146,8 +146,8 @@ dlf_trace_ended(struct dlf_work *work)
     add_slice((struct dlf_spot){track_of(work->queue), work->since}, "work", name);
 }
 
-void
-dlf_trace_wait(struct dlf_point point, uint64_t since)
+static void
+draw_threads_wait(struct dlf_point point, uint64_t since)
 {
     if (!since || dlf_thread()->observing)
         return;
@@ -169,4 +169,24 @@ dlf_trace_race(struct dlf_timeline_name queue, const char *other_line)
     dls_json_string(&event, "with", other_line);
     dls_json_close(&event, '}');
     dlf_trace(&event);
+}
+
+static void
+forget_spots(struct dlf_object *object)
+{
+    free(object->spots);
+}
+
+static __attribute__((constructor)) void
+observe(void)
+{
+    static struct dlf_observer timeline = {
+        .begins = draw_waits,
+        .ends = draw_work,
+        .advanced = note_advance,
+        .waited = draw_threads_wait,
+        .is_destroyed = forget_spots,
+    };
+
+    dlf_observe(&timeline);
 }

@@ -1,8 +1,6 @@
 /* The program's waits, and the fakes' own. */
 #include "internal.h"
 
-#include "races/races.h"
-
 #define MILLISECOND UINT64_C(1000000)
 #define LONGEST_GLANCE (20 * MILLISECOND) /* between an endless wait's looks at its patience */
 #define SHORTEST_TASK_US 1000             /* No real task ends within a shorter wait. */
@@ -175,10 +173,8 @@ dlf_wait(struct dlf_point point, int64_t timeout_us)
     dlf_hold(&hold, point.timeline);
     if (!dlf_reached(point))
         outcome = wait_for(point, timeout_us);
-    if (outcome == DLF_REACHED) {
-        dlf_trace_wait(point, since);
-        dlf_learn(point);
-    }
+    if (outcome == DLF_REACHED)
+        DLF_TELL(waited, (point, since));
     /* The owned API makes a timed wait of polls, between which its clock must stand still too. */
     if (!dlf_thread()->internal)
         dlf_note_poll(point);
@@ -236,10 +232,8 @@ dlf_wait_unless_blocked(struct dlf_point point)
 
     bool reached = dlf_reached(point);
 
-    if (reached) {
-        dlf_trace_wait(point, since);
-        dlf_learn(point);
-    }
+    if (reached)
+        DLF_TELL(waited, (point, since));
     dlf_undo_now(&hold);
     return reached;
 }
@@ -277,5 +271,5 @@ dlf_abandon_work(void)
     /* A host function may never return, so this wait has a limit. */
     while (dlf_busy_queues()->first && dls_now() < deadline)
         dlf_doze();
-    dlf_learn_everything();
+    DLF_TELL(abandoned, ());
 }

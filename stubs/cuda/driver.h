@@ -9,11 +9,11 @@
 #include <cuda.h>
 
 #include "base/map.h"
-#include "core/races/races.h"
-#include "core/registry.h"
 #include "list.h"
 #include "other_abis.h"
 #include "private.h"
+#include "races/races.h"
+#include "races/registry.h"
 
 #define LIMIT_COUNT (CU_LIMIT_PERSISTING_L2_CACHE_SIZE + 1)
 

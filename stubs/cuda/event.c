@@ -122,7 +122,7 @@ queue_record(struct event *event, struct stream *stream)
 static int
 queue_wait(const struct event *event, struct stream *stream)
 {
-    if (dlf_push_wait(&stream->queue, event->point))
+    if (dlf_order_after(&stream->queue, event->point))
         return 0;
     return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
 }

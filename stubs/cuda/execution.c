@@ -132,7 +132,7 @@ find(void *data, uint64_t address, struct kernels_allocation *allocation)
     const struct dlf_range *range = range_nearest(address);
     struct dlf_block *block = range ? range->block : NULL;
 
-    /* A footprint counts from the start of the block in whose ledger it goes. */
+    /* A footprint counts from the start of the block in whose history it goes. */
     if (block && block->whole)
         block = block->whole;
 

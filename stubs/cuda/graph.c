@@ -243,7 +243,7 @@ check_steps(const struct graph *graph, struct context *context)
 static int
 follow(struct stream *lane, struct dlf_point point)
 {
-    return dlf_push_wait(&lane->queue, point) ? 0 : dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+    return dlf_order_after(&lane->queue, point) ? 0 : dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
 }
 
 /* Every lane but the first begins with a wait, so each follows what came before the launch. */

@@ -238,7 +238,7 @@ cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *semaphores,
 
     for (unsigned i = 0; on && i < count; i++) {
         nvsci_read_fence(params[i].params.nvSciSync.fence, &point, CUDA_ERROR_INVALID_VALUE);
-        if (!dlf_push_wait(&on->queue, point))
+        if (!dlf_order_after(&on->queue, point))
             return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
     }
     return status;

@@ -20,7 +20,7 @@
 static int
 follow(struct stream *stream, struct stream *earlier)
 {
-    if (dlf_push_wait(&stream->queue, dlf_tail(&earlier->queue)))
+    if (dlf_order_after(&stream->queue, dlf_tail(&earlier->queue)))
         return 0;
     return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
 }

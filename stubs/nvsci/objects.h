@@ -1,9 +1,9 @@
 /* NvSci's objects as the fake DLA and the fake CUDA driver see them. The caller holds the lock. */
 #pragma once
 
-#include "core/races/races.h"
-#include "core/registry.h"
 #include "list.h"
+#include "races/races.h"
+#include "races/registry.h"
 
 /* The UUID of the fake's one GPU: 16 bytes with the terminator. */
 #define NVSCI_GPU_UUID "dlashim-fake-00"

@@ -4,9 +4,9 @@
 
 #include <cuda.h>
 
-#include "core/races/races.h"
-#include "core/registry.h"
 #include "cuda/channel.h"
+#include "races/races.h"
+#include "races/registry.h"
 
 const struct dlf_channel *dlafake_cuda_channel(void);
 

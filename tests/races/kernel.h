@@ -1,7 +1,7 @@
 /* Work that shows its bytes only once it has run, as a kernel does, with no need for any PTX. */
 #pragma once
 
-#include "core/races/races.h"
+#include "races/races.h"
 #include "scene.h"
 
 /* A kernel touches whole grains of its buffer: those that have a bit in `grains`. */

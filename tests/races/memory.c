@@ -1,5 +1,5 @@
 /* Device memory, overruns, stale pointers, and inputs that nothing wrote. */
-#include "core/races/races.h"
+#include "races/races.h"
 #include "scene.h"
 
 TEST(the_cpu_touches_device_memory_and_the_access_goes_through)

@@ -2,7 +2,7 @@
 
 #include <cuda.h>
 
-#include "core/races/races.h"
+#include "races/races.h"
 
 static NvSciBufModule buf_module;
 static NvSciSyncModule sync_module;

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "core/races/races.h"
+#include "races/races.h"
 
 #define DLA_ENGINES 2
 

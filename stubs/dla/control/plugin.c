@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "cpu/cpu.h"
 #include "engines.h"
 #include "summary.h"
 #include "totals.h"
@@ -68,7 +69,7 @@ dlf_test_look(bool for_the_last_time)
 {
     DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
 
-    dlf_races_look_back();
+    dlf_cpu_look_back();
     if (!for_the_last_time)
         return;
     dla_report_unasked_errors("at the test's end");

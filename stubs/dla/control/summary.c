@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cpu/cpu.h"
 #include "engines.h"
 #include "totals.h"
 
@@ -201,7 +202,7 @@ end_process(void)
         return;
     dlf_state()->exiting = true;
     if (dlf_state()->used) {
-        dlf_races_at_exit();
+        dlf_cpu_look_back();
         tell_unasked_errors(0);
         dla_report_unasked_errors("at exit");
         /* A program that uses CUDA alone has not asked dlashim for its opinion. */
@@ -227,7 +228,7 @@ flush_and_stop(void)
 void
 dla_stop_program(void)
 {
-    dlf_races_at_exit();
+    dlf_cpu_look_back();
     /* The program may have been about to ask of a recent error, but not of one long past. */
     if (dla_engines()->stale_errors)
         report_unasked_error("when stopped");

@@ -1,0 +1,199 @@
+/*
+ * Source lines, from elfutils' libdw. It is loaded for the first report, so a clean run does not
+ * touch it, and neither building nor running needs it. We declare the little that we use.
+ */
+#include "core/stack.h"
+
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define LOADING_SECONDS 2
+
+/* From the DWARF standard. */
+enum {
+    TAG_INLINED_CALL = 0x1d,
+    TAG_FUNCTION = 0x2e,
+    AT_CALL_FILE = 0x58,
+    AT_CALL_LINE = 0x59
+};
+
+/* Only libdw looks inside these, but its caller gives them room. */
+struct entry {
+    void *opaque[4];
+};
+
+struct attribute {
+    unsigned opaque_codes[2];
+    void *opaque[2];
+};
+
+struct callbacks {
+    dls_function find_elf, find_debuginfo, section_address;
+    char **debuginfo_path;
+};
+
+#define LIBDW_FUNCTIONS(X)                                                                         \
+    X(void *, dwfl_begin, (const struct callbacks *))                                              \
+    X(void *, dwfl_report_elf, (void *, const char *, const char *, int, uint64_t, bool))          \
+    X(int, dwfl_report_end, (void *, dls_function, void *))                                        \
+    X(void, dwfl_end, (void *))                                                                    \
+    X(void, dwfl_build_id_find_debuginfo, (void))                                                  \
+    X(const char *, dwfl_module_addrname, (void *, uint64_t))                                      \
+    X(struct entry *, dwfl_module_nextcu, (void *, struct entry *, uint64_t *))                    \
+    X(int, dwarf_haspc, (struct entry *, uint64_t))                                                \
+    X(void *, dwarf_getsrc_die, (struct entry *, uint64_t))                                        \
+    X(const char *, dwarf_linesrc, (void *, uint64_t *, uint64_t *))                               \
+    X(int, dwarf_lineno, (void *, int *))                                                          \
+    X(int, dwarf_getscopes, (struct entry *, uint64_t, struct entry **))                           \
+    X(int, dwarf_getscopes_die, (struct entry *, struct entry **))                                 \
+    X(int, dwarf_tag, (struct entry *))                                                            \
+    X(const char *, dwarf_diename, (struct entry *))                                               \
+    X(struct attribute *, dwarf_attr, (struct entry *, unsigned, struct attribute *))              \
+    X(int, dwarf_formudata, (struct attribute *, uint64_t *))                                      \
+    X(int, dwarf_getsrcfiles, (struct entry *, void **, size_t *))                                 \
+    X(const char *, dwarf_filesrc, (void *, size_t, uint64_t *, uint64_t *))
+
+static struct {
+#define X(result, name, parameters) result(*name) parameters;
+    LIBDW_FUNCTIONS(X)
+#undef X
+} libdw;
+
+static atomic_bool loaded;
+
+static void *
+load(void *unused)
+{
+    void *library = dlopen("libdw.so.1", RTLD_NOW | RTLD_LOCAL);
+    bool complete = library;
+
+#define X(result, name, parameters)                                                                \
+    libdw.name = library ? (result(*) parameters)(uintptr_t)dlsym(library, #name) : NULL;          \
+    complete &= libdw.name != NULL;
+    LIBDW_FUNCTIONS(X)
+#undef X
+    loaded = complete;
+    return unused;
+}
+
+/*
+ * The caller holds the fakes' lock, and a library's constructor may be waiting for that while it
+ * holds the loader's. So another thread does the loading, and is not waited for without end.
+ */
+static bool
+is_loaded(void)
+{
+    static bool tried;
+    struct timespec deadline;
+    sigset_t all, previous;
+    pthread_t loader;
+
+    if (tried)
+        return loaded;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    tried = pthread_create(&loader, NULL, load, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += LOADING_SECONDS;
+    if (tried && pthread_timedjoin_np(loader, NULL, &deadline) != 0)
+        pthread_detach(loader);
+    return loaded;
+}
+
+/* Clang writes no index of addresses, so libdw's own search would find nothing. */
+static struct entry *
+find_unit(void *module, uint64_t *address)
+{
+    struct entry *unit = NULL;
+    uint64_t bias;
+
+    while ((unit = libdw.dwfl_module_nextcu(module, unit, &bias))) {
+        if (libdw.dwarf_haspc(unit, *address - bias) > 0) {
+            *address -= bias;
+            return unit;
+        }
+    }
+    return NULL;
+}
+
+/* The scopes round an address, the innermost first, with each inlined call. The caller frees them.
+ */
+static int
+find_scopes(struct entry *unit, uint64_t address, struct entry **scopes)
+{
+    struct entry *lexical = NULL;
+    int count = libdw.dwarf_getscopes(unit, address, &lexical);
+
+    *scopes = NULL;
+    if (count > 0)
+        count = libdw.dwarf_getscopes_die(lexical, scopes);
+    free(lexical);
+    return count;
+}
+
+static uint64_t
+number_of(struct entry *entry, unsigned name)
+{
+    struct attribute attribute;
+    uint64_t number = 0;
+
+    libdw.dwarf_formudata(libdw.dwarf_attr(entry, name, &attribute), &number);
+    return number;
+}
+
+static void
+describe(void *module, uint64_t address, size_t index, dlf_line_fn visit, void *data)
+{
+    const char *function = libdw.dwfl_module_addrname(module, address);
+    struct entry *unit = find_unit(module, &address);
+    void *row = unit ? libdw.dwarf_getsrc_die(unit, address) : NULL;
+    void *files = NULL;
+    int line = 0;
+
+    if (!row || libdw.dwarf_lineno(row, &line) != 0 ||
+        libdw.dwarf_getsrcfiles(unit, &files, NULL) != 0) {
+        visit(data, index, function, NULL, 0);
+        return;
+    }
+
+    const char *file = libdw.dwarf_linesrc(row, NULL, NULL);
+    struct entry *scopes;
+    int count = find_scopes(unit, address, &scopes);
+
+    for (struct entry *scope = scopes; count-- > 0; scope++) {
+        if (libdw.dwarf_tag(scope) == TAG_FUNCTION) {
+            function = libdw.dwarf_diename(scope);
+            break;
+        }
+        if (libdw.dwarf_tag(scope) == TAG_INLINED_CALL) {
+            visit(data, index, libdw.dwarf_diename(scope), file, (unsigned long)line);
+            file = libdw.dwarf_filesrc(files, number_of(scope, AT_CALL_FILE), NULL, NULL);
+            line = (int)number_of(scope, AT_CALL_LINE);
+        }
+    }
+    visit(data, index, function, file, (unsigned long)line);
+    free(scopes);
+}
+
+void
+dlf_find_lines(const char *path, const uintptr_t *offsets, size_t count, dlf_line_fn visit,
+               void *data)
+{
+    if (!is_loaded())
+        return;
+
+    /* The standard search for separate debugging information may ask a server. This one does not.
+     */
+    const struct callbacks callbacks = {.find_debuginfo = libdw.dwfl_build_id_find_debuginfo};
+    void *session = libdw.dwfl_begin(&callbacks);
+    void *module = session ? libdw.dwfl_report_elf(session, path, path, -1, 0, true) : NULL;
+
+    if (module && libdw.dwfl_report_end(session, NULL, NULL) == 0)
+        for (size_t i = 0; i < count; i++)
+            describe(module, offsets[i], i, visit, data);
+    libdw.dwfl_end(session);
+}

@@ -1,0 +1,47 @@
+/* What source lines need of the system. linux/ and windows/ each implement this. */
+#pragma once
+
+#include <string.h>
+
+#include "base/platform.h"
+
+/* ---- stack.c ---- */
+
+#define DLF_STACK_DEPTH 32
+
+/* Each address is just past an instruction, as a return address is. The innermost is first. */
+struct dlf_stack {
+    size_t depth;
+    void *addresses[DLF_STACK_DEPTH];
+};
+
+void dlf_stack_capture(struct dlf_stack *stack);
+/* In site.c. If a script has named this thread's caller, gives that and returns true. */
+bool dlf_stack_of_script(struct dlf_stack *stack);
+
+/* Drops the frames of a fault's handler, which are those inside the faulting `instruction`. */
+static inline void
+dlf_stack_start_at(struct dlf_stack *stack, uintptr_t instruction)
+{
+    for (size_t i = 0; i < stack->depth; i++) {
+        if ((uintptr_t)stack->addresses[i] == instruction) {
+            stack->depth -= i;
+            memmove(stack->addresses, stack->addresses + i, stack->depth * sizeof(void *));
+            stack->addresses[0] = (void *)(instruction + 1);
+            return;
+        }
+    }
+}
+
+/* Finds the program or library that holds `address`, and the address as that file gives it. */
+bool dlf_module_at(const void *address, char path[DLS_PATH_MAX], uintptr_t *offset);
+
+/* ---- lines.c ---- */
+
+/* `file` is NULL if the module has no lines, and `function` if it has no names. Borrowed. */
+typedef void (*dlf_line_fn)(void *data, size_t index, const char *function, const char *file,
+                            unsigned long line);
+
+/* Visits the source line of each offset, and then those of the calls that it was inlined into. */
+void dlf_find_lines(const char *path, const uintptr_t *offsets, size_t count, dlf_line_fn visit,
+                    void *data);

@@ -1,0 +1,58 @@
+/*
+ * The memory behind CUDA's allocations and NvSci's buffers, which several fakes may share. The
+ * caller holds the lock, unless a comment says otherwise.
+ */
+#pragma once
+
+#include "core/core.h"
+#include "core/list.h"
+
+#define DLF_MEMORY_TOTAL (UINT64_C(32) << 30)
+
+/* Work and imports hold a block, so a program that frees too early never corrupts the fakes. */
+struct dlf_block {
+    struct dlf_object object;
+    uint8_t *bytes; /* the program's address, which may be protected: see dlf_block_view() */
+    size_t size;
+    bool on_device; /* the CPU may not touch it */
+
+    /* Held: the block that a borrowed one lies inside, whose accesses these are too; or NULL. */
+    struct dlf_block *whole;
+
+    /* The race checks'. */
+    bool released;
+    uintptr_t to_view;     /* what takes the program's address to the fakes' */
+    struct dlf_slot *slot; /* owned; NULL unless the CPU's accesses are watched */
+    void *allocation;      /* owned; NULL if the bytes are a slot's, or the program's */
+    struct dlf_site *site; /* where it was allocated, or NULL */
+    size_t slack;          /* how many bytes after it hold a pattern, which an overrun spoils */
+    size_t lead;           /* the same before it; 0 unless it has slack too */
+    struct dlf_link with_slack;
+    struct dlf_page *pages;      /* owned; NULL until one is protected */
+    struct dlf_written *written; /* owned; NULL if all of it counts as written */
+};
+
+/* Zeroed, for the CPU or for the device. `alignment` is a power of two. NULL if out of memory. */
+struct dlf_block *dlf_block_new(uint64_t size, uint64_t alignment);
+struct dlf_block *dlf_block_new_on_device(uint64_t size, uint64_t alignment);
+/* For memory that stays the program's. NULL if out of memory. */
+struct dlf_block *dlf_block_borrow(void *bytes, size_t size);
+/* The CPU's block that holds all of these bytes, borrowed, or NULL. */
+struct dlf_block *dlf_block_around(uintptr_t address, uint64_t size);
+/* The program has freed it, so the CPU may touch it no more. Work that holds it still can. */
+void dlf_block_release(struct dlf_block *block);
+
+/* Where the fakes reach the program's `address`. `block` may be NULL. Needs no lock. */
+static inline uint8_t *
+dlf_block_view(const struct dlf_block *block, uintptr_t address)
+{
+    return (uint8_t *)(block ? address + block->to_view : address);
+}
+
+static inline bool
+dlf_block_holds(const struct dlf_block *block, uintptr_t address, uint64_t size)
+{
+    uintptr_t offset = address - (uintptr_t)block->bytes;
+
+    return offset <= block->size && size <= block->size - offset;
+}

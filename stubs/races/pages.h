@@ -1,0 +1,39 @@
+/* What buffers need of the system. linux/pages.c and windows/pages.c each implement this. */
+#pragma once
+
+#include "base/platform.h"
+
+/* One piece of memory at two addresses. */
+struct dlf_views {
+    uint8_t *outer; /* the program's, which starts out closed */
+    uint8_t *inner; /* the fakes', which is always open */
+    size_t size;
+    int copy; /* a descriptor, during a fork */
+};
+
+/* From the least protection to the most. */
+enum dlf_protection {
+    DLF_OPEN,
+    DLF_READ_ONLY,
+    DLF_CLOSED
+};
+
+size_t dlf_page_size(void);
+/* Why the CPU's accesses cannot be watched in this process, or NULL if they can. */
+const char *dlf_why_unwatchable(void);
+/* Maps `views->size` zeros, for good. */
+bool dlf_views_map(struct dlf_views *views);
+/* These three take whole pages. */
+bool dlf_pages_protect(uint8_t *outer, size_t size, enum dlf_protection protection);
+void dlf_pages_erase(uint8_t *inner, size_t size);
+/* Clears the flag of each page that the program is known never to have touched. */
+void dlf_pages_find_untouched(const uint8_t *outer, size_t count, bool *touched);
+
+/*
+ * Both views are of shared memory, which a forked child would share too. So the parent copies the
+ * memory before the fork, and afterwards the child moves its views, closed, on to the copy.
+ */
+void dlf_views_before_fork(struct dlf_views *views);
+void dlf_views_in_parent(struct dlf_views *views);
+/* Returns false if there was no memory for the copy. The views are then of zeros. */
+bool dlf_views_in_child(struct dlf_views *views);

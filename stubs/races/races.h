@@ -1,0 +1,61 @@
+/*
+ * The race checks, as the rest of the fakes see them. access.h has the calls by which work says
+ * what it touches, and internal.h explains how it is judged. The caller holds the lock.
+ */
+#pragma once
+
+#include "access.h"
+#include "core/scheduler.h"
+#include "core/site.h"
+
+/* dlf_push_wait(), but it queues nothing if the wait would neither delay nor order anything. */
+bool dlf_order_after(struct dlf_queue *queue, struct dlf_point point);
+
+/* Says, before dlf_push(), that the program must not release `object` until it has waited. */
+void dlf_declare_use(struct dlf_work *work, void *object);
+/*
+ * Reports the release of `object`, which `noun` names, if a task uses it that the program has not
+ * waited for. Returns whether to refuse the call.
+ */
+bool dlf_refuses_release(const void *object, const char *noun);
+
+/*
+ * These are for tasks that used `object` and have ended. The first says that the program knows
+ * that. The second lets the object be released though it does not. Both accept NULL.
+ */
+void dlf_learn_ended_uses(void *object);
+void dlf_excuse_ended_uses(void *object);
+
+/* The program has found, other than by dlf_wait(), that `point` has been reached. */
+void dlf_learn(struct dlf_point point);
+/* Adds to `*clock` that `work` has ended, for a later dlf_learn_clock(). */
+void dlf_note_end(struct dlf_clock **clock, const struct dlf_work *work);
+/* The program has found that all the work in `*clock` has ended. Clears it. */
+void dlf_learn_clock(struct dlf_clock **clock);
+/* Clears `*clock`, and teaches the program nothing. */
+void dlf_drop_clock(struct dlf_clock **clock);
+
+/* Counts the pages of `within` that the CPU has touched as written. It asks the system. */
+void dlf_find_cpu_writes(struct dlf_block *block, struct dlf_bytes within);
+/* Gives the first bytes within `within` that nothing has written. False if there are none. */
+bool dlf_next_unwritten(struct dlf_block *block, struct dlf_bytes within, struct dlf_bytes *run);
+/* Notes that a task's input has values that nothing wrote. `name` is its tensor's. */
+void dlf_report_unwritten(const struct dlf_work *task, const struct dlf_block *block,
+                          const char *name, const char *problem);
+/* Says once, for each `reason`, which is static, that the CPU's accesses are not watched. */
+void dlf_report_unwatched(const char *reason);
+
+/* If the program has freed the memory at `address`, gives the line that did so, borrowed. */
+const char *dlf_line_of_release(uintptr_t address);
+/* Whether it has. This looks up no line. */
+bool dlf_is_released(uintptr_t address);
+
+/* Where the program is now, for dlf_thread()->captured_at. NULL if the checks are off. */
+struct dlf_site *dlf_capture_site(void);
+/* The file and line at which the program submitted `work`, borrowed; NULL if they are unknown. */
+const char *dlf_line_of_work(const struct dlf_work *work);
+
+/* Counts all work that has been cleared as waited for, and forgets what has been reported. */
+void dlf_races_reset(void);
+/* Only forgets what has been reported. It takes the lock itself. */
+void dlf_report_afresh(void);

@@ -1,0 +1,29 @@
+/*
+ * What the race checks tell the layer that sees the CPU. The lock is held, and all is borrowed.
+ */
+#pragma once
+
+#include "access.h"
+
+struct dlf_past_access;
+
+struct dlf_watcher {
+    /* The life of a block. The program may release it long before the last work lets go of it. */
+    void (*block_made)(struct dlf_block *block);
+    void (*block_released)(struct dlf_block *block);
+    void (*block_destroyed)(struct dlf_block *block);
+    /* In a forked child, the block's memory has been mapped anew, and is all closed. */
+    void (*block_remapped)(struct dlf_block *block);
+
+    /* An access is about to be judged. It may turn out to repeat a past one. */
+    void (*access_enters)(const struct dlf_past_access *past);
+    /* From the first of these until the second, the CPU races with it. Both may come again. */
+    void (*access_begins)(struct dlf_past_access *past);
+    void (*access_ends)(struct dlf_past_access *past);
+    /* It has ended, and no kernel that ran beside it has anything left to declare. */
+    void (*access_settled)(struct dlf_past_access *past);
+    void (*access_dropped)(struct dlf_past_access *past);
+};
+
+/* A constructor sets this, before any call of the fakes. It is static. */
+extern const struct dlf_watcher *dlf_watcher;
