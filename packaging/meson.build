@@ -36,7 +36,7 @@ if with_fakes
 
     installed_dla = ['${shimdir}/libcudla.so.1']
     built_dla = [shims['cudla'].full_path()]
-    foreach library : [core_lib, nvcudla_lib] + nvsci_libs
+    foreach library : wrappers_libs + [core_lib, nvcudla_lib] + nvsci_libs
         installed_dla += '${fakedir}' / fs.name(library.full_path())
         built_dla += library.full_path()
     endforeach
@@ -50,6 +50,7 @@ if with_fakes
         'preload': is_windows ? '' : ':'.join(installed_dla + installed_cuda),
         'preload_real_cuda': is_windows ? '' : ':'.join(installed_dla),
         'preload_names': is_windows ? '' : ':'.join(preloads['stubs'] + preloads['stubs/cuda']),
+        'wrappers': is_windows ? '' : '-ldlashim-cpu ',
         'cuda': cuda_lib.name(),
         'cudart': cudart_libs[0].name(),
     }

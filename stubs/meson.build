@@ -77,6 +77,20 @@ core_lib = shared_library(
     kwargs: in_fake_dir + major_one,
 )
 
+# A sanitizer calls the wrappers before it is ready itself, so they are never built with one.
+wrappers_libs = []
+if not is_windows
+    wrappers_libs += shared_library(
+        'dlashim-cpu',
+        wrapper_sources,
+        c_args: '-fno-builtin',
+        override_options: ['optimization=2', 'b_sanitize=none'],
+        link_with: core_lib,
+        dependencies: base_dep,
+        kwargs: in_fake_dir + major_one,
+    )
+endif
+
 core_dep = declare_dependency(
     link_with: [
         static_library(
@@ -112,7 +126,7 @@ nvcudla_lib = shared_library(
 subdir('kernels')
 subdir('cuda')
 
-fake_libs = [core_lib, nvcudla_lib, nvsci_libs, cuda_lib, cudart_libs, kernels_module]
+fake_libs = [core_lib, wrappers_libs, nvcudla_lib, nvsci_libs, cuda_lib, cudart_libs, kernels_module]
 fake_control_dep = declare_dependency(
     link_with: [core_lib, nvsci_libs],
     include_directories: [public_include, fake_include],

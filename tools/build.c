@@ -11,11 +11,14 @@
 
 enum {
     CUDA_VERSION,
+    NO_INSTRUMENT,
     PRINT
 };
 
 static const struct option options[] = {
     [CUDA_VERSION] = {"cuda-version", "N", "Link CUDA 11, 12 or 13 (default: nvcc's, or else 13)"},
+    [NO_INSTRUMENT] = {"no-instrument", NULL,
+                       "Build host code as it would ship, and not for tests"},
     [PRINT] = {"print", NULL, "Print the variables that are set, as commands for a shell"},
 };
 
@@ -53,8 +56,20 @@ build(const struct arguments *arguments)
              "build needs a command; write `dlashim build -- make`, or add --print");
         return STATUS_NOT_BUILT;
     }
-    if (!build_set_environment((int)cuda_version, prints ? print_export : print_nothing))
+
+    const struct build_request request = {
+        .cuda_version = (int)cuda_version,
+        .instruments = !last_value(arguments, NO_INSTRUMENT),
+        .tell = prints ? print_export : print_nothing,
+    };
+
+    if (!build_set_environment(&request))
         return STATUS_NOT_BUILT;
+    if (request.instruments)
+        fputs("dlashim build: host code is instrumented, so it is for tests and is slower; to ship "
+              "it, "
+              "add --no-instrument\n",
+              stderr);
     if (!arguments->operands[0])
         return 0;
     fflush(stdout);
@@ -69,7 +84,8 @@ const struct command build_command = {
     .summary = "Run a project's own build so that it finds dlashim",
     .details =
         "The build finds cuDLA, NvSci and CUDA, links CUDA's runtime as a shared library, and\n"
-        "embeds PTX with line numbers. Run every step this way, in a new build folder.\n"
+        "embeds PTX with line numbers. Host code is instrumented, so that each of its accesses is\n"
+        "checked. Run every step this way, in a new build folder.\n"
         "The exit status is the command's, or 125 if dlashim fails.\n",
     .examples = "  dlashim build -- make\n"
                 "  dlashim build --cuda-version 12 -- make\n"

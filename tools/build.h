@@ -3,8 +3,11 @@
 
 #include <stdbool.h>
 
-/*
- * Sets the variables by which a build finds dlashim, and calls `tell` with the name of each.
- * `cuda_version` is 11, 12 or 13, or 0 for that of the toolkit. Reports a failure.
- */
-bool build_set_environment(int cuda_version, void (*tell)(const char *name));
+struct build_request {
+    int cuda_version; /* 11, 12 or 13, or 0 for that of the toolkit */
+    bool instruments;
+    void (*tell)(const char *name); /* is called with the name of each variable that is set */
+};
+
+/* Sets the variables by which a build finds dlashim. Reports a failure. */
+bool build_set_environment(const struct build_request *request);

@@ -52,11 +52,13 @@ if not is_windows
         endforeach
         preloads += {folder: links}
     endforeach
+    # No vendor has a library of this name, so it needs no link.
+    preloads += {'stubs': preloads['stubs'] + 'libdlashim-cpu.so.1'}
 endif
 
 # What `dlashim run` preloads from each folder, by the names that programs ask for.
 preloaded_by_run = {}
-foreach group, libraries : {'fakes': [nvcudla_lib] + nvsci_libs, 'cuda': [cuda_lib] + cudart_libs}
+foreach group, libraries : {'fakes': wrappers_libs + [nvcudla_lib] + nvsci_libs, 'cuda': [cuda_lib] + cudart_libs}
     names = ''
     foreach library : libraries
         names += fs.name(library.full_path()) + ' '

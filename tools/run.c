@@ -24,6 +24,7 @@ enum {
     ALLOW,
     EXPECT_TASKS,
     STOP_AFTER_TASKS,
+    DELAYS,
     CHECK,
     LOG,
     TRACE,
@@ -38,6 +39,9 @@ static const struct option own_options[FIRST_KEY] = {
                       "Fail unless the program and its children end at least N tasks"},
     [STOP_AFTER_TASKS] = {"stop-after-tasks", "N",
                           "End the program after N tasks; what it still holds is no leak"},
+    [DELAYS] = {"delays", NULL,
+                "Delay threads, to show those that rely on timing. It implies --strict, and the "
+                "program's own status does not count"},
     [CHECK] =
         {"check", "MODE",
          "Checks and messages\nWhat a misuse leads to: off, warn, strict or abort (default warn)"},
@@ -71,6 +75,8 @@ list_options(size_t *count)
 
     memcpy(options, own_options, sizeof(own_options));
     for (const struct dlf_option *key = dlf_option_table; key->key && at < OPTIONS_MAX; key++) {
+        if (key->is_switch)
+            continue;
         write_help(key, helps[at]);
         options[at] = (struct option){key->key, key->value, helps[at]};
         at++;
@@ -138,11 +144,15 @@ apply_option(const struct given *given, struct rules *rules)
     dlashim_check_mode mode;
     dlashim_log_level level;
 
-    rules->judged |= given->option <= STOP_AFTER_TASKS;
+    rules->judged |= given->option <= DELAYS;
     switch (given->option) {
     case STRICT:
         rules->strict = true;
         return true;
+    case DELAYS:
+        rules->strict = true;
+        rules->ignores_status = true;
+        return add_fake_option("delays", "on");
     case FAIL_ON:
         return mark_message(given, rules->fails_on);
     case ALLOW:
@@ -248,7 +258,7 @@ prepare_start(char **program, const struct system_folders *folders, const char *
 static int
 start_in_our_place(char **program, const struct system_folders *folders)
 {
-    struct system_outcome outcome = {DLF_STATUS_RUN_FAILED, 0};
+    struct system_outcome outcome = {.status = DLF_STATUS_RUN_FAILED};
     char reason[DLS_REASON_MAX];
 
     if (prepare_start(program, folders, NULL) && !system_run(program, false, &outcome, reason))
@@ -280,9 +290,19 @@ start_and_judge(char **program, const struct verdict *verdict)
     struct system_outcome outcome;
     char reason[DLS_REASON_MAX];
 
-    if (!system_run_until(program, stop, &outcome, reason))
+    if (!system_run_until(program, stop, &outcome, reason)) {
         fail(MSG_FILE_ERROR, "%s", reason);
-    else if (!verdict_give(verdict) && outcome.status == 0)
+        return outcome;
+    }
+    /* Delays trip watchdogs. But a run that someone has interrupted has not passed. */
+    if (verdict->rules->ignores_status && outcome.status != 0 && !outcome.was_interrupted) {
+        fprintf(
+            stderr,
+            "dlashim run: the program ended with status %d, which does not count with --delays\n",
+            outcome.status);
+        outcome = (struct system_outcome){0};
+    }
+    if (!verdict_give(verdict) && outcome.status == 0)
         outcome.status = STATUS_FAILED;
     return outcome;
 }
@@ -290,7 +310,7 @@ start_and_judge(char **program, const struct verdict *verdict)
 static int
 start_and_wait(char **program, const struct system_folders *folders, const struct rules *rules)
 {
-    struct system_outcome outcome = {DLF_STATUS_RUN_FAILED, 0};
+    struct system_outcome outcome = {.status = DLF_STATUS_RUN_FAILED};
     struct verdict verdict;
     char temporary[DLS_PATH_MAX];
     int error = system_make_temporary(temporary);
@@ -335,6 +355,7 @@ const struct command run_command = {
         "found.\n",
     .examples = "  dlashim run --strict --onnx model.onnx -- ./app model.dla\n"
                 "  dlashim run --strict --complete lazy --expect-tasks 1 -- ctest -j8\n"
+                "  dlashim run --delays -- ./pipeline\n"
                 "  dlashim run --strict --stop-after-tasks 100 -- ./service\n",
     .list_options = list_options,
     .takes = TAKES_PROGRAM,

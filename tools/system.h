@@ -41,7 +41,8 @@ struct system_folders {
 
 struct system_outcome {
     int status;
-    int signal; /* that ended the program, or 0 */
+    int signal;           /* that ended the program, or 0 */
+    bool was_interrupted; /* this process was sent a signal for it */
 };
 
 bool system_set_variable(const char *name, const char *value);

@@ -170,9 +170,59 @@ report_weaknesses(const struct verdict *verdict)
     else if (mode != DLASHIM_CHECK_OFF && run->unchecked)
         fprintf(stderr, "dlashim run: a program ran with DLASHIM_CHECK=off, or switched its checks "
                         "off, so no misuse was looked for in it\n");
-    if (!run->reached)
-        fprintf(stderr, "dlashim run: nothing reached the fakes, so nothing was checked; "
-                        "--expect-tasks 1 makes that a failure\n");
+}
+
+static void
+print_count(uint64_t count, const char *one, const char *several)
+{
+    fprintf(stderr, "%" PRIu64 " %s", count, count == 1 ? one : several);
+}
+
+/* Of several processes, it tells of the one that was checked least. */
+static void
+print_cpu_coverage(unsigned coverage)
+{
+    static const struct {
+        enum dlf_coverage kind;
+        const char *text;
+    } kinds[] = {
+        {DLF_RACES_UNSOUGHT, "races were not looked for"},
+        {DLF_CPU_UNSEEN, "the CPU was not watched"},
+        {DLF_CPU_BY_PAGE, "the CPU was seen by the page, with no instrumented code"},
+        {DLF_CPU_BY_BYTE, "the CPU was seen to the byte in instrumented code"},
+    };
+    size_t found = 0;
+
+    for (size_t i = 0; i < DLS_COUNT(kinds); i++)
+        if (coverage & kinds[i].kind && found++ == 0)
+            fprintf(stderr, "; %s", kinds[i].text);
+    if (found > 1)
+        fputs(" for part of the run", stderr);
+}
+
+/* The closing line. */
+static void
+report_coverage(const struct dlf_run *run)
+{
+    unsigned coverage = run->coverage;
+
+    if (!run->reached) {
+        fputs("dlashim run: nothing reached the fakes, so nothing was checked; --expect-tasks 1 "
+              "makes that a failure\n",
+              stderr);
+        return;
+    }
+    fputs("dlashim run: checked ", stderr);
+    print_count(run->tasks_ended, "task, ", "tasks, ");
+    print_count(run->kernels_ended, "kernel and ", "kernels and ");
+    print_count(run->transfers_ended, "copy or fill", "copies or fills");
+    print_cpu_coverage(coverage);
+    if (coverage & DLF_THREADS_UNDELAYED)
+        fputs("; the program has threads, whose timing was not tested: run it with --delays too",
+              stderr);
+    else if (coverage & DLF_THREADS_DELAYED)
+        fputs("; its threads were delayed", stderr);
+    fputc('\n', stderr);
 }
 
 static bool
@@ -218,5 +268,8 @@ verdict_give(const struct verdict *verdict)
                 rules->expected_tasks, ended);
         passes = false;
     }
-    return report_problems(rules, &problems) && passes;
+    if (!report_problems(rules, &problems))
+        passes = false;
+    report_coverage(run);
+    return passes;
 }

@@ -8,6 +8,7 @@
 struct rules {
     bool judged; /* any of the options of a verdict was given */
     bool strict;
+    bool ignores_status; /* the program's own */
     bool fails_on[DLS_MESSAGE_COUNT], allowed[DLS_MESSAGE_COUNT];
     uint64_t expected_tasks, stop_after;
     bool chose_check_mode;

@@ -41,6 +41,8 @@ FAKES_FOLDER = SHIM_FOLDER / "fake"
 CUDA_FOLDER = FAKES_FOLDER / "cuda"
 
 _SHIMS = [SHIM_FOLDER / "libcudla.so.1", SHIM_FOLDER / "libdlashim.so.1"]
+# It must stand in front of the C library, so only a new process can have it.
+_WRAPPERS = FAKES_FOLDER / "libdlashim-cpu.so.1"
 _DLA_LIBRARIES = [
     FAKES_FOLDER / name
     for name in ["libnvcudla.so", "libnvscibuf.so.1", "libnvscisync.so.1", "libnvscicommon.so.1"]
@@ -185,7 +187,7 @@ def _load_cuda() -> None:
 
 
 def _export_libraries(fake_cuda: bool) -> None:
-    libraries = _SHIMS + _DLA_LIBRARIES + (_CUDA_LIBRARIES if fake_cuda else [])
+    libraries = _SHIMS + [_WRAPPERS] + _DLA_LIBRARIES + (_CUDA_LIBRARIES if fake_cuda else [])
     folders = ([CUDA_FOLDER] if fake_cuda else []) + [FAKES_FOLDER, SHIM_FOLDER]
     add_to_variable("LD_LIBRARY_PATH", folders, in_front=True)
     # LD_PRELOAD cannot hold a space, so the bare names stand in.

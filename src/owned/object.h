@@ -170,7 +170,7 @@ cudlaStatus dls_cudla_result(cudlaStatus status, const char *call, const char *f
  * may come from any thread, so `context` is made current, unless it is NULL. The result says
  * whether it was pushed, and belongs in a DLS_IN_BACKEND variable.
  */
-static inline bool
+DLS_SCOPE_INLINE bool
 dls_enter_backend(struct CUctx_st *context)
 {
     dls_call_depth++;

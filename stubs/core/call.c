@@ -112,6 +112,7 @@ dlf_pause(void)
     struct dlf_thread *thread = dlf_thread();
     struct dlf_pause pause = {thread->depth, thread->call, thread->cancellable};
 
+    thread->pauses++;
     thread->depth = 0;
     unlock();
     return pause;
@@ -122,6 +123,7 @@ dlf_resume(struct dlf_pause pause)
 {
     dls_mutex_lock(&lock);
     dlf_thread()->depth = pause.depth;
+    dlf_thread()->pauses--;
     dlf_thread()->call = pause.call;
     dlf_thread()->cancellable = pause.cancellable;
 }
@@ -129,6 +131,9 @@ dlf_resume(struct dlf_pause pause)
 static void
 before_fork(void)
 {
+    /* Other handlers run while this thread has the lock, and what they touch must not ask for it.
+     */
+    dlf_thread()->pauses++;
     dls_mutex_lock(&lock);
     DLF_TELL(before_fork, ());
 }
@@ -138,6 +143,7 @@ in_parent(void)
 {
     DLF_TELL(in_parent, ());
     dls_mutex_unlock(&lock);
+    dlf_thread()->pauses--;
 }
 
 static void
@@ -149,6 +155,7 @@ in_child(void)
     dlf_objects_after_fork();
     dlf_state()->used = false;
     dls_mutex_unlock(&lock);
+    dlf_thread()->pauses--;
 }
 
 static __attribute__((constructor)) void
@@ -247,8 +254,6 @@ dlf_end(const int *scope)
     (void)scope;
     if (thread->depth == 1) {
         dlf_prepare_work();
-        if (thread->is_api_call && !thread->internal)
-            DLF_TELL(call_ends, ());
         thread->is_api_call = false;
     }
     /* In a build with -fexceptions, a thread that has left after a cancellation comes here too. */

@@ -87,12 +87,21 @@ struct dlf_thread {
     bool cancellable; /* outside the fakes; inside, only the wait of dlf_sleep_cancellable() is */
     bool is_api_call; /* the outermost call is one of cuDLA, NvSci or CUDA */
     bool in_host_function;
-    bool saw_efault; /* in errno, at its last call */
+    unsigned pauses; /* how many of its calls have given up the lock, by dlf_pause() */
     uint64_t last_submitted;
     struct dlf_site *captured_at; /* while a graph queues work: where that was captured */
     struct dlf_undo *undo;        /* the innermost, or NULL */
 };
 struct dlf_thread *dlf_thread(void);
+
+/* Whether what this thread does now is the fakes' doing, and not the program's. Needs no lock. */
+static inline bool
+dlf_is_in_fakes(void)
+{
+    const struct dlf_thread *thread = dlf_thread();
+
+    return thread->depth || (thread->pauses && !thread->in_host_function);
+}
 
 /* ---- say.c: messages, which are counted at once and shown when the lock is free ---- */
 

@@ -28,6 +28,8 @@ const struct dlf_list *dlf_busy_queues(void);
 /* These count every step that anything has taken, and the work that has ended. */
 uint64_t dlf_progress(void);
 uint64_t dlf_finished(void);
+/* Counts a step that is no work's, so that no wait takes the pause for a deadlock. */
+void dlf_note_progress(void);
 /* Whether some work needs only time to move on. A host function may need more, so it is optional.
  */
 bool dlf_is_advancing(bool with_host_functions);
@@ -78,11 +80,6 @@ void dlf_sleep_for(struct dlf_point point, const struct dlf_work *work, uint64_t
 void dlf_doze(void);
 /* Forgets the parent's threads. */
 void dlf_workers_after_fork(void);
-
-/* ---- wait.c ---- */
-
-/* Waits for the fakes' own ends, unless `point` is blocked. The program learns nothing. */
-void dlf_let_reach(struct dlf_point point, uint64_t deadline);
 
 /* ---- tracks.c: the queues in the trace. Those that write do nothing unless tracing. ---- */
 

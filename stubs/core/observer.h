@@ -10,14 +10,16 @@
 #include "scheduler.h"
 
 struct dlf_observer {
-    /* The program has entered a function of cuDLA, NvSci or CUDA, or is about to leave it. */
+    /* The program has entered a function of cuDLA, NvSci or CUDA. */
     void (*call_begins)(void);
-    void (*call_ends)(void);
 
-    /* The life of a piece of work, in order. Only work with a run() has the middle two. */
+    /* The life of a piece of work, in order. The two pairs are around its prepare() and its run().
+     */
     void (*pushed)(struct dlf_work *work);
     void (*begins)(struct dlf_work *work);
-    void (*runs)(struct dlf_work *work);
+    void (*prepares)(struct dlf_work *work);
+    void (*has_prepared)(struct dlf_work *work);
+    void (*runs)(struct dlf_work *work); /* It may give up the lock. */
     void (*has_run)(struct dlf_work *work);
     void (*ends)(struct dlf_work *work); /* No timeline shows that yet. */
     void (*is_freed)(struct dlf_work *work);
@@ -28,7 +30,10 @@ struct dlf_observer {
     void (*signals)(struct dlf_timeline *timeline);
     /* `by` has added 1 to it. It is NULL for the CPU. */
     void (*advanced)(struct dlf_timeline *timeline, const struct dlf_work *by);
-    /* This thread's wait or poll has succeeded. If there is a trace, it began at `since`. */
+    /*
+     * This thread's wait or poll has succeeded. If there is a trace, it began at `since`. The
+     * observer may give up the lock.
+     */
     void (*waited)(struct dlf_point point, uint64_t since);
 
     void (*is_destroyed)(struct dlf_object *object);

@@ -211,6 +211,12 @@ choose_races(struct dlf_options *options, int choice)
 }
 
 static void
+choose_delays(struct dlf_options *options, int choice)
+{
+    options->delays = choice == 1;
+}
+
+static void
 choose_complete(struct dlf_options *options, int choice)
 {
     options->lazy = choice == 1;
@@ -328,6 +334,13 @@ const struct dlf_option dlf_option_table[] = {
      .usual = "on",
      .meaning = "Where races are looked for; streams leaves out the CPU",
      .choose = choose_races},
+    {.key = "delays",
+     .value = "WHETHER",
+     .choices = CHOICES("off", "on"),
+     .usual = "off",
+     .meaning = "Delay threads, to show those that rely on timing",
+     .is_switch = true,
+     .choose = choose_delays},
     {.key = "complete",
      .value = "WHEN",
      .choices = CHOICES("eager", "lazy"),

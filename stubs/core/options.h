@@ -30,7 +30,7 @@ struct dlf_setting {
 
 struct dlf_options {
     const struct dlf_profile *profile;
-    bool echo, real_cuda, lazy;
+    bool echo, real_cuda, lazy, delays;
     bool last_error_only; /* cudlaGetLastError gives only the latest task's status */
     enum dlf_kernels {
         DLF_KERNELS_RUN,
@@ -65,6 +65,7 @@ struct dlf_option {
     const char *usual;          /* the default, or NULL */
     const char *meaning;
     bool repeats;
+    bool is_switch; /* `dlashim run` has an option of its own for it, which takes no value */
 
     /* Exactly one of these is set, or else the value is kept as text under `setting`. */
     void (*choose)(struct dlf_options *options, int choice);

@@ -9,6 +9,16 @@
 /* As env and timeout do, so that our failures can be told from the program's. */
 #define DLF_STATUS_RUN_FAILED 125
 
+/* How the processes of a run were checked. Each adds its own. */
+enum dlf_coverage {
+    DLF_CPU_BY_BYTE = 1,
+    DLF_CPU_BY_PAGE = 2,
+    DLF_CPU_UNSEEN = 4,
+    DLF_RACES_UNSOUGHT = 8,
+    DLF_THREADS_DELAYED = 16,
+    DLF_THREADS_UNDELAYED = 32
+};
+
 /* The start of the command's file. */
 struct dlf_run {
     struct dls_ledger ledger;
@@ -17,7 +27,8 @@ struct dlf_run {
     atomic_bool reached;   /* some process has called a fake */
     atomic_bool unchecked; /* some process had its checks off */
     atomic_bool stopped;   /* `stop_after` has been reached, so the command may end the program */
-    _Atomic uint64_t tasks_ended;
+    _Atomic uint64_t tasks_ended, transfers_ended, kernels_ended;
+    atomic_uint coverage;       /* a set of dlf_coverage */
     atomic_uint unasked_errors; /* of failed tasks, in processes that have not reported them */
 };
 

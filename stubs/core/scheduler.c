@@ -46,6 +46,12 @@ dlf_progress(void)
     return sched.progress;
 }
 
+void
+dlf_note_progress(void)
+{
+    sched.progress++;
+}
+
 uint64_t
 dlf_finished(void)
 {
@@ -274,11 +280,13 @@ dlf_prepare_work(void)
         struct dlf_work *work = queue_of(sched.preparing.first)->head;
 
         dlf_unlink(&work->queue->turn);
+        DLF_TELL(prepares, (work));
 
         struct dlf_pause pause = dlf_pause();
 
         work->type->prepare(work);
         dlf_resume(pause);
+        DLF_TELL(has_prepared, (work));
         sched.active--;
         show_begun(work);
         dlf_update();

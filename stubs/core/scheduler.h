@@ -70,6 +70,11 @@ struct dlf_resource {
 /* Each of the functions may be NULL. */
 struct dlf_work_type {
     const char *noun;
+    enum dlf_work_kind {
+        DLF_OTHER_WORK,
+        DLF_TRANSFER,
+        DLF_KERNEL
+    } kind;           /* for the verdict, which counts tasks in another way */
     bool can_be_lazy; /* with complete=lazy, it runs only once the program waits for it */
     bool is_program;  /* run() is a function of the program's */
 

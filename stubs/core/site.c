@@ -136,8 +136,9 @@ is_plumbing_module(const char *path)
     /* These are followed by .so or .dll, since a program may well be called cuda.test. */
     static const char *const libraries[] = {
         /* Ours. */
-        "cuda", "cudart", "cudla", "dlashim", "dlashim-fake", "dlashim-kernels", "dlashim-onnx",
-        "dlashim-cuda", "dlashim-cudart", "nvcuda", "nvcudla", "nvscibuf", "nvscisync",
+        "cuda", "cudart", "cudla", "dlashim", "dlashim-cpu", "dlashim-fake", "dlashim-kernels",
+        "dlashim-onnx", "dlashim-cuda", "dlashim-cudart", "nvcuda", "nvcudla", "nvscibuf",
+        "nvscisync",
         /* The system's and the sanitizers'. */
         "c", "gcc_s", "pthread", "stdc++", "kernel32", "KERNEL32", "msvcrt", "ntdll", "ucrtbase",
         "asan", "tsan"};
@@ -254,7 +255,7 @@ gather(const struct dlf_stack *stack, size_t first, struct lookup *lookup)
 static void
 look_up_frames(const struct dlf_stack *stack)
 {
-    struct lookup lookup;
+    static struct lookup lookup; /* The caller's stack may be small. */
 
     for (size_t first = 0; first < stack->depth; first++) {
         gather(stack, first, &lookup);
@@ -308,8 +309,8 @@ name_line(struct dlf_site *site, const struct frame *const *chosen, size_t count
 static void
 describe(struct dlf_site *site)
 {
+    static char text[SHOWN_FRAMES * (DLS_REASON_MAX + 16)]; /* The caller's stack may be small. */
     const struct frame *chosen[SHOWN_FRAMES];
-    char text[SHOWN_FRAMES * (DLS_REASON_MAX + 16)] = "";
 
     if (!site || site->frames)
         return;
@@ -317,6 +318,7 @@ describe(struct dlf_site *site)
 
     size_t count = choose_frames(&site->stack, chosen);
 
+    text[0] = '\0';
     for (size_t i = 0; i < count; i++)
         dls_append(text, sizeof(text), "        %s\n", chosen[i]->text);
     site->frames = dls_copy_text(text);

@@ -27,9 +27,20 @@ static struct dlf_span *
 refresh(struct dlf_span *node)
 {
     node->furthest = node->end;
-    for (int side = BEFORE; side <= AFTER; side++)
-        if (node->children[side] && node->children[side]->furthest > node->furthest)
-            node->furthest = node->children[side]->furthest;
+    node->newest = node->stamp;
+    node->is_mixed = false;
+    for (int side = BEFORE; side <= AFTER; side++) {
+        const struct dlf_span *child = node->children[side];
+
+        if (!child)
+            continue;
+        if (child->furthest > node->furthest)
+            node->furthest = child->furthest;
+        if (child->newest > node->newest)
+            node->newest = child->newest;
+        if (child->is_mixed || child->group != node->group)
+            node->is_mixed = true;
+    }
     return node;
 }
 
@@ -139,4 +150,42 @@ dlf_spans_visit(struct dlf_span *set, uint64_t begin, uint64_t end,
             return false;
     }
     return true;
+}
+
+bool
+dlf_spans_visit_newer(struct dlf_span *set, uint64_t begin, uint64_t end,
+                      uint64_t (*last_old)(uint32_t group, void *data),
+                      bool (*visit)(struct dlf_span *span, void *data), void *data)
+{
+    for (; set && set->furthest > begin; set = set->children[AFTER]) {
+        uint64_t old = last_old(set->group, data);
+
+        if (!set->is_mixed && set->newest <= old)
+            break;
+        if (!dlf_spans_visit_newer(set->children[BEFORE], begin, end, last_old, visit, data))
+            return false;
+        if (set->begin >= end)
+            break;
+        if (set->end > begin && set->stamp > old && !visit(set, data))
+            return false;
+    }
+    return true;
+}
+
+uint64_t
+dlf_spans_reach(const struct dlf_span *set, uint64_t limit)
+{
+    uint64_t reach = 0;
+
+    for (; set; set = set->children[set->begin < limit]) {
+        const struct dlf_span *before = set->children[BEFORE];
+
+        if (set->begin >= limit)
+            continue;
+        if (set->end > reach)
+            reach = set->end;
+        if (before && before->furthest > reach)
+            reach = before->furthest;
+    }
+    return reach;
 }

@@ -11,11 +11,15 @@
 struct dlf_span {
     uint64_t begin, end; /* `end` is not part of it, and matters only to dlf_spans_visit() */
     uint64_t rank;       /* orders spans with the same `begin` */
+    uint64_t stamp;      /* These two matter only to dlf_spans_visit_newer(). */
+    uint32_t group;
 
     /* The set's. */
     struct dlf_span *children[2];
     uint64_t furthest; /* the highest `end` of this span and those beneath it */
+    uint64_t newest;   /* likewise, the highest `stamp` */
     uint32_t priority;
+    bool is_mixed; /* they are of more than one group */
 };
 
 /* The structure of which `pointer` is the member `member`. */
@@ -38,3 +42,13 @@ struct dlf_span *dlf_spans_take(struct dlf_span **set, uint64_t limit);
  */
 bool dlf_spans_visit(struct dlf_span *set, uint64_t begin, uint64_t end,
                      bool (*visit)(struct dlf_span *span, void *data), void *data);
+
+/*
+ * The same, but it passes over each span whose stamp is at most what `last_old` gives for its
+ * group. Where spans of one group lie together, it does so without looking at each.
+ */
+bool dlf_spans_visit_newer(struct dlf_span *set, uint64_t begin, uint64_t end,
+                           uint64_t (*last_old)(uint32_t group, void *data),
+                           bool (*visit)(struct dlf_span *span, void *data), void *data);
+/* The highest `end` of the spans that begin before `limit`, or 0. */
+uint64_t dlf_spans_reach(const struct dlf_span *set, uint64_t limit);

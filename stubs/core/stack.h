@@ -19,18 +19,26 @@ void dlf_stack_capture(struct dlf_stack *stack);
 /* In site.c. If a script has named this thread's caller, gives that and returns true. */
 bool dlf_stack_of_script(struct dlf_stack *stack);
 
+/* Drops the frames that lie inside the one at `address`. Returns whether there is such a frame. */
+static inline bool
+dlf_stack_cut(struct dlf_stack *stack, uintptr_t address)
+{
+    for (size_t i = 0; i < stack->depth; i++) {
+        if ((uintptr_t)stack->addresses[i] == address) {
+            stack->depth -= i;
+            memmove(stack->addresses, stack->addresses + i, stack->depth * sizeof(void *));
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Drops the frames of a fault's handler, which are those inside the faulting `instruction`. */
 static inline void
 dlf_stack_start_at(struct dlf_stack *stack, uintptr_t instruction)
 {
-    for (size_t i = 0; i < stack->depth; i++) {
-        if ((uintptr_t)stack->addresses[i] == instruction) {
-            stack->depth -= i;
-            memmove(stack->addresses, stack->addresses + i, stack->depth * sizeof(void *));
-            stack->addresses[0] = (void *)(instruction + 1);
-            return;
-        }
-    }
+    if (dlf_stack_cut(stack, instruction))
+        stack->addresses[0] = (void *)(instruction + 1);
 }
 
 /* Finds the program or library that holds `address`, and the address as that file gives it. */

@@ -182,16 +182,6 @@ dlf_wait(struct dlf_point point, int64_t timeout_us)
     return outcome;
 }
 
-/* It lends no hand, since work that this thread ran would be out of the deadline's reach. */
-void
-dlf_let_reach(struct dlf_point point, uint64_t deadline)
-{
-    dlf_want(point);
-    /* Becoming blocked wakes no one, so look again every millisecond. */
-    while (!dlf_reached(point) && !dlf_is_blocked(point) && dls_now() < deadline)
-        dlf_sleep_for(point, NULL, dls_now() + MILLISECOND);
-}
-
 /* A host function may be waiting for the program, which no walk over the queues can tell. */
 static void
 wait_while_unblocked(struct dlf_point point)

@@ -1,12 +1,12 @@
 /*
  * Finds the CPU's writes after the event, where no page can be protected. The bytes that work reads
- * are summed, and the slack after a block holds a pattern. Neither can tell which line wrote.
+ * are summed when it is cleared, and again when the program has waited for it. That cannot tell
+ * which line wrote.
  */
 #include "internal.h"
 
-static struct dlf_list summed_records, blocks_with_slack;
-
-/* ---- Checksums ---- */
+/* The past accesses that have a sum, or a change to report. Each is in its history's set too. */
+static struct dlf_list summed;
 
 static uint64_t
 add_bytes(uint64_t sum, const struct dlf_block *block, struct dlf_bytes run)
@@ -23,95 +23,186 @@ add_bytes(uint64_t sum, const struct dlf_block *block, struct dlf_bytes run)
     return sum;
 }
 
+/* Adds a run that no guard of its own covers. */
 static uint64_t
-sum_of(const struct dlf_past_access *record)
+add_run(uint64_t sum, struct dlf_block *block, struct dlf_bytes run)
 {
-    const struct dlf_block *block = record->access.block;
+    struct dlf_bytes addresses = dlf_addresses_in(block, run);
+    /* Registered memory has no second view, and other work may have closed these pages. */
+    bool needs_pass = block->pages && dlf_block_is_programs(block);
+
+    if (needs_pass)
+        dlf_protection_claim(block, addresses, DLF_READS_PASS, 1);
+    sum = add_bytes(sum, block, run);
+    if (needs_pass)
+        dlf_protection_claim(block, addresses, DLF_READS_PASS, -1);
+    return sum;
+}
+
+static uint64_t
+sum_of(const struct dlf_past_access *past)
+{
+    struct dlf_block *block = past->access.block;
     struct dlf_bytes run = {0};
     uint64_t sum = 0;
 
-    while (dlf_next_run(&record->access, run.end, &run)) {
-        struct dlf_bytes watched = {run.end, run.end};
+    while (dlf_next_run(&past->access, run.end, &run)) {
+        struct dlf_bytes guarded = {run.end, run.end};
 
-        if (record->protecting.list)
-            watched = dlf_whole_pages(block, run);
-        sum = add_bytes(sum, block, (struct dlf_bytes){run.begin, watched.begin});
-        sum = add_bytes(sum, block, (struct dlf_bytes){watched.end, run.end});
+        if (past->guards == DLF_GUARDS_PAGES)
+            guarded = dlf_whole_pages(block, run);
+        sum = add_run(sum, block, (struct dlf_bytes){run.begin, guarded.begin});
+        sum = add_run(sum, block, (struct dlf_bytes){guarded.end, run.end});
     }
     return sum;
 }
 
+static uint64_t
+last_ended(uint32_t chain, void *unused)
+{
+    (void)unused;
+    return dlf_chain_ended(chain);
+}
+
 static bool
-is_apart_or_done(struct dlf_span *span, void *data)
+lies_apart(struct dlf_span *span, void *data)
 {
     const struct dlf_past_access *write = DLF_OWNER(span, struct dlf_past_access, bytes);
     struct dlf_bytes bytes;
 
-    return write->step->ended || !dlf_first_overlap(data, &write->access, &bytes);
+    return !dlf_first_overlap(data, &write->access, &bytes);
 }
 
 /* Whether work has yet to write to the bytes. */
 static bool
 may_change(struct dlf_past_access *past)
 {
-    return !dlf_spans_visit(past->object->history->writes, past->bytes.begin, past->bytes.end,
-                            is_apart_or_done, &past->access);
+    return !dlf_spans_visit_newer(past->object->history->writes, past->bytes.begin, past->bytes.end,
+                                  last_ended, lies_apart, &past->access);
 }
 
 void
-dlf_checksum_begin(struct dlf_past_access *record)
+dlf_checksum_begin(struct dlf_past_access *past)
 {
-    const struct dlf_access *access = &record->access;
+    const struct dlf_access *access = &past->access;
 
     /* A footprint comes too late: its kernel has read the bytes already. */
-    if (record->has_sum || record->lifted.list || access->mode != DLF_READ || access->type ||
-        access->block->on_device || access->block->released || may_change(record))
+    if (past->has_sum || past->lifted.list || access->mode != DLF_READ || access->type ||
+        access->block->on_device || access->block->released || may_change(past))
         return;
-    record->sum = sum_of(record);
-    record->has_sum = true;
-    dlf_append(&summed_records, &record->summed);
+    past->sum = sum_of(past);
+    past->has_sum = true;
+    if (past->summed.list)
+        return;
+    past->summed_bytes = (struct dlf_span){.begin = past->bytes.begin, .end = past->bytes.end};
+    dlf_spans_add(&past->object->history->summed, &past->summed_bytes);
+    dlf_append(&summed, &past->summed);
 }
 
 void
-dlf_checksum_end(struct dlf_past_access *record)
+dlf_checksum_end(struct dlf_past_access *past)
 {
-    if (record->has_sum && record->sum != sum_of(record)) {
-        record->was_changed = true;
-        record->noticed = dlf_site_here();
+    if (past->has_sum && past->sum != sum_of(past)) {
+        past->was_changed = true;
+        past->noticed = dlf_site_here();
     }
-    record->has_sum = false;
+    past->has_sum = false;
 }
 
-static bool
-spoil_sum(struct dlf_span *span, void *data)
+void
+dlf_checksum_drop(struct dlf_past_access *past)
 {
-    const struct dlf_past_access *write = data;
-    struct dlf_past_access *read = DLF_OWNER(span, struct dlf_past_access, bytes);
+    if (!past->summed.list)
+        return;
+    dlf_spans_remove(&past->object->history->summed, &past->summed_bytes);
+    dlf_unlink(&past->summed);
+}
+
+static void
+report_any_change(struct dlf_past_access *past)
+{
+    if (past->was_changed)
+        dlf_report_change(past);
+    past->was_changed = false;
+}
+
+void
+dlf_checksum_settle(struct dlf_past_access *past)
+{
+    report_any_change(past);
+    dlf_checksum_drop(past);
+}
+
+/* ---- Writes that the sums must make way for ---- */
+
+struct search {
+    const struct dlf_access *write;
+    void (*act)(struct dlf_past_access *read);
+    struct dlf_deque spent; /* of pointers to the past accesses that are to leave the set */
+};
+
+static bool
+act_if_overlapping(struct dlf_span *span, void *data)
+{
+    struct search *search = data;
+    struct dlf_past_access *read = DLF_OWNER(span, struct dlf_past_access, summed_bytes);
     struct dlf_bytes bytes;
 
-    if (!(read->has_sum || read->was_changed) ||
-        !dlf_first_overlap(&write->access, &read->access, &bytes))
+    if (dlf_first_overlap(search->write, &read->access, &bytes))
+        search->act(read);
+    if (read->has_sum || read->was_changed)
         return true;
-    if (write->step->late)
-        read->has_sum = read->was_changed = false; /* It has written already. */
-    else
-        dlf_checksum_end(read);
+
+    void **spent = dlf_deque_push(&search->spent, sizeof(void *));
+
+    if (spent)
+        *spent = read;
     return true;
+}
+
+/* Those that are done with leave the set, or each later write would meet them again. */
+static void
+act_on_sums(const struct dlf_access *write, void (*act)(struct dlf_past_access *read))
+{
+    const struct dlf_access_history *history = write->block->object.history;
+    struct search search = {.write = write, .act = act};
+
+    if (!history)
+        return;
+    dlf_spans_visit(history->summed, write->offset, write->offset + write->size, act_if_overlapping,
+                    &search);
+    for (size_t i = 0; i < search.spent.count; i++)
+        dlf_checksum_drop(*(void **)dlf_deque_at(&search.spent, i, sizeof(void *)));
+    free(search.spent.items);
+}
+
+static void
+forget(struct dlf_past_access *read)
+{
+    read->has_sum = false;
+    read->was_changed = false;
 }
 
 void
 dlf_checksum_expect(const struct dlf_past_access *write)
 {
-    dlf_spans_visit(write->object->history->reads, write->bytes.begin, write->bytes.end, spoil_sum,
-                    (void *)write);
+    /* A kernel has written already, so a change may be its own. */
+    act_on_sums(&write->access, write->step->late ? forget : dlf_checksum_end);
 }
 
 void
-dlf_checksum_report(struct dlf_past_access *past)
+dlf_checksum_forget(struct dlf_block *block, struct dlf_bytes bytes)
 {
-    if (past->was_changed)
-        dlf_report_change(past);
-    past->was_changed = false;
+    const struct dlf_access write = {
+        .block = block, .offset = bytes.begin, .size = bytes.end - bytes.begin};
+
+    act_on_sums(&write, forget);
+}
+
+void
+dlf_checksum_end_block(struct dlf_block *block)
+{
+    act_on_sums(&(struct dlf_access){.block = block, .size = block->size}, dlf_checksum_end);
 }
 
 void
@@ -120,98 +211,13 @@ dlf_checksum_check_all(void)
     /* A kernel that has yet to say what it touched may have made the change. */
     if (dlf_newest_open())
         return;
-    for (struct dlf_link *link = summed_records.first; link; link = link->next) {
-        struct dlf_past_access *record = DLF_OWNER(link, struct dlf_past_access, summed);
-        const struct dlf_block *block = record->access.block;
+    for (struct dlf_link *link = summed.first; link; link = link->next) {
+        struct dlf_past_access *past = DLF_OWNER(link, struct dlf_past_access, summed);
 
-        /* Registered memory is the program's own, and may be gone by now. */
-        if ((block->slot || block->allocation) && record->has_sum && record->sum != sum_of(record))
-            dlf_checksum_end(record);
-        dlf_checksum_report(record);
+        /* The program's own memory may be gone by now. */
+        if (!dlf_block_is_programs(past->access.block) && past->has_sum &&
+            past->sum != sum_of(past))
+            dlf_checksum_end(past);
+        report_any_change(past);
     }
-}
-
-/* ---- Slack ---- */
-
-/* No two neighbours are alike, so a fill of two bytes or more cannot go unseen. */
-#define PATTERN "\xd1\xa5\xc3\xe9\x9b\xb7\x8d\xf3"
-#define PATTERN_SIZE (sizeof(PATTERN) - 1)
-
-static uint8_t *
-slack_of(const struct dlf_block *block)
-{
-    return dlf_block_view(block, (uintptr_t)block->bytes) + block->size;
-}
-
-static uint8_t *
-lead_of(const struct dlf_block *block)
-{
-    return dlf_block_view(block, (uintptr_t)block->bytes) - block->lead;
-}
-
-static void
-write_pattern(uint8_t *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        bytes[i] = (uint8_t)PATTERN[i % PATTERN_SIZE];
-}
-
-/* From the first byte that has lost the pattern to the last. Its end is 0 if there is none. */
-static struct dlf_bytes
-find_spoiled(const uint8_t *bytes, size_t size)
-{
-    size_t head = size < PATTERN_SIZE ? size : PATTERN_SIZE;
-    struct dlf_bytes spoiled = {0};
-
-    if (memcmp(bytes, PATTERN, head) == 0 && memcmp(bytes, bytes + head, size - head) == 0)
-        return spoiled;
-    for (size_t i = 0; i < size; i++) {
-        if (bytes[i] == (uint8_t)PATTERN[i % PATTERN_SIZE])
-            continue;
-        if (!spoiled.end)
-            spoiled.begin = i;
-        spoiled.end = i + 1;
-    }
-    return spoiled;
-}
-
-void
-dlf_slack_begin(struct dlf_block *block)
-{
-    write_pattern(lead_of(block), block->lead);
-    write_pattern(slack_of(block), block->slack);
-    if (block->slack && !block->with_slack.list)
-        dlf_append(&blocks_with_slack, &block->with_slack);
-}
-
-void
-dlf_slack_check(struct dlf_block *block)
-{
-    if (!block->slack)
-        return;
-
-    struct dlf_bytes before = find_spoiled(lead_of(block), block->lead);
-    struct dlf_bytes after = find_spoiled(slack_of(block), block->slack);
-
-    if (after.end)
-        dlf_report_overrun(block, after);
-    else if (before.end)
-        dlf_report_underrun(block, block->lead - before.begin);
-    if (before.end || after.end)
-        dlf_slack_begin(block);
-}
-
-void
-dlf_slack_end(struct dlf_block *block)
-{
-    dlf_slack_check(block);
-    dlf_unlink(&block->with_slack);
-    block->slack = 0;
-}
-
-void
-dlf_slack_check_all(void)
-{
-    for (struct dlf_link *link = blocks_with_slack.first; link; link = link->next)
-        dlf_slack_check(DLF_OWNER(link, struct dlf_block, with_slack));
 }

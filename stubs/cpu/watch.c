@@ -1,153 +1,79 @@
 /*
- * Sees the CPU's own accesses, by protecting the pages that it must not touch.
+ * Sees the accesses of code that is not instrumented, by protecting the pages that it must not
+ * touch.
  *
- * A page is closed while a record writes all of it, and read-only while one reads all of it. A page
- * that also holds bytes which the CPU may touch stays open, because a system call would fail on it
- * and not fault. So a correct program never faults, and every fault is something to report.
- *
- * After the report the protection is LIFTED and the instruction is done again. It comes back at the
- * faulting thread's next call of the fakes. If any thread's call brought it back, a thread that
- * polls could keep the instruction from ever getting through.
+ * Each past access GUARDS the pages that it wholly covers. After a report its guard is LIFTED, and
+ * the instruction is done again. The guard comes back at the faulting thread's next call of the
+ * fakes. If any thread's call brought it back, a thread that polls could keep the instruction from
+ * ever getting through.
  */
 #include "internal.h"
 
-#include <errno.h>
+static struct dlf_list lifted_guards, lifted_slots;
 
-/* Each record that protects pages may cost two of the process's mappings. */
-#define PROTECTING_MAX 8000
+/* ---- Guards ---- */
 
-/* How many records protect a page. */
-struct dlf_page {
-    uint32_t readers, writers;
-};
-
-static struct dlf_list lifted_records, lifted_slots;
-static struct dlf_list protecting;
-static size_t protecting_count;
-
-static void catch_faults(void);
-
-/* ---- Pages ---- */
-
-static size_t
-page_count(size_t size)
-{
-    return (size + dlf_page_size() - 1) / dlf_page_size();
-}
-
-struct dlf_bytes
-dlf_whole_pages(const struct dlf_block *block, struct dlf_bytes run)
-{
-    size_t page = dlf_page_size();
-    struct dlf_bytes whole = {page_count(run.begin) * page, run.end / page * page};
-
-    /* The rest of the last page is slack, which the CPU may not touch either. */
-    if (run.end == block->size)
-        whole.end = run.end;
-    if (whole.begin >= whole.end)
-        return (struct dlf_bytes){run.end, run.end};
-    return whole;
-}
-
-static enum dlf_protection
-protection_of(const struct dlf_block *block, size_t page)
-{
-    if (!block->pages)
-        return DLF_OPEN;
-    if (block->pages[page].writers)
-        return DLF_CLOSED;
-    return block->pages[page].readers ? DLF_READ_ONLY : DLF_OPEN;
-}
-
-/* Gives pages the protection that their records ask for. */
-static void
-apply(const struct dlf_block *block, size_t first, size_t end)
-{
-    size_t page = dlf_page_size();
-
-    while (first < end && !block->slot->released) {
-        enum dlf_protection protection = protection_of(block, first);
-        size_t next = first + 1;
-
-        while (next < end && protection_of(block, next) == protection)
-            next++;
-        /* With no mappings left, to open the whole block needs no new one. */
-        if (!dlf_pages_protect(block->slot->pages + first * page, (next - first) * page,
-                               protection)) {
-            dlf_pages_protect(block->slot->pages, page_count(block->size) * page, DLF_OPEN);
-            dlf_report_unwatched("in a process that has run out of mappings");
-            return;
-        }
-        first = next;
-    }
-}
-
-/* Adds `change` to the counts of the pages that the record covers. Returns whether there are any.
- */
+/* Gives the next of the access's runs of whole pages after `pages`, which starts as zeros. */
 static bool
-count_pages(const struct dlf_past_access *record, int change)
+next_whole_pages(const struct dlf_access *access, struct dlf_bytes *pages)
 {
-    const struct dlf_block *block = record->access.block;
-    size_t page = dlf_page_size();
-    bool covers = false;
+    uintptr_t start = (uintptr_t)access->block->bytes;
+    uint64_t from = pages->end;
     struct dlf_bytes run;
 
-    for (uint64_t from = 0; dlf_next_run(&record->access, from, &run);
-         from = page_count(run.end) * page) {
-        struct dlf_bytes whole = dlf_whole_pages(block, run);
-        bool changed = false;
-
-        for (size_t i = whole.begin / page; whole.begin < whole.end && i * page < whole.end; i++) {
-            enum dlf_protection before = protection_of(block, i);
-
-            if (dlf_mode_writes(record->access.mode))
-                block->pages[i].writers += (uint32_t)change;
-            else
-                block->pages[i].readers += (uint32_t)change;
-            changed |= protection_of(block, i) != before;
-            covers = true;
-        }
-        if (changed)
-            apply(block, whole.begin / page, page_count(whole.end));
+    while (dlf_next_run(access, from, &run)) {
+        *pages = dlf_whole_pages(access->block, run);
+        if (pages->begin < pages->end)
+            return true;
+        /* A footprint may have a run for each pixel, so this leaps to the next page. */
+        from = run.end + (-(start + run.end) & (dlf_page_size() - 1));
     }
-    return covers;
+    return false;
+}
+
+static void
+claim_pages(const struct dlf_past_access *past, int change)
+{
+    const struct dlf_access *access = &past->access;
+    enum dlf_claim claim = dlf_mode_writes(access->mode) ? DLF_WORK_WRITES : DLF_WORK_READS;
+    struct dlf_bytes pages = {0};
+
+    while (next_whole_pages(access, &pages))
+        dlf_protection_claim(access->block, dlf_addresses_in(access->block, pages), claim, change);
 }
 
 void
-dlf_watch_begin(struct dlf_past_access *record)
+dlf_watch_begin(struct dlf_past_access *past)
 {
-    struct dlf_block *block = record->access.block;
+    struct dlf_block *block = past->access.block;
+    struct dlf_bytes pages = {0};
+    size_t runs = 0;
 
-    if (!block->slot)
+    if (block->slot || block->is_listed)
+        dlf_watch_faults();
+    if (past->guards != DLF_GUARDS_NOTHING || !dlf_cpu_may_conflict(past) ||
+        !dlf_protection_prepare(block))
         return;
-    catch_faults();
-    if (block->on_device || record->protecting.list)
-        return;
-    /* The CPU may raise a flag that a kernel polls, and poll one that a kernel raises for it. */
-    if (record->access.mode == DLF_ATOMIC_READ || record->access.mode == DLF_SYSTEM_WRITE)
-        return;
-    if (protecting_count == PROTECTING_MAX) {
-        dlf_report_unwatched("in more than 8,000 buffers or slices that are in use at once");
-        return;
-    }
-    if (!block->pages)
-        block->pages = dlf_races_allocate(page_count(block->size) * sizeof(*block->pages));
-    if (block->pages && count_pages(record, 1)) {
-        dlf_append(&protecting, &record->protecting);
-        protecting_count++;
+    while (next_whole_pages(&past->access, &pages))
+        runs++;
+    if (runs > 1 && !dlf_protection_has_room(runs)) {
+        past->guards = DLF_GUARDS_BLOCK;
+        dlf_protection_doubt(block, 1);
+    } else if (runs > 0) {
+        past->guards = DLF_GUARDS_PAGES;
+        claim_pages(past, 1);
     }
 }
 
 void
-dlf_watch_end(struct dlf_past_access *record)
+dlf_watch_end(struct dlf_past_access *past)
 {
-    if (!record->protecting.list)
-        return;
-    if (!record->lifted.list)
-        count_pages(record, -1);
-    dlf_unlink(&record->lifted);
-    dlf_unlink(&record->protecting);
-    protecting_count--;
+    if (past->guards == DLF_GUARDS_BLOCK)
+        dlf_protection_doubt(past->access.block, -1);
+    else if (past->guards == DLF_GUARDS_PAGES && !past->lifted.list)
+        claim_pages(past, -1);
+    dlf_unlink(&past->lifted);
+    past->guards = DLF_GUARDS_NOTHING;
 }
 
 /* ---- Slots ---- */
@@ -156,6 +82,15 @@ static bool
 is_forbidden(const struct dlf_slot *slot)
 {
     return slot->on_device || slot->released;
+}
+
+/* The addresses of the pages that hold the slot's block. */
+static struct dlf_bytes
+pages_of(const struct dlf_slot *slot)
+{
+    uintptr_t end = (uintptr_t)slot->bytes + slot->size;
+
+    return (struct dlf_bytes){(uintptr_t)slot->pages, end + (-end & (dlf_page_size() - 1))};
 }
 
 static void
@@ -169,60 +104,135 @@ static void
 protect_forbidden(const struct dlf_slot *slot, enum dlf_protection protection)
 {
     struct dlf_bytes extent = dlf_slot_extent(slot);
-    uintptr_t begin = (uintptr_t)slot->pages;
-    uintptr_t end = begin + page_count(slot->size) * dlf_page_size();
 
     if (is_forbidden(slot)) {
         protect_run(extent, protection);
         return;
     }
-    protect_run((struct dlf_bytes){extent.begin, begin}, protection);
-    protect_run((struct dlf_bytes){end, extent.end}, protection);
+    protect_run((struct dlf_bytes){extent.begin, pages_of(slot).begin}, protection);
+    protect_run((struct dlf_bytes){pages_of(slot).end, extent.end}, protection);
+}
+
+void
+dlf_watch_close(const struct dlf_slot *slot)
+{
+    dlf_watch_faults();
+    if (!slot->on_device)
+        protect_forbidden(slot, DLF_CLOSED);
+}
+
+/* ---- Letting an access through ---- */
+
+/* The thread on whose behalf this one judges a fault, or NULL. */
+static _Thread_local const struct dlf_thread *faulted;
+
+static const void *
+accessing_thread(void)
+{
+    return faulted ? faulted : dlf_thread();
 }
 
 static void
-reopen(struct dlf_block *block)
+lift_slot(struct dlf_slot *slot, enum dlf_cpu_kind kind)
 {
-    if (!is_forbidden(block->slot))
-        apply(block, 0, page_count(block->size));
+    protect_forbidden(slot, DLF_OPEN);
+    slot->dirty = true;
+    /* With the watch turned off, there is no more to learn from this slot. */
+    slot->lifter = dlf_watching() ? accessing_thread() : NULL;
+    if (slot->lifter)
+        dlf_append(&lifted_slots, &slot->lifted);
+    if (slot->block && is_forbidden(slot) && kind != DLF_CPU_READS)
+        dlf_written_add(&(struct dlf_access){.block = slot->block, .size = slot->size});
 }
 
 static bool
-end_checksum(struct dlf_span *span, void *data)
+lift_guard(struct dlf_span *span, void *data)
 {
-    (void)data;
-    dlf_checksum_end(DLF_OWNER(span, struct dlf_past_access, bytes));
+    const struct dlf_bytes *page = data;
+    struct dlf_past_access *past = DLF_OWNER(span, struct dlf_past_access, bytes);
+    struct dlf_bytes run;
+
+    if (past->guards != DLF_GUARDS_PAGES || past->lifted.list ||
+        !dlf_next_run(&past->access, page->begin, &run) || run.begin != page->begin ||
+        run.end < page->end)
+        return true;
+    claim_pages(past, -1);
+    /* The CPU's writes go unseen from now on, and must not be reported again for the sum. */
+    past->has_sum = false;
+    past->lifter = accessing_thread();
+    dlf_append(&lifted_guards, &past->lifted);
     return true;
 }
 
 static void
-on_block_released(struct dlf_block *block)
+lift_guards(const struct dlf_block *block, uintptr_t page_address, bool writes)
 {
-    dlf_slack_end(block);
-    /* The program's own memory may be gone as soon as it has been unregistered. */
-    if (block->object.history)
-        dlf_spans_visit(block->object.history->reads, 0, block->size, end_checksum, NULL);
-    if (!block->slot)
+    const struct dlf_access_history *history = block->object.history;
+    uintptr_t start = (uintptr_t)block->bytes;
+    struct dlf_bytes page =
+        dlf_intersect((struct dlf_bytes){page_address, page_address + dlf_page_size()},
+                      (struct dlf_bytes){start, start + block->size});
+
+    if (!history)
         return;
-    catch_faults();
-    if (!block->on_device)
-        protect_forbidden(block->slot, DLF_CLOSED);
+    page.begin -= start;
+    page.end -= start;
+    dlf_spans_visit(history->writes, page.begin, page.end, lift_guard, &page);
+    if (writes)
+        dlf_spans_visit(history->reads, page.begin, page.end, lift_guard, &page);
 }
 
-/* ---- Faults ---- */
-
 static void
+open_pages(struct dlf_block *block, struct dlf_bytes addresses, bool writes)
+{
+    enum dlf_protection bearable = writes ? DLF_OPEN : DLF_READ_ONLY;
+    size_t size = dlf_page_size();
+
+    if (!block->pages)
+        return;
+    dlf_protection_excuse(block, addresses, writes);
+    for (uintptr_t page = addresses.begin & ~(size - 1); page < addresses.end; page += size)
+        if (dlf_protection_at(block, page) > bearable)
+            lift_guards(block, page, writes);
+}
+
+void
+dlf_watch_let_through(const struct dlf_cpu_access *access)
+{
+    struct dlf_slot *slot = dlf_slot_at(access->address);
+    struct dlf_bytes addresses = dlf_addresses_of(access);
+    bool writes = dlf_cpu_writes(access->kind);
+    struct dlf_block *block;
+    struct dlf_bytes bytes;
+
+    if (!slot) {
+        while ((block = dlf_next_block(&addresses, &bytes)))
+            open_pages(block, dlf_addresses_in(block, bytes), writes);
+        return;
+    }
+    if (!slot->bytes)
+        return;
+
+    struct dlf_bytes own = pages_of(slot);
+
+    if (is_forbidden(slot) || addresses.begin < own.begin || addresses.end > own.end)
+        lift_slot(slot, access->kind);
+    if (!is_forbidden(slot))
+        open_pages(slot->block, dlf_intersect(addresses, own), writes);
+}
+
+void
 dlf_watch_resume(void)
 {
     struct dlf_link *next;
 
-    for (struct dlf_link *link = lifted_records.first; link; link = next) {
-        struct dlf_past_access *record = DLF_OWNER(link, struct dlf_past_access, lifted);
+    for (struct dlf_link *link = lifted_guards.first; link; link = next) {
+        struct dlf_past_access *past = DLF_OWNER(link, struct dlf_past_access, lifted);
 
         next = link->next;
-        if (record->lifter == dlf_thread()) {
+        if (past->lifter == dlf_thread()) {
             dlf_unlink(link);
-            count_pages(record, 1);
+            claim_pages(past, 1);
         }
     }
     for (struct dlf_link *link = lifted_slots.first; link; link = next) {
@@ -236,106 +246,85 @@ dlf_watch_resume(void)
     }
 }
 
-static void
-dlf_watch_errno(void)
-{
-    bool failed = errno == EFAULT;
-
-    /* A failure that the last call saw already says nothing of what has been protected since. */
-    if (failed && !dlf_thread()->saw_efault && protecting.last)
-        dlf_report_failed_system_call(
-            DLF_OWNER(protecting.last, struct dlf_past_access, protecting));
-    dlf_thread()->saw_efault = failed;
-}
-
-static void
-lift_slot(struct dlf_slot *slot, const struct dlf_fault *fault)
-{
-    dlf_report_stray(slot, fault);
-    protect_forbidden(slot, DLF_OPEN);
-    slot->dirty = true;
-    /* With the watch turned off, there is no more to learn from this slot. */
-    slot->lifter = dlf_watching() ? fault->thread : NULL;
-    if (slot->lifter)
-        dlf_append(&lifted_slots, &slot->lifted);
-    if (slot->block && is_forbidden(slot) && fault->kind != DLF_FAULT_READ)
-        dlf_written_add(&(struct dlf_access){.block = slot->block, .size = slot->size});
-}
-
-struct collision {
-    const struct dlf_fault *fault;
-    struct dlf_bytes page; /* without any slack */
-};
-
-static bool
-lift_record(struct dlf_span *span, void *data)
-{
-    const struct collision *collision = data;
-    struct dlf_past_access *record = DLF_OWNER(span, struct dlf_past_access, bytes);
-    struct dlf_bytes run;
-
-    if (!record->protecting.list || record->lifted.list ||
-        !dlf_next_run(&record->access, collision->page.begin, &run) ||
-        run.begin != collision->page.begin || run.end < collision->page.end)
-        return true;
-    dlf_report_cpu_race(record, collision->fault);
-    count_pages(record, -1);
-    record->has_sum = false;
-    record->lifter = collision->fault->thread;
-    dlf_append(&lifted_records, &record->lifted);
-    return true;
-}
-
-/* Finds nothing if another thread has meanwhile learnt of the work. */
-static void
-lift_records(const struct dlf_block *block, size_t index, struct dlf_fault fault)
-{
-    const struct dlf_access_history *history = block->object.history;
-    struct dlf_bytes page = {index * dlf_page_size(), (index + 1) * dlf_page_size()};
-
-    if (!history)
-        return;
-    if (page.end > block->size)
-        page.end = block->size;
-    if (fault.kind == DLF_FAULT_UNKNOWN && protection_of(block, index) == DLF_READ_ONLY)
-        fault.kind = DLF_FAULT_WRITE;
-
-    struct collision collision = {&fault, page};
-
-    dlf_spans_visit(history->writes, page.begin, page.end, lift_record, &collision);
-    if (fault.kind == DLF_FAULT_WRITE)
-        dlf_spans_visit(history->reads, page.begin, page.end, lift_record, &collision);
-}
+/* ---- Faults ---- */
 
 static void *
 claim(uintptr_t address)
 {
-    return dlf_slot_at(address) ? dlf_thread() : NULL;
+    struct dlf_bytes gap;
+
+    return dlf_regions_overlap((struct dlf_bytes){address, address + 1}, &gap) ? dlf_thread()
+                                                                               : NULL;
+}
+
+/* The live block of the CPU's that has the page at `address`, or NULL. */
+static struct dlf_block *
+block_at(uintptr_t address)
+{
+    const struct dlf_slot *slot = dlf_slot_at(address);
+    struct dlf_bytes addresses = {address, address + 1};
+    struct dlf_bytes bytes;
+
+    if (!slot)
+        return dlf_next_block(&addresses, &bytes);
+    if (is_forbidden(slot) || address < pages_of(slot).begin || address >= pages_of(slot).end)
+        return NULL;
+    return slot->block;
+}
+
+/*
+ * For a fault on a page that we have left open. Either another thread has opened it since, or the
+ * program has protected it. Only in the second case does the instruction fault again.
+ */
+static bool
+is_programs_own(const struct dlf_fault *fault)
+{
+    static struct {
+        uintptr_t address;
+        const void *thread;
+        uint64_t generation;
+    } last;
+    bool repeats = last.address == fault->address && last.thread == fault->thread &&
+                   last.generation == dlf_cpu_map.generation;
+
+    last.address = fault->address;
+    last.thread = fault->thread;
+    last.generation = dlf_cpu_map.generation;
+    return repeats;
 }
 
 static bool
 judge_locked(const struct dlf_fault *fault)
 {
     struct dlf_slot *slot = dlf_slot_at(fault->address);
+    struct dlf_block *block = block_at(fault->address);
+    enum dlf_protection protection = block ? dlf_protection_at(block, fault->address) : DLF_OPEN;
+    struct dlf_cpu_access access = {
+        .address = fault->address,
+        .size = 1,
+        .kind = fault->kind,
+        .caller = fault->stack.depth ? (uintptr_t)fault->stack.addresses[0] : 0,
+        .site = dlf_site_of(&fault->stack),
+    };
 
-    if (!slot->bytes)
+    if (slot && !slot->bytes)
         return false;
-    if (is_forbidden(slot) ||
-        fault->address - (uintptr_t)slot->pages >= page_count(slot->size) * dlf_page_size()) {
-        lift_slot(slot, fault);
-        return true;
-    }
+    if (access.kind == DLF_CPU_TOUCHES && protection == DLF_READ_ONLY)
+        access.kind = DLF_CPU_WRITES;
 
-    size_t page = (fault->address - (uintptr_t)slot->pages) / dlf_page_size();
+    bool is_ours = protection > (dlf_cpu_writes(access.kind) ? DLF_OPEN : DLF_READ_ONLY);
 
-    if (slot->is_lost) {
-        dlf_report_lost(slot, fault);
+    if (!slot && !is_ours && is_programs_own(fault))
+        return false;
+    if (slot && block && slot->is_lost) {
+        dlf_report_lost(slot, &access);
         slot->is_lost = false;
-        reopen(slot->block);
+        is_ours = false;
     }
-    lift_records(slot->block, page, *fault);
-    /* The program may have protected the page itself, and must not fault on it for ever. */
-    apply(slot->block, page, page + 1);
+    /* The program must not fault for ever on a buffer of ours that it has protected itself. */
+    if (slot && block && !is_ours)
+        dlf_protection_restore(block);
+    dlf_cpu_admit(&access);
     return true;
 }
 
@@ -346,11 +335,14 @@ judge_locked(const struct dlf_fault *fault)
 static bool
 judge(const struct dlf_fault *fault)
 {
-    const struct dlf_thread *faulted = fault->thread;
-
+    faulted = fault->thread;
     dlf_thread()->depth = faulted->depth;
     dlf_begin("the CPU", DLF_CONTROL);
-    return judge_locked(fault);
+
+    bool may_repeat = judge_locked(fault);
+
+    faulted = NULL;
+    return may_repeat;
 }
 
 static void
@@ -359,90 +351,10 @@ deliver(void)
     dlf_end(NULL);
 }
 
-static void
-catch_faults(void)
+void
+dlf_watch_faults(void)
 {
     static const struct dlf_fault_handler handler = {claim, judge, deliver};
 
     dlf_faults_catch(&handler);
-}
-
-static void
-on_block_made(struct dlf_block *block)
-{
-    dlf_slack_begin(block);
-    if (block->slot)
-        catch_faults();
-}
-
-static void
-on_block_destroyed(struct dlf_block *block)
-{
-    free(block->pages);
-}
-
-static void
-on_access_enters(const struct dlf_past_access *past)
-{
-    dlf_slack_check(past->access.block);
-    if (dlf_mode_writes(past->access.mode))
-        dlf_checksum_expect(past);
-}
-
-static void
-on_access_begins(struct dlf_past_access *past)
-{
-    if (!dlf_watching())
-        return;
-    dlf_watch_begin(past);
-    dlf_checksum_begin(past);
-}
-
-static void
-on_access_ends(struct dlf_past_access *past)
-{
-    dlf_checksum_end(past);
-    dlf_watch_end(past);
-}
-
-static void
-on_access_dropped(struct dlf_past_access *past)
-{
-    dlf_watch_end(past);
-    dlf_unlink(&past->summed);
-}
-
-static void
-on_call_begins(void)
-{
-    dlf_watch_errno();
-    dlf_watch_resume();
-}
-
-void
-dlf_cpu_look_back(void)
-{
-    dlf_watch_errno();
-    dlf_checksum_check_all();
-    dlf_slack_check_all();
-}
-
-static __attribute__((constructor)) void
-watch(void)
-{
-    static struct dlf_observer observer = {.call_begins = on_call_begins};
-    static const struct dlf_watcher watcher = {
-        .block_made = on_block_made,
-        .block_released = on_block_released,
-        .block_destroyed = on_block_destroyed,
-        .block_remapped = reopen,
-        .access_enters = on_access_enters,
-        .access_begins = on_access_begins,
-        .access_ends = on_access_ends,
-        .access_settled = dlf_checksum_report,
-        .access_dropped = on_access_dropped,
-    };
-
-    dlf_observe(&observer);
-    dlf_watcher = &watcher;
 }

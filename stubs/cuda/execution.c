@@ -139,6 +139,8 @@ find(void *data, uint64_t address, struct kernels_allocation *allocation)
     bool held = block && hold_block(execution, block);
 
     if (held)
+        dlf_declare_reach(&execution->work, block);
+    if (held)
         *allocation = (struct kernels_allocation){
             .base = (uintptr_t)block->bytes,
             .size = block->size,
@@ -375,8 +377,12 @@ end(struct dlf_work *work)
 int
 queue_kernel(struct launch *launch, const struct storage *storage, struct stream *stream)
 {
-    static const struct dlf_work_type type = {
-        .noun = "a kernel", .begin = begin, .run = run, .report = report, .end = end};
+    static const struct dlf_work_type type = {.noun = "a kernel",
+                                              .kind = DLF_KERNEL,
+                                              .begin = begin,
+                                              .run = run,
+                                              .report = report,
+                                              .end = end};
     size_t variables = storage->module->variable_count * sizeof(uint64_t);
     size_t size = variables + launch->shape.parameter_size;
     struct execution *execution = calloc(1, sizeof(*execution) + size);

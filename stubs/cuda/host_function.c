@@ -53,6 +53,7 @@ queue(struct operation *operation, struct stream *stream)
         return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
     *work =
         (struct host_work){.work.type = &type, .call = ((struct host_operation *)operation)->call};
+    dlf_declare_origin(&work->work);
     dlf_push(&stream->queue, &work->work);
     /* The program may learn of the end in this way alone. */
     dlf_want(dlf_tail(&stream->queue));

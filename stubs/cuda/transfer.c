@@ -75,8 +75,10 @@ end(struct dlf_work *work)
     dlf_unref(((struct transfer *)work)->from.block);
 }
 
-static const struct dlf_work_type copy_type = {.noun = "a copy", .run = run, .end = end};
-static const struct dlf_work_type fill_type = {.noun = "a fill", .run = run, .end = end};
+static const struct dlf_work_type copy_type = {
+    .noun = "a copy", .kind = DLF_TRANSFER, .run = run, .end = end};
+static const struct dlf_work_type fill_type = {
+    .noun = "a fill", .kind = DLF_TRANSFER, .run = run, .end = end};
 
 /* From the first byte to the last. SIZE_MAX if that is more than there can be. */
 static size_t

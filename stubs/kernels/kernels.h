@@ -141,9 +141,10 @@ enum kernels_access {
 };
 
 /*
- * The bytes of one allocation that one launch touched in one way. It takes a bit for each byte and
- * does not depend on its module. A resize makes a run for every pixel, so it is far cheaper to keep
- * a footprint, and ask for `runs` only where `begin` and `end` overlap something, than to copy it.
+ * The bytes of one allocation that one launch touched in one way. It takes a bit for each byte near
+ * those and does not depend on its module. A resize makes a run for every pixel, so it is far
+ * cheaper to keep a footprint, and ask for `runs` only where `begin` and `end` overlap something,
+ * than to copy it.
  */
 struct kernels_footprint {
     struct kernels_allocation allocation;

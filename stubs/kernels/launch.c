@@ -232,7 +232,8 @@ launch_run(struct kernels_kernel *kernel, const struct kernels_launch *launch,
     result->started = machine.steps > 0 || kernels_is_fault(result->status);
 
     for (size_t i = 0; i < machine.region_count; i++)
-        footprints_hand_over(&machine.regions[i], &launch->host);
+        if (!footprints_hand_over(&machine.regions[i], &launch->host))
+            result_no_memory(result);
     frames_free(&machine);
     free(machine.regions);
     free(machine.warps);

@@ -42,8 +42,14 @@ struct span {
 
 struct footprint {
     struct kernels_footprint facts; /* stays first */
-    uint8_t *marks;                 /* owned: a bit for each byte, from `base` rounded down to 64 */
     struct span *spans;             /* owned */
+
+    /* Owned, while the launch runs: a bit for each byte, from `base` rounded down to 64. */
+    struct scratch *scratch;
+    /* Owned, afterwards: the same bits in chunks, of which only those that have any are kept. */
+    uint64_t first_chunk;
+    uint32_t *places; /* for each chunk from the first on, where it is in `chunks` */
+    struct chunk *chunks;
 };
 
 /* An allocation that the launch has met. */
@@ -298,8 +304,9 @@ uint8_t *site_reach(struct warp *warp, const struct instruction *instruction, un
 /* Gives the site the marks and the span of the region's footprint for this instruction. */
 bool footprint_attach(struct region *region, const struct instruction *instruction,
                       struct site *site);
-/* Gives each footprint of the region to the host, or frees it if it is empty. */
-void footprints_hand_over(struct region *region, const struct kernels_host *host);
+/* Gives each footprint of the region to the host, or frees it if it is empty. False if out of
+ * memory. */
+bool footprints_hand_over(struct region *region, const struct kernels_host *host);
 size_t footprint_runs(const struct kernels_footprint *facts, uint64_t from,
                       struct kernels_run *runs, size_t capacity);
 bool footprint_source(const struct kernels_footprint *facts, uint64_t offset, const char **file,

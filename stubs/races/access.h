@@ -19,6 +19,17 @@ struct dlf_bytes {
     uint64_t begin, end;
 };
 
+/* The bytes that both have. If there are none, `begin` is not below `end`. */
+static inline struct dlf_bytes
+dlf_intersect(struct dlf_bytes one, struct dlf_bytes other)
+{
+    if (other.begin > one.begin)
+        one.begin = other.begin;
+    if (other.end < one.end)
+        one.end = other.end;
+    return one;
+}
+
 /* Reads a footprint: a set of bytes of any shape, in a form that only its maker knows. */
 struct dlf_footprint_type {
     /* Gives the touched bytes that come first at or after `from`. False if there are none. */
@@ -50,6 +61,11 @@ void dlf_declare(struct dlf_work *work, const struct dlf_access *access);
  * `parameters` are searched for pointers to memory that the CPU can reach.
  */
 void dlf_declare_later(struct dlf_work *work, const void *parameters, size_t size);
+/* Such work calls this from its run(), with the lock, before it first touches a block. */
+void dlf_declare_reach(struct dlf_work *work, struct dlf_block *block);
+
+/* Notes only the origin, for work that touches nothing itself. Call this before dlf_push(). */
+void dlf_declare_origin(struct dlf_work *work);
 
 /* Says that work was skipped which could have written to any memory that exists now. */
 void dlf_declare_unknown_writes(void);

@@ -2,12 +2,6 @@
  */
 #include "internal.h"
 
-#include "registry.h"
-
-/* An access with so many races is neither judged further nor kept, or they would cost their square.
- */
-#define MOST_RACES 64
-
 /* Past accesses that have been learnt, by the last serial that had been given out at that time. */
 static struct dlf_span *lingering;
 
@@ -58,6 +52,8 @@ declare(struct dlf_work *work, const struct dlf_access *access)
         return;
     }
 
+    dlf_reach_add(step, access);
+
     struct dlf_past_access *past = past_new(&access->block->object, access);
 
     if (past) {
@@ -94,22 +90,9 @@ dlf_declare_use(struct dlf_work *work, void *object)
 }
 
 DLS_EXPORT void
-dlf_declare_later(struct dlf_work *work, const void *parameters, size_t size)
+dlf_declare_origin(struct dlf_work *work)
 {
-    struct dlf_step *step = dlf_step_of(work);
-    uintptr_t word;
-
-    if (!step)
-        return;
-    step->late = true;
-    for (size_t at = 0; at + sizeof(word) <= size && dlf_watching(); at += sizeof(word)) {
-        memcpy(&word, (const char *)parameters + at, sizeof(word));
-
-        const struct dlf_range *range = dlf_range_at(word);
-
-        if (range && dlf_block_around(word, 1))
-            step->reaches_cpu = true;
-    }
+    dlf_step_of(work);
 }
 
 /* ---- The steps that one past access stands for, oldest first ---- */
@@ -162,8 +145,9 @@ dlf_find_unordered(const struct dlf_past_access *past, const struct dlf_step *st
 
     while (low < high) {
         size_t middle = low + (high - low) / 2;
+        const struct dlf_step *each = step_at(past, middle);
 
-        if (dlf_step_is_before(step_at(past, middle), step))
+        if (each->tick <= dlf_chain_before(each->chain, step))
             low = middle + 1;
         else
             high = middle;
@@ -196,7 +180,15 @@ judge_against(struct dlf_span *span, void *data)
         dlf_report_race(entering, &hazard);
         judgement->races++;
     }
-    return judgement->races < MOST_RACES;
+    return judgement->races < DLF_MOST_RACES;
+}
+
+static uint64_t
+last_before(uint32_t chain, void *data)
+{
+    const struct judgement *judgement = data;
+
+    return dlf_chain_before(chain, judgement->entering->step);
 }
 
 /* Reports the access's races, and returns their number. */
@@ -207,9 +199,14 @@ judge(const struct dlf_past_access *entering)
     const struct dlf_span *bytes = &entering->bytes;
     struct judgement judgement = {.entering = entering};
 
-    dlf_spans_visit(history->writes, bytes->begin, bytes->end, judge_against, &judgement);
+    /* A long queue leaves many past accesses to the same bytes, and they are all in order. */
+    dlf_spans_visit_newer(history->writes, bytes->begin, bytes->end, last_before, judge_against,
+                          &judgement);
     if (dlf_mode_writes(entering->access.mode))
-        dlf_spans_visit(history->reads, bytes->begin, bytes->end, judge_against, &judgement);
+        dlf_spans_visit_newer(history->reads, bytes->begin, bytes->end, last_before, judge_against,
+                              &judgement);
+    if (entering->step->late)
+        dlf_early_judge(entering);
     return judgement.races;
 }
 
@@ -281,23 +278,27 @@ keep(struct dlf_past_access *past)
         return past;
     }
     dlf_spans_remove(time_set(repeat), &repeat->time);
+    dlf_spans_remove(repeat->history_set, &repeat->bytes);
+    repeat->bytes.stamp = past->step->tick;
+    dlf_spans_add(repeat->history_set, &repeat->bytes);
     repeat->learnt = false;
     add_step(repeat, past->step);
     dlf_past_access_free(past);
     return repeat;
 }
 
-/* A loop's rounds get the same rank. So do different footprints, which leaves each its own past
- * access.
+/*
+ * A loop's rounds get the same rank. So do different footprints, which then each stay apart. The
+ * chain comes first, so that a search can pass over all of one chain's at once.
  */
 static uint64_t
 rank_of(const struct dlf_past_access *past)
 {
-    uint64_t rank = dlf_mix((uintptr_t)past->step->site, past->step->chain);
+    uint64_t hash = dlf_mix((uintptr_t)past->step->site, past->access.mode);
 
-    rank = dlf_mix(rank, past->access.size);
-    rank = dlf_mix(rank, past->access.pitch);
-    return dlf_mix(rank, past->access.mode);
+    hash = dlf_mix(hash, past->access.size);
+    hash = dlf_mix(hash, past->access.pitch);
+    return (uint64_t)past->step->chain << 32 | hash >> 32;
 }
 
 static void
@@ -309,7 +310,12 @@ enter(struct dlf_past_access *past, struct dlf_step *step)
 
     past->step = dlf_step_ref(step);
     past->bytes = (struct dlf_span){
-        .begin = access->offset, .end = access->offset + access->size, .rank = rank_of(past)};
+        .begin = access->offset,
+        .end = access->offset + access->size,
+        .rank = rank_of(past),
+        .stamp = step->tick,
+        .group = step->chain,
+    };
     past->history_set = &history->uses;
     if (access->block) {
         past->history_set = dlf_mode_writes(access->mode) ? &history->writes : &history->reads;
@@ -318,7 +324,7 @@ enter(struct dlf_past_access *past, struct dlf_step *step)
         if (dlf_mode_writes(access->mode))
             dlf_written_add(access);
     }
-    if (races >= MOST_RACES) {
+    if (races >= DLF_MOST_RACES) {
         dlf_past_access_free(past);
         return;
     }
@@ -398,6 +404,7 @@ dlf_access_history_free(struct dlf_access_history *history)
             drop(past);
         }
     }
+    dlf_early_free(&history->early);
     dlf_history_free(&history->moments);
     free(history);
 }

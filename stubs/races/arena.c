@@ -3,8 +3,10 @@
  *
  * An arena is a piece of memory with two views: the program's, whose pages can be protected, and
  * the fakes', which is always open. It is cut into equal slots, each of which holds one block with
- * closed pages on both sides. Arenas are large, since a process may have only so many mappings, and
- * they last for good, so that a fault's address can be looked up without the lock.
+ * closed pages on both sides. Those after it are at least as many as its own, so that an index that
+ * is one whole item too high lands in no other block. Arenas are large, since a process may have
+ * only so many mappings, and they last for good, so that a fault's address can be looked up without
+ * the lock.
  *
  * A slot that is given back stays closed for a while before it is used again, so that a stale
  * pointer faults. Its pages go back to the system at once.
@@ -77,6 +79,14 @@ dlf_slot_extent(const struct dlf_slot *slot)
     return (struct dlf_bytes){begin, begin + size};
 }
 
+struct dlf_bytes
+dlf_arena_extent(const struct dlf_slot *slot)
+{
+    const struct dlf_views *views = &slot->arena->views;
+
+    return (struct dlf_bytes){(uintptr_t)views->outer, (uintptr_t)views->outer + views->size};
+}
+
 static uintptr_t
 to_view(const struct dlf_slot *slot)
 {
@@ -141,7 +151,7 @@ dlf_slot_take(struct dlf_block *block, uint64_t alignment)
 
     if (alignment < page)
         alignment = page;
-    while ((size_t)1 << size_class < alignment + round_to_pages(block->size) + page)
+    while ((size_t)1 << size_class < alignment + 2 * round_to_pages(block->size))
         size_class++;
 
     struct dlf_slot *slot = find_slot(size_class);

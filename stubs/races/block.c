@@ -40,14 +40,16 @@ place_in_slot(struct dlf_block *block, uint64_t alignment)
 {
     if (!dlf_watching())
         return false;
+    if (dlf_why_unwatchable()) {
+        dlf_report_unwatched(dlf_why_unwatchable());
+        return false;
+    }
 
-    const char *obstacle = dlf_why_unwatchable();
+    const char *limit = dlf_slot_take(block, alignment);
 
-    if (!obstacle)
-        obstacle = dlf_slot_take(block, alignment);
-    if (obstacle)
-        dlf_report_unwatched(obstacle);
-    return !obstacle;
+    if (limit)
+        dlf_report_limit(limit);
+    return !limit;
 }
 
 static bool
@@ -125,6 +127,7 @@ dlf_block_borrow(void *bytes, size_t size)
     if (slot && slot->block)
         block->to_view = slot->block->to_view;
     block->whole = dlf_ref(dlf_block_around((uintptr_t)bytes, size));
+    dlf_watcher->block_made(block);
     return block;
 }
 

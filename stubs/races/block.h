@@ -21,15 +21,22 @@ struct dlf_block {
 
     /* The race checks'. */
     bool released;
-    uintptr_t to_view;     /* what takes the program's address to the fakes' */
-    struct dlf_slot *slot; /* owned; NULL unless the CPU's accesses are watched */
-    void *allocation;      /* owned; NULL if the bytes are a slot's, or the program's */
-    struct dlf_site *site; /* where it was allocated, or NULL */
+    uintptr_t to_view;           /* what takes the program's address to the fakes' */
+    struct dlf_slot *slot;       /* owned; NULL unless the CPU's accesses are watched */
+    void *allocation;            /* owned; NULL if the bytes are a slot's, or the program's */
+    struct dlf_site *site;       /* where it was allocated, or NULL */
+    unsigned suspicions;         /* by kernels that have a pointer into it, and have yet to run */
+    struct dlf_written *written; /* owned; NULL if all of it counts as written */
+
+    /* The watcher's. */
     size_t slack;          /* how many bytes after it hold a pattern, which an overrun spoils */
     size_t lead;           /* the same before it; 0 unless it has slack too */
+    bool overrun_is_known; /* it was reported as it happened, so the pattern has nothing to add */
     struct dlf_link with_slack;
-    struct dlf_page *pages;      /* owned; NULL until one is protected */
-    struct dlf_written *written; /* owned; NULL if all of it counts as written */
+    struct dlf_pages *pages; /* owned; NULL until one is protected */
+    bool is_listed;          /* it is registered memory, and is watched */
+    const void *last_thread; /* that touched it, and the generation then: see cpu/delays.c */
+    uint64_t last_generation;
 };
 
 /* Zeroed, for the CPU or for the device. `alignment` is a power of two. NULL if out of memory. */
@@ -55,4 +62,11 @@ dlf_block_holds(const struct dlf_block *block, uintptr_t address, uint64_t size)
     uintptr_t offset = address - (uintptr_t)block->bytes;
 
     return offset <= block->size && size <= block->size - offset;
+}
+
+/* Whether it is registered memory that no fake allocated. */
+static inline bool
+dlf_block_is_programs(const struct dlf_block *block)
+{
+    return !block->slot && !block->allocation && !block->to_view;
 }

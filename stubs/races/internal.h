@@ -28,10 +28,15 @@
 
 #include "clock.h"
 #include "core/internal.h"
+#include "cpu_access.h"
 #include "deque.h"
 #include "pages.h"
 #include "races.h"
 #include "watcher.h"
+
+/* An access with so many races is neither judged further nor kept, or they would cost their square.
+ */
+#define DLF_MOST_RACES 64
 
 struct dlf_step {
     unsigned refs;
@@ -39,9 +44,12 @@ struct dlf_step {
     struct dlf_past_access *declared; /* owned, until it is cleared */
     struct dlf_deque uses;            /* likewise: the objects that it uses, borrowed */
     bool late;                        /* it declares its accesses once it has run */
-    bool reaches_cpu; /* it is late, and has a pointer to memory that the CPU can touch */
-    bool captured;    /* its site is in a graph's capture */
+    bool captured;                    /* its site is in a graph's capture */
     bool inspected, ended;
+
+    /* reach.c's. They hold their blocks until the work is freed. */
+    struct dlf_deque suspects, registered;
+    bool is_touching;
 
     /* For messages. */
     const char *noun; /* static */
@@ -77,12 +85,17 @@ struct dlf_past_access {
     struct dlf_span time; /* by its tick among its chain's; once learnt, among those that linger */
     bool learnt;
 
-    /* watch.c's. */
-    struct dlf_link protecting; /* among those that protect pages, if it is one */
+    /* The watcher's, for protecting pages. */
+    enum {
+        DLF_GUARDS_NOTHING,
+        DLF_GUARDS_PAGES, /* those that it wholly covers */
+        DLF_GUARDS_BLOCK  /* it has too many runs for that, so its block is in doubt */
+    } guards;
     struct dlf_link lifted; /* it has been reported, and protects nothing until `lifter` calls */
     const void *lifter;
-    /* checksum.c's. */
-    struct dlf_link summed; /* among those that have had a sum, if it is one */
+    /* The watcher's, for its checksum. */
+    struct dlf_span summed_bytes; /* among its history's `summed`, while `summed` is in a list */
+    struct dlf_link summed;
     bool has_sum, was_changed;
     uint64_t sum;
     struct dlf_site *noticed; /* where the program was when the change was found */
@@ -92,8 +105,10 @@ struct dlf_past_access {
 
 /* What the checks remember about an object. */
 struct dlf_access_history {
-    struct dlf_span *reads, *writes; /* accesses, of a block */
-    struct dlf_span *uses;           /* accesses */
+    struct dlf_span *reads, *writes; /* past accesses, of a block */
+    struct dlf_span *summed;         /* the watcher's: those of the reads that have a checksum */
+    struct dlf_span *early;          /* of a block: see early.c */
+    struct dlf_span *uses;           /* past accesses */
     struct dlf_deque moments;        /* of a timeline: see history.c */
 };
 
@@ -135,8 +150,13 @@ struct dlf_step *dlf_step_of(struct dlf_work *work);
 struct dlf_step *dlf_step_ref(struct dlf_step *step);
 void dlf_step_unref(struct dlf_step *step);
 bool dlf_step_is_learnt(const struct dlf_step *step);
-/* Whether `step` is ordered before `later`, which is being cleared now or is open. */
-bool dlf_step_is_before(const struct dlf_step *step, const struct dlf_step *later);
+/* The chain's last tick that is ordered before `later`, which is being cleared now or is open. */
+uint64_t dlf_chain_before(uint32_t chain, const struct dlf_step *later);
+/* Its last tick that the program has learnt of, and its last that has ended. */
+uint64_t dlf_chain_learnt(uint32_t chain);
+uint64_t dlf_chain_ended(uint32_t chain);
+/* Whether there is a step in both clocks that the program has yet to learn of. */
+bool dlf_clocks_share_news(const struct dlf_clock *one, const struct dlf_clock *other);
 
 /* The serials of the oldest and newest open steps, or else UINT64_MAX and 0. */
 uint64_t dlf_oldest_open(void);
@@ -147,9 +167,6 @@ struct dlf_span **dlf_chain_accesses(uint32_t chain);
 
 /* Counts all work that has been cleared as waited for. */
 void dlf_learn_everything(void);
-
-/* Lets the open steps run that the CPU could race with. Gives up the lock. */
-void dlf_await_open_steps(void);
 
 /* ---- history.c: the clocks of a timeline's values ---- */
 
@@ -193,6 +210,32 @@ struct dlf_hazard {
 /* `access` belongs to `step`, which is being judged now. */
 struct dlf_hazard dlf_find_hazard(const struct dlf_access *access, const struct dlf_step *step,
                                   const struct dlf_past_access *past);
+/* Whether the CPU would race with the past access, if it came to the same bytes. */
+bool dlf_cpu_conflicts(enum dlf_cpu_kind kind, const struct dlf_past_access *past);
+/* Whether any access by the CPU could. */
+bool dlf_cpu_may_conflict(const struct dlf_past_access *past);
+/* `access` gives only the CPU's bytes. */
+struct dlf_hazard dlf_find_cpu_hazard(const struct dlf_access *access, enum dlf_cpu_kind kind,
+                                      const struct dlf_past_access *past);
+
+/* ---- early.c ---- */
+
+void dlf_early_add(struct dlf_block *block, struct dlf_bytes bytes, struct dlf_cpu_access *cpu);
+/* Reports the early accesses that race with this one, which is an open step's. */
+void dlf_early_judge(const struct dlf_past_access *entering);
+/* Drops those that no open step needs any more. */
+void dlf_early_sweep(void);
+void dlf_early_free(struct dlf_span **set);
+bool dlf_has_early_accesses(void);
+
+/* ---- reach.c ---- */
+
+void dlf_reach_add(struct dlf_step *step, const struct dlf_access *access);
+/* `change` is 1 when the step opens, and -1 when it has run. */
+void dlf_reach_suspect(const struct dlf_step *step, int change);
+/* Says whether the step's work is touching its memory now. `step` may be NULL. */
+void dlf_reach_touch(struct dlf_step *step, bool is_touching);
+void dlf_reach_free(struct dlf_step *step);
 
 /* ---- arena.c ---- */
 
@@ -217,6 +260,8 @@ const char *dlf_slot_take(struct dlf_block *block, uint64_t alignment);
 void dlf_slot_give_back(struct dlf_slot *slot);
 /* Its addresses in the program's view, with the closed pages on both sides. */
 struct dlf_bytes dlf_slot_extent(const struct dlf_slot *slot);
+/* Those of its whole arena. */
+struct dlf_bytes dlf_arena_extent(const struct dlf_slot *slot);
 /* NULL if the address is in no arena. Needs no lock. */
 struct dlf_slot *dlf_slot_at(uintptr_t address);
 void dlf_arenas_before_fork(void);
@@ -233,18 +278,17 @@ void dlf_written_free(struct dlf_written *written);
 
 /* ---- report.c ---- */
 
-struct dlf_fault;
-
 /* `entering` is the access that the hazard was found for. */
 void dlf_report_race(const struct dlf_past_access *entering, const struct dlf_hazard *hazard);
-void dlf_report_cpu_race(const struct dlf_past_access *past, const struct dlf_fault *fault);
-/* `past` is only the likeliest of those that protect pages. */
-void dlf_report_failed_system_call(const struct dlf_past_access *past);
+void dlf_report_cpu_race(const struct dlf_hazard *hazard, enum dlf_cpu_kind kind,
+                         struct dlf_site *site);
 void dlf_report_change(const struct dlf_past_access *past);
-/* For a fault on device memory, on memory that has been freed, or outside a block. */
-void dlf_report_stray(const struct dlf_slot *slot, const struct dlf_fault *fault);
-/* For a fault on a slot that is lost. */
-void dlf_report_lost(const struct dlf_slot *slot, const struct dlf_fault *fault);
+/* For `address`, which is in device memory, in memory that has been freed, or outside a block. */
+void dlf_report_stray(const struct dlf_slot *slot, struct dlf_cpu_access *cpu, uintptr_t address);
+/* For an access to a slot that is lost. */
+void dlf_report_lost(const struct dlf_slot *slot, struct dlf_cpu_access *cpu);
+/* Warns once, for each `reason`, that a limit keeps the CPU from being watched. */
+void dlf_report_limit(const char *reason);
 /* `bytes` are counted from the block's end. */
 void dlf_report_overrun(const struct dlf_block *block, struct dlf_bytes bytes);
 /* The CPU wrote the byte that lies `distance` before the block. */

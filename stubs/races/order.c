@@ -11,12 +11,10 @@
  */
 #include "internal.h"
 
-/* How long a call waits for a kernel to show its bytes. One may be spinning on a flag. */
-#define KERNEL_PATIENCE UINT64_C(2000000000)
-
 struct chain {
     uint64_t last;   /* the tick of its last step */
     uint64_t learnt; /* the tick up to which the program knows it to have ended */
+    uint64_t ended;  /* the tick up to which it has */
     struct dlf_span *accesses;
     uint32_t next_free;
 };
@@ -27,9 +25,8 @@ static struct {
     struct dlf_clock *learnt;        /* the program's clock */
     uint64_t serials;
 
-    struct dlf_list movable;  /* queues whose frontier may be able to move */
-    struct dlf_list open;     /* steps, oldest first */
-    struct dlf_deque awaited; /* held points at which open steps that reach the CPU will end */
+    struct dlf_list movable; /* queues whose frontier may be able to move */
+    struct dlf_list open;    /* steps, oldest first */
 } order;
 
 /* ---- Chains, and what the program learns ---- */
@@ -44,6 +41,30 @@ struct dlf_span **
 dlf_chain_accesses(uint32_t chain)
 {
     return &chain_at(chain)->accesses;
+}
+
+uint64_t
+dlf_chain_learnt(uint32_t chain)
+{
+    return chain_at(chain)->learnt;
+}
+
+uint64_t
+dlf_chain_ended(uint32_t chain)
+{
+    return chain_at(chain)->ended;
+}
+
+bool
+dlf_clocks_share_news(const struct dlf_clock *one, const struct dlf_clock *other)
+{
+    for (uint32_t i = 0; i < order.chains.count; i++) {
+        uint64_t learnt = chain_at(i)->learnt;
+
+        if (dlf_clock_tick(one, i) > learnt && dlf_clock_tick(other, i) > learnt)
+            return true;
+    }
+    return false;
 }
 
 static void
@@ -66,8 +87,14 @@ learn_tick(uint32_t index, uint64_t tick)
 DLS_EXPORT void
 dlf_learn(struct dlf_point point)
 {
-    if (!dlf_thread()->observing)
-        dlf_clock_learn(dlf_history_at(point).clock, learn_tick);
+    if (dlf_thread()->observing)
+        return;
+
+    struct dlf_clock *clock = dlf_clock_ref(dlf_history_at(point).clock);
+
+    dlf_watcher->wait_teaches(clock);
+    dlf_clock_learn(clock, learn_tick);
+    dlf_clock_unref(clock);
 }
 
 DLS_EXPORT void
@@ -189,14 +216,13 @@ dlf_step_is_learnt(const struct dlf_step *step)
     return chain_at(step->chain)->learnt >= step->tick;
 }
 
-bool
-dlf_step_is_before(const struct dlf_step *step, const struct dlf_step *later)
+uint64_t
+dlf_chain_before(uint32_t chain, const struct dlf_step *later)
 {
-    if (dlf_clock_tick(later->clock, step->chain) >= step->tick)
-        return true;
-    if (later->late)
-        return dlf_clock_tick(later->learnt, step->chain) >= step->tick;
-    return dlf_step_is_learnt(step);
+    uint64_t ordered = dlf_clock_tick(later->clock, chain);
+    uint64_t learnt = later->late ? dlf_clock_tick(later->learnt, chain) : chain_at(chain)->learnt;
+
+    return ordered > learnt ? ordered : learnt;
 }
 
 uint64_t
@@ -222,42 +248,11 @@ dlf_last_serial(void)
 }
 
 static void
-open_step(const struct dlf_work *work)
+open_step(struct dlf_step *step)
 {
-    struct dlf_step *step = work->step;
-
     step->learnt = dlf_clock_ref(order.learnt);
     dlf_append(&order.open, &step->open);
-    if (!step->reaches_cpu)
-        return;
-
-    struct dlf_point *end = dlf_deque_push(&order.awaited, sizeof(*end));
-
-    if (end)
-        *end = (struct dlf_point){dlf_ref(&work->queue->timeline), work->place};
-}
-
-/*
- * Until a kernel has run, nobody knows which pages to protect, and the CPU's race with it would be
- * seen or not by chance. To protect all that it might touch would break correct system calls.
- */
-void
-dlf_await_open_steps(void)
-{
-    if (!order.awaited.count)
-        return;
-
-    uint64_t deadline = dls_now() + KERNEL_PATIENCE;
-
-    while (order.awaited.count) {
-        struct dlf_point end = *(struct dlf_point *)dlf_deque_at(&order.awaited, 0, sizeof(end));
-        struct dlf_undo hold;
-
-        dlf_deque_drop_first(&order.awaited);
-        dlf_undo_begin(&hold, dlf_unref, end.timeline);
-        dlf_let_reach(end, deadline);
-        dlf_undo_now(&hold);
-    }
+    dlf_reach_suspect(step, 1);
 }
 
 static void
@@ -286,7 +281,7 @@ clear_step(struct dlf_work *work)
     if (!order.open.first)
         inspect(work);
     if (step->late)
-        open_step(work);
+        open_step(step);
     dlf_accesses_enter(step);
 }
 
@@ -418,10 +413,38 @@ on_begins(struct dlf_work *work)
 }
 
 static void
+on_prepares(struct dlf_work *work)
+{
+    dlf_reach_touch(work->step, true);
+}
+
+static void
+on_has_prepared(struct dlf_work *work)
+{
+    dlf_reach_touch(work->step, false);
+}
+
+static void
 on_runs(struct dlf_work *work)
 {
-    if (work->type->is_program)
-        dlf_clock_learn(work->queue->order.clock, learn_tick);
+    struct dlf_clock *clock = work->queue->order.clock; /* It stays until the work has ended. */
+
+    dlf_reach_touch(work->step, true);
+    if (!work->type->is_program)
+        return;
+    dlf_watcher->host_function_starts(clock, work->step ? work->step->site : NULL);
+    dlf_clock_learn(clock, learn_tick);
+}
+
+static void
+close_step(struct dlf_step *step)
+{
+    dlf_accesses_enter(step);
+    dlf_reach_suspect(step, -1);
+    dlf_unlink(&step->open);
+    dlf_drop_clock(&step->learnt);
+    dlf_accesses_sweep();
+    dlf_early_sweep();
 }
 
 static void
@@ -432,12 +455,11 @@ on_has_run(struct dlf_work *work)
     if (!step)
         return;
     step->ended = true;
-    if (!step->open.list)
-        return;
-    dlf_accesses_enter(step);
-    dlf_unlink(&step->open);
-    dlf_drop_clock(&step->learnt);
-    dlf_accesses_sweep();
+    if (step->serial && step->tick > chain_at(step->chain)->ended)
+        chain_at(step->chain)->ended = step->tick;
+    if (step->open.list)
+        close_step(step);
+    dlf_reach_touch(step, false);
 }
 
 static void
@@ -465,6 +487,8 @@ on_ends(struct dlf_work *work)
 static void
 on_free(struct dlf_work *work)
 {
+    if (work->step)
+        dlf_reach_free(work->step);
     dlf_step_unref(work->step);
 }
 
@@ -487,9 +511,10 @@ static __attribute__((constructor)) void
 observe(void)
 {
     static struct dlf_observer checker = {
-        .call_ends = dlf_await_open_steps,
         .pushed = on_pushed,
         .begins = on_begins,
+        .prepares = on_prepares,
+        .has_prepared = on_has_prepared,
         .runs = on_runs,
         .has_run = on_has_run,
         .ends = on_ends,

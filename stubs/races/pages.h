@@ -23,8 +23,10 @@ size_t dlf_page_size(void);
 const char *dlf_why_unwatchable(void);
 /* Maps `views->size` zeros, for good. */
 bool dlf_views_map(struct dlf_views *views);
-/* These three take whole pages. */
+/* These four take whole pages. */
 bool dlf_pages_protect(uint8_t *outer, size_t size, enum dlf_protection protection);
+/* Whether the program has them open, and cannot execute them, so that DLF_OPEN restores them. */
+bool dlf_pages_are_plain(const uint8_t *start, size_t size);
 void dlf_pages_erase(uint8_t *inner, size_t size);
 /* Clears the flag of each page that the program is known never to have touched. */
 void dlf_pages_find_untouched(const uint8_t *outer, size_t count, bool *touched);

@@ -42,7 +42,7 @@ bool dlf_next_unwritten(struct dlf_block *block, struct dlf_bytes within, struct
 /* Notes that a task's input has values that nothing wrote. `name` is its tensor's. */
 void dlf_report_unwritten(const struct dlf_work *task, const struct dlf_block *block,
                           const char *name, const char *problem);
-/* Says once, for each `reason`, which is static, that the CPU's accesses are not watched. */
+/* Says once, for each `reason`, that the CPU is not watched, because of a choice of the user's. */
 void dlf_report_unwatched(const char *reason);
 
 /* If the program has freed the memory at `address`, gives the line that did so, borrowed. */

@@ -5,7 +5,7 @@
 #include "internal.h"
 
 #include "base/map.h"
-#include "cpu_access.h"
+#include "core/run.h"
 
 #define PHRASE_MAX 768
 #define CPU "the CPU"
@@ -166,12 +166,16 @@ describe_bytes(const struct dlf_block *block, struct dlf_bytes bytes)
 }
 
 static const char *
-verb_of(const struct dlf_fault *fault)
+verb_of(enum dlf_cpu_kind kind)
 {
     static const char *const verbs[] = {
-        [DLF_FAULT_READ] = "reads", [DLF_FAULT_WRITE] = "writes", [DLF_FAULT_UNKNOWN] = "touches"};
+        [DLF_CPU_READS] = "reads",
+        [DLF_CPU_WRITES] = "writes",
+        [DLF_CPU_TOUCHES] = "touches",
+        [DLF_CPU_FREES] = "frees",
+    };
 
-    return verbs[fault->kind];
+    return verbs[kind];
 }
 
 /* The wait that would put `later` after `first`. */
@@ -217,33 +221,44 @@ moment_of(struct dlf_site *site)
 
 /* ---- Stacks ---- */
 
-struct details {
-    char text[8 * DLS_MESSAGE_MAX];
-};
+/* The stacks of the report that is being made. They are too large for a thread's own stack. */
+static char details[8 * DLS_MESSAGE_MAX];
 
 static void
-add_stack(struct details *details, const char *subject, const char *verb, struct dlf_site *site)
+add_stack(const char *subject, const char *verb, struct dlf_site *site)
 {
     const char *stack = dlf_site_stack(site);
-    size_t length = strlen(details->text);
+    size_t length = strlen(details);
 
     /* A stack that would be cut short is left out. */
-    if (stack[0] &&
-        !dls_append(details->text, sizeof(details->text), "    %s %s\n%s", subject, verb, stack))
-        details->text[length] = '\0';
+    if (stack[0] && !dls_append(details, sizeof(details), "    %s %s\n%s", subject, verb, stack))
+        details[length] = '\0';
 }
 
 static void
-add_step(struct details *details, const struct dlf_step *step)
+add_step(const struct dlf_step *step)
 {
-    add_stack(details, name_again(step).text,
-              step->captured ? "was captured by" : "was submitted by", step->site);
+    add_stack(name_again(step).text, step->captured ? "was captured by" : "was submitted by",
+              step->site);
 }
 
 static void
-add_allocation(struct details *details, struct dlf_site *site)
+add_allocation(struct dlf_site *site)
 {
-    add_stack(details, "the buffer", "was allocated by", site);
+    add_stack("the buffer", "was allocated by", site);
+}
+
+/* Says it with the stacks that have been added since the last time. */
+static void DLS_PRINTF(2, 3) say(enum dls_message id, const char *format, ...)
+{
+    static char text[DLS_MESSAGE_MAX];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    dlf_say_with_details(id, details, "%s", text);
+    details[0] = '\0';
 }
 
 /* ---- Races ---- */
@@ -262,19 +277,17 @@ dlf_report_race(const struct dlf_past_access *entering, const struct dlf_hazard 
     size_t first = steps[0]->submission > steps[1]->submission;
     size_t later = !first;
     struct dlf_bytes bytes = hazard->bytes;
-    struct details details = {""};
 
-    add_step(&details, steps[later]);
-    add_step(&details, steps[first]);
-    add_allocation(&details, entering->access.block->site);
+    add_step(steps[later]);
+    add_step(steps[first]);
+    add_allocation(entering->access.block->site);
     dlf_trace_race(steps[first]->queue, dlf_site_line(steps[later]->site));
     dlf_trace_race(steps[later]->queue, dlf_site_line(steps[first]->site));
 
     struct phrase where = describe_bytes(entering->access.block, bytes);
     const char *again = bytes.end - bytes.begin == 1 ? "it" : "them";
 
-    dlf_say_with_details(
-        id, details.text, "%s, and %s, with no order between the two; %s",
+    say(id, "%s, and %s, with no order between the two; %s",
         describe_access(accesses[later], steps[later], bytes.begin, where.text).text,
         describe_access(accesses[first], steps[first], bytes.begin, again).text,
         missing_order(steps[first], steps[later]).text);
@@ -290,50 +303,26 @@ id_for_cpu(const struct dlf_past_access *past)
 }
 
 void
-dlf_report_cpu_race(const struct dlf_past_access *past, const struct dlf_fault *fault)
+dlf_report_cpu_race(const struct dlf_hazard *hazard, enum dlf_cpu_kind kind, struct dlf_site *site)
 {
+    const struct dlf_past_access *past = hazard->past;
     const struct dlf_block *block = past->access.block;
-    const struct dlf_step *step = past->step;
-    struct dlf_site *site = dlf_site_of(&fault->stack);
-    uint64_t offset = fault->address - (uintptr_t)block->bytes;
-    struct details details = {""};
+    const struct dlf_step *step = hazard->step;
+    enum dls_message id = kind == DLF_CPU_FREES ? MSG_RELEASE_IN_FLIGHT : id_for_cpu(past);
+    struct dlf_bytes bytes = hazard->bytes;
 
-    /* A child cannot spoil its parent's work, though it may read what that had yet to write. */
-    if (fault->kind == DLF_FAULT_WRITE && dlf_step_is_inherited(step))
+    if (!dlf_watching() || !is_news(id, (struct side){CPU, site}, side_of(step)))
         return;
-    if (!dlf_watching() || !is_news(id_for_cpu(past), (struct side){CPU, site}, side_of(step)))
-        return;
-    add_stack(&details, CPU, "was in", site);
-    add_step(&details, step);
-    add_allocation(&details, block->site);
+
+    const char *again = bytes.end - bytes.begin == 1 ? "it" : "them";
+
+    add_stack(CPU, "was in", site);
+    add_step(step);
+    add_allocation(block->site);
     dlf_trace_race(step->queue, dlf_site_line(site));
-    dlf_say_with_details(id_for_cpu(past), details.text,
-                         "the CPU at %s %s %s, and %s, with no wait between the two; %s",
-                         dlf_site_line(site), verb_of(fault),
-                         describe_bytes(block, (struct dlf_bytes){offset, offset + 1}).text,
-                         describe_access(past, step, offset, "it").text, missing_wait(step).text);
-}
-
-void
-dlf_report_failed_system_call(const struct dlf_past_access *past)
-{
-    const struct dlf_access *access = &past->access;
-    const struct dlf_step *step = past->step;
-    struct dlf_bytes bytes = {access->offset, access->offset + access->size};
-    struct dlf_site *site = dlf_site_here();
-    struct details details = {""};
-
-    if (!dlf_watching() || !is_news(MSG_RACE, (struct side){"a system call", site}, side_of(step)))
-        return;
-    add_stack(&details, "the failure", "was found in", site);
-    add_step(&details, step);
-    dlf_say_with_details(
-        MSG_RACE, details.text,
-        "a system call, at some line before %s, failed with EFAULT, as one does on memory that "
-        "work is using; for one, %s; %s",
-        moment_of(site),
-        describe_access(past, step, access->offset, describe_bytes(access->block, bytes).text).text,
-        missing_wait(step).text);
+    say(id, "the CPU at %s %s %s, and %s, with no wait between the two; %s", dlf_site_line(site),
+        verb_of(kind), describe_bytes(block, bytes).text,
+        describe_access(past, step, bytes.begin, again).text, missing_wait(step).text);
 }
 
 void
@@ -342,28 +331,24 @@ dlf_report_change(const struct dlf_past_access *past)
     const struct dlf_access *access = &past->access;
     const struct dlf_step *step = past->step;
     struct dlf_bytes bytes = {access->offset, access->offset + access->size};
-    struct details details = {""};
 
     if (!dlf_watching() || dlf_step_is_inherited(step) ||
         !is_news(id_for_cpu(past), (struct side){CPU, NULL}, side_of(step)))
         return;
-    add_stack(&details, "the change", "was found in", past->noticed);
-    add_step(&details, step);
-    add_allocation(&details, access->block->site);
+    add_stack("the change", "was found in", past->noticed);
+    add_step(step);
+    add_allocation(access->block->site);
     dlf_trace_race(step->queue, dlf_site_line(past->noticed));
-    dlf_say_with_details(id_for_cpu(past), details.text,
-                         "the CPU, at some line before %s, wrote within %s, and %s, with no wait "
-                         "between the two; %s",
-                         moment_of(past->noticed), describe_bytes(access->block, bytes).text,
-                         describe_access(past, step, access->offset, "them").text,
-                         missing_wait(step).text);
+    say(id_for_cpu(past),
+        "the CPU, at some line before %s, wrote within %s, and %s, with no wait "
+        "between the two; %s",
+        moment_of(past->noticed), describe_bytes(access->block, bytes).text,
+        describe_access(past, step, access->offset, "them").text, missing_wait(step).text);
 }
 
 bool
 dlf_report_release(const struct dlf_step *task, const char *noun)
 {
-    struct details details = {""};
-
     if (dlf_thread()->internal || dlf_thread()->explained)
         return false;
 
@@ -374,24 +359,21 @@ dlf_report_release(const struct dlf_step *task, const char *noun)
     if (!is_news(MSG_RELEASE_IN_FLIGHT, (struct side){dlf_thread()->call, site}, side_of(task)) &&
         !refuses)
         return false;
-    add_stack(&details, "the release", "was made by", site);
-    add_step(&details, task);
-    dlf_say_with_details(MSG_RELEASE_IN_FLIGHT, details.text,
-                         "%s: %s is released at %s, but is in use by %s, which %s; %s",
-                         dlf_thread()->call, noun, dlf_site_line(site), introduce(task).text,
-                         task->ended ? "the program has not waited for" : "has not ended",
-                         missing_wait(task).text);
+    add_stack("the release", "was made by", site);
+    add_step(task);
+    say(MSG_RELEASE_IN_FLIGHT, "%s: %s is released at %s, but is in use by %s, which %s; %s",
+        dlf_thread()->call, noun, dlf_site_line(site), introduce(task).text,
+        task->ended ? "the program has not waited for" : "has not ended", missing_wait(task).text);
     return refuses;
 }
 
 /* ---- Memory ---- */
 
 void
-dlf_report_stray(const struct dlf_slot *slot, const struct dlf_fault *fault)
+dlf_report_stray(const struct dlf_slot *slot, struct dlf_cpu_access *cpu, uintptr_t address)
 {
-    struct dlf_site *site = dlf_site_of(&fault->stack);
+    struct dlf_site *site = dlf_cpu_site(cpu);
     enum dls_message id = MSG_OUT_OF_BOUNDS;
-    struct details details = {""};
 
     if (slot->released)
         id = MSG_STALE_POINTER;
@@ -400,54 +382,47 @@ dlf_report_stray(const struct dlf_slot *slot, const struct dlf_fault *fault)
     if (!dlf_watching() || !is_news(id, (struct side){CPU, site}, (struct side){"", slot->site}))
         return;
 
-    struct phrase access =
-        phrase("the CPU at %s %s byte %" PRId64 " of %s", dlf_site_line(site), verb_of(fault),
-               (int64_t)(fault->address - (uintptr_t)slot->bytes),
-               describe_memory(slot->size, slot->on_device, slot->site).text);
+    struct phrase access = phrase("the CPU at %s %s byte %" PRId64 " of %s", dlf_site_line(site),
+                                  verb_of(cpu->kind), (int64_t)(address - (uintptr_t)slot->bytes),
+                                  describe_memory(slot->size, slot->on_device, slot->site).text);
 
-    add_stack(&details, CPU, "was in", site);
-    add_stack(&details, "the buffer", "was freed by", slot->release_site);
-    add_allocation(&details, slot->site);
+    add_stack(CPU, "was in", site);
+    add_stack("the buffer", "was freed by", slot->release_site);
+    add_allocation(slot->site);
     if (slot->released)
-        dlf_say_with_details(id, details.text,
-                             "%s, which was freed at %s; keep it until its last use", access.text,
-                             dlf_site_line(slot->release_site));
+        say(id, "%s, which was freed at %s; keep it until its last use", access.text,
+            dlf_site_line(slot->release_site));
     else if (slot->on_device)
-        dlf_say_with_details(id, details.text,
-                             "%s, which only the device can reach; copy it with cudaMemcpy, or "
-                             "allocate it with cudaMallocHost",
-                             access.text);
+        say(id,
+            "%s, which only the device can reach; copy it with cudaMemcpy, or "
+            "allocate it with cudaMallocHost",
+            access.text);
     else
-        dlf_say_with_details(id, details.text,
-                             "%s, which is outside it; correct the index, or allocate more",
-                             access.text);
+        say(id, "%s, which is outside it; correct the index, or allocate more", access.text);
 }
 
 void
-dlf_report_lost(const struct dlf_slot *slot, const struct dlf_fault *fault)
+dlf_report_lost(const struct dlf_slot *slot, struct dlf_cpu_access *cpu)
 {
     dlf_say(MSG_FORKED,
             "the CPU at %s %s %s, which holds zeros, since this process was forked with no memory "
             "or descriptor to spare for a copy of it; free some before forking",
-            dlf_site_line(dlf_site_of(&fault->stack)), verb_of(fault),
+            dlf_site_line(dlf_cpu_site(cpu)), verb_of(cpu->kind),
             describe_memory(slot->size, slot->on_device, slot->site).text);
 }
 
 static void
 report_spoiled_pattern(const struct dlf_block *block, const char *bytes, const char *side)
 {
-    struct details details = {""};
-
     if (!dlf_watching() ||
         !is_news(MSG_OUT_OF_BOUNDS, (struct side){CPU, NULL}, (struct side){"", block->site}))
         return;
 
     struct dlf_site *site = dlf_site_here();
 
-    add_stack(&details, "the overrun", "was found in", site);
-    add_allocation(&details, block->site);
-    dlf_say_with_details(
-        MSG_OUT_OF_BOUNDS, details.text,
+    add_stack("the overrun", "was found in", site);
+    add_allocation(block->site);
+    say(MSG_OUT_OF_BOUNDS,
         "the CPU, at some line before %s, wrote %s, %s; correct the index, or allocate more",
         moment_of(site), bytes, side);
 }
@@ -474,23 +449,36 @@ dlf_report_unwritten(const struct dlf_work *task, const struct dlf_block *block,
                      const char *problem)
 {
     const struct dlf_step *step = task->step;
-    struct details details = {""};
 
     if (!step || !is_news(MSG_UNWRITTEN_INPUT, side_of(step), (struct side){name, block->site}))
         return;
-    add_step(&details, step);
-    add_allocation(&details, block->site);
-    dlf_say_with_details(MSG_UNWRITTEN_INPUT, details.text, "%s reads input \"%s\" from %s, but %s",
-                         introduce(step).text, name,
-                         describe_memory(block->size, block->on_device, block->site).text, problem);
+    add_step(step);
+    add_allocation(block->site);
+    say(MSG_UNWRITTEN_INPUT, "%s reads input \"%s\" from %s, but %s", introduce(step).text, name,
+        describe_memory(block->size, block->on_device, block->site).text, problem);
+}
+
+static void
+report_blindness(dlashim_log_level level, const char *reason)
+{
+    if (!dlf_judging() || !add_key(hash_text(MSG_UNTRACKED, reason)))
+        return;
+    if (dlf_run())
+        dlf_run()->coverage |= DLF_CPU_UNSEEN;
+    dlf_say_as(level, MSG_UNTRACKED,
+               "the CPU's own accesses are not watched %s, so a missing wait may go unseen; "
+               "docs/races.md says what is still checked",
+               reason);
 }
 
 DLS_EXPORT void
 dlf_report_unwatched(const char *reason)
 {
-    if (dlf_judging() && add_key(hash_text(MSG_UNTRACKED, reason)))
-        dlf_say(MSG_UNTRACKED,
-                "the CPU's own accesses are not watched %s, so a missing wait may go unseen; "
-                "docs/races.md says what is still checked",
-                reason);
+    report_blindness(DLASHIM_LOG_INFO, reason);
+}
+
+void
+dlf_report_limit(const char *reason)
+{
+    report_blindness(DLASHIM_LOG_WARNING, reason);
 }

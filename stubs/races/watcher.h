@@ -5,6 +5,7 @@
 
 #include "access.h"
 
+struct dlf_clock;
 struct dlf_past_access;
 
 struct dlf_watcher {
@@ -15,6 +16,10 @@ struct dlf_watcher {
     /* In a forked child, the block's memory has been mapped anew, and is all closed. */
     void (*block_remapped)(struct dlf_block *block);
 
+    /* In these two, a `change` of 1 begins what a later one of -1 ends. See reach.c. */
+    void (*block_suspected)(struct dlf_block *block, int change);
+    void (*work_touches)(struct dlf_block *block, struct dlf_bytes bytes, bool writes, int change);
+
     /* An access is about to be judged. It may turn out to repeat a past one. */
     void (*access_enters)(const struct dlf_past_access *past);
     /* From the first of these until the second, the CPU races with it. Both may come again. */
@@ -23,6 +28,13 @@ struct dlf_watcher {
     /* It has ended, and no kernel that ran beside it has anything left to declare. */
     void (*access_settled)(struct dlf_past_access *past);
     void (*access_dropped)(struct dlf_past_access *past);
+
+    /*
+     * The program is about to learn that the work in `clock` has ended: by this thread's wait, or
+     * in a host function that was launched at `site`. These two may give up the lock.
+     */
+    void (*wait_teaches)(struct dlf_clock *clock);
+    void (*host_function_starts)(struct dlf_clock *clock, struct dlf_site *site);
 };
 
 /* A constructor sets this, before any call of the fakes. It is static. */

@@ -12,6 +12,9 @@
  *   version/   a header that tells our CUDA headers which release to be
  *   bin/, include/, targets/, version.txt
  *              enough of a toolkit for CMake and Meson to find, on a machine that has none
+ *
+ * Beside those, instrument/ has a script in front of GCC's compiler proper, and the hooks that the
+ * linker's script adds.
  */
 #include "build.h"
 
@@ -32,6 +35,8 @@
 /* PTX for an Orin, which the fake CUDA runs, and the lines by which messages name a kernel's code.
  */
 #define NVCC_FLAGS "-gencode arch=compute_87,code=compute_87 -lineinfo"
+/* Clang's driver would also link ThreadSanitizer, so only its compiler proper is given the flag. */
+#define CLANG_EDITS "+-Xclang +-fsanitize=thread +-Qunused-arguments"
 
 enum root {
     INCLUDE,
@@ -259,7 +264,6 @@ add_search_paths(const struct environment *environment)
         /* Builds run what they link, to test the compiler or to list tests. */
         {"LD_LIBRARY_PATH",
          {{LIB, "/dlashim"}, {LIB, "/dlashim/fake"}, {LIB, "/dlashim/fake/cuda"}}},
-        {"COMPILER_PATH", {{STAND_IN, "/linker"}}},
         /* A project uses only the folder that find_path() gives, so a toolkit's is the better one.
          */
         {"CMAKE_INCLUDE_PATH",
@@ -279,6 +283,57 @@ add_search_paths(const struct environment *environment)
     for (size_t i = 0; i < DLS_COUNT(paths); i++)
         if (!add_folders(environment, paths[i].name, paths[i].folders))
             return false;
+    return true;
+}
+
+/* Takes `piece` out of a variable, where an outer `dlashim build` may have put it. */
+static bool
+remove_from_variable(const char *name, const char *piece)
+{
+    const char *value = dls_getenv(name);
+    const char *found = value ? strstr(value, piece) : NULL;
+
+    if (!found)
+        return true;
+
+    size_t size = strlen(value);
+    char *rest = allocate(size, 1);
+
+    dls_format(rest, size, "%.*s%s", (int)(found - value), value, found + strlen(piece));
+
+    bool set = set_variable(name, rest);
+
+    free(rest);
+    return set;
+}
+
+static bool
+add_gcc_scripts(const struct environment *environment, bool instruments)
+{
+    static const struct folder folders[] = {
+        {LIB, "/dlashim/fake/instrument"}, {STAND_IN, "/linker"}, {0}};
+    char entry[2 * DLS_PATH_MAX];
+
+    dls_format(entry, sizeof(entry), "%s%s:", environment->roots[LIB], folders[0].below);
+    return remove_from_variable("COMPILER_PATH", entry) &&
+           add_folders(environment, "COMPILER_PATH", instruments ? folders : folders + 1);
+}
+
+static bool
+add_clang_edits(const struct environment *environment, bool instruments)
+{
+    const char *name = "CCC_OVERRIDE_OPTIONS";
+
+    if (!remove_from_variable(name, " " CLANG_EDITS))
+        return false;
+
+    const char *before = dls_getenv(name);
+
+    /* With a # in front, Clang does not print each edit. */
+    if (instruments && !set_joined(name, before ? before : "#", ' ', CLANG_EDITS))
+        return false;
+    if (instruments || before)
+        environment->tell(name);
     return true;
 }
 
@@ -314,9 +369,10 @@ projects_find_toolkit(void)
 }
 
 bool
-build_set_environment(int cuda_version, void (*tell)(const char *name))
+build_set_environment(const struct build_request *request)
 {
-    struct environment environment = {.tell = tell};
+    struct environment environment = {.tell = request->tell};
+    int cuda_version = request->cuda_version;
     struct nvcc nvcc;
 
     if (!find_installed_tree(&environment))
@@ -334,6 +390,9 @@ build_set_environment(int cuda_version, void (*tell)(const char *name))
     dls_format(environment.roots[STAND_IN], DLS_PATH_MAX, "%s/dlashim/fake/toolkit-%d",
                environment.roots[LIB], cuda_version);
     if (!add_search_paths(&environment) || !add_nvcc_flags(&environment))
+        return false;
+    if (!add_gcc_scripts(&environment, request->instruments) ||
+        !add_clang_edits(&environment, request->instruments))
         return false;
     if (!has_nvcc && !has_toolkit)
         return name_toolkit(&environment, STAND_IN);

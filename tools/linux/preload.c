@@ -89,7 +89,7 @@ system_prefer_libraries(const struct system_folders *folders, const char *tempor
                (!folders->cuda || prefer_folder(folders->cuda, TOOL_FAKE_CUDA, temporary, "cuda"));
 
     set = set && (!folders->cuda || prepare_python(folders->cuda));
-    /* GCC's AddressSanitizer refuses to start behind a preload. We wrap nothing of its. */
+    /* GCC's AddressSanitizer refuses to start behind a preload. Our wrappers call its own. */
     set = set && add_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0", true);
     return set || dls_because(reason, "the environment cannot be set; free some memory");
 }

@@ -58,7 +58,8 @@ static bool
 not_started(const char *name, int error, struct system_outcome *outcome,
             char reason[DLS_REASON_MAX])
 {
-    *outcome = (struct system_outcome){error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_START, 0};
+    *outcome =
+        (struct system_outcome){.status = error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_START};
     return dls_because(reason, "cannot start %s: %s; check its path and permissions", name,
                        strerror(error));
 }
@@ -107,6 +108,7 @@ static struct system_outcome
 wait_for(pid_t child, const sigset_t *signals, const atomic_bool *stop)
 {
     const struct timespec between_looks = {.tv_nsec = 10000000};
+    struct system_outcome outcome = {0};
     int status = 0;
 
     while (waitpid(child, &status, WNOHANG) == 0) {
@@ -117,17 +119,19 @@ wait_for(pid_t child, const sigset_t *signals, const atomic_bool *stop)
             waitpid(child, NULL, 0);
             while (kill_children())
                 continue;
-            return (struct system_outcome){0, 0};
+            return outcome;
         }
         if (sigtimedwait(signals, &info, stop ? &between_looks : NULL) < 0 ||
             info.si_signo == SIGCHLD)
             continue;
+        outcome.was_interrupted = true;
         /* What the terminal's keys send has reached the child already. */
         if (info.si_code != SI_KERNEL || (info.si_signo != SIGINT && info.si_signo != SIGQUIT))
             kill(child, info.si_signo);
     }
-    return WIFSIGNALED(status) ? (struct system_outcome){128 + WTERMSIG(status), WTERMSIG(status)}
-                               : (struct system_outcome){WEXITSTATUS(status), 0};
+    outcome.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    outcome.status = outcome.signal ? 128 + outcome.signal : WEXITSTATUS(status);
+    return outcome;
 }
 
 bool

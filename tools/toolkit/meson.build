@@ -18,6 +18,21 @@ if is_windows
     subdir_done()
 endif
 
+machine = {
+    'processor': host_machine.cpu_family(),
+    'emulation': host_machine.cpu_family() == 'x86_64' ? 'elf_x86_64' : 'aarch64linux',
+}
+linker_script = configure_file(input: 'ld.in', output: 'ld', configuration: machine)
+compiler_script = configure_file(input: 'cc1.in', output: 'cc1', configuration: machine)
+foreach name : ['cc1', 'cc1plus', 'lto1']
+    install_data(
+        compiler_script,
+        rename: name,
+        install_dir: fake_dir / 'instrument',
+        install_mode: 'rwxr-xr-x',
+    )
+endforeach
+
 foreach major, release : cuda_releases
     root = fake_dir / 'toolkit-' + major
     foreach path, template : {
@@ -70,6 +85,11 @@ foreach major, release : cuda_releases
     endforeach
     # A compiler runs the linker by the name that -fuse-ld gives it.
     foreach name : ['ld', 'ld.bfd', 'ld.gold', 'ld.lld', 'ld.mold']
-        install_data('ld', rename: name, install_dir: root / 'linker', install_mode: 'rwxr-xr-x')
+        install_data(
+            linker_script,
+            rename: name,
+            install_dir: root / 'linker',
+            install_mode: 'rwxr-xr-x',
+        )
     endforeach
 endforeach

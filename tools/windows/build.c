@@ -4,9 +4,9 @@
 
 /* On Windows nvcc needs Microsoft's compiler, which dlashim does not build with. */
 bool
-build_set_environment(int cuda_version, void (*tell)(const char *name))
+build_set_environment(const struct build_request *request)
 {
-    (void)cuda_version, (void)tell;
+    (void)request;
     return fail(
         MSG_UNSUPPORTED,
         "`dlashim build` is for Linux; on Windows, use dlashim's files for pkg-config or CMake");

@@ -189,7 +189,7 @@ system_run_until(char **arguments, const atomic_bool *stop, struct system_outcom
     STARTUPINFOW startup = {.cb = sizeof(startup)};
     PROCESS_INFORMATION process;
 
-    *outcome = (struct system_outcome){STATUS_NOT_FOUND, 0};
+    *outcome = (struct system_outcome){.status = STATUS_NOT_FOUND};
     if (!system_find_program(arguments[0], path) || !dls_widen(path, wide))
         return dls_because(reason, "cannot find %s; check its path", arguments[0]);
     outcome->status = STATUS_CANNOT_START;

@@ -11,6 +11,8 @@
 #include <time.h>
 
 #define LOADING_SECONDS 2
+/* libdw takes 150 KiB of stack to read a table of lines, and more for deeply nested scopes. */
+#define STACK_SIZE ((size_t)4 << 20)
 
 /* From the DWARF standard. */
 enum {
@@ -39,6 +41,8 @@ struct callbacks {
     X(void *, dwfl_begin, (const struct callbacks *))                                              \
     X(void *, dwfl_report_elf, (void *, const char *, const char *, int, uint64_t, bool))          \
     X(int, dwfl_report_end, (void *, dls_function, void *))                                        \
+    X(int, dwfl_errno, (void))                                                                     \
+    X(int, elf_errno, (void))                                                                      \
     X(void, dwfl_end, (void *))                                                                    \
     X(void, dwfl_build_id_find_debuginfo, (void))                                                  \
     X(const char *, dwfl_module_addrname, (void *, uint64_t))                                      \
@@ -75,8 +79,32 @@ load(void *unused)
     complete &= libdw.name != NULL;
     LIBDW_FUNCTIONS(X)
 #undef X
+    /* The first use of a library's thread-local variables may need the loader's lock too. */
+    if (complete) {
+        libdw.dwfl_errno();
+        libdw.elf_errno();
+    }
     loaded = complete;
     return unused;
+}
+
+/* The thread gets none of the program's signals. */
+static bool
+start_thread(pthread_t *thread, void *(*function)(void *data), void *data)
+{
+    pthread_attr_t attributes;
+    sigset_t all, previous;
+
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+
+    int error = pthread_create(thread, &attributes, function, data);
+
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    pthread_attr_destroy(&attributes);
+    return error == 0;
 }
 
 /*
@@ -88,15 +116,11 @@ is_loaded(void)
 {
     static bool tried;
     struct timespec deadline;
-    sigset_t all, previous;
     pthread_t loader;
 
     if (tried)
         return loaded;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    tried = pthread_create(&loader, NULL, load, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    tried = start_thread(&loader, load, NULL);
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec += LOADING_SECONDS;
     if (tried && pthread_timedjoin_np(loader, NULL, &deadline) != 0)
@@ -179,21 +203,39 @@ describe(void *module, uint64_t address, size_t index, dlf_line_fn visit, void *
     free(scopes);
 }
 
-void
-dlf_find_lines(const char *path, const uintptr_t *offsets, size_t count, dlf_line_fn visit,
-               void *data)
-{
-    if (!is_loaded())
-        return;
+struct request {
+    const char *path;
+    const uintptr_t *offsets;
+    size_t count;
+    dlf_line_fn visit;
+    void *data;
+};
 
-    /* The standard search for separate debugging information may ask a server. This one does not.
-     */
+static void *
+serve(void *data)
+{
+    const struct request *request = data;
+    const char *path = request->path;
+    /* The standard search for separate debugging information may ask a server. This does not. */
     const struct callbacks callbacks = {.find_debuginfo = libdw.dwfl_build_id_find_debuginfo};
     void *session = libdw.dwfl_begin(&callbacks);
     void *module = session ? libdw.dwfl_report_elf(session, path, path, -1, 0, true) : NULL;
 
     if (module && libdw.dwfl_report_end(session, NULL, NULL) == 0)
-        for (size_t i = 0; i < count; i++)
-            describe(module, offsets[i], i, visit, data);
+        for (size_t i = 0; i < request->count; i++)
+            describe(module, request->offsets[i], i, request->visit, request->data);
     libdw.dwfl_end(session);
+    return NULL;
+}
+
+/* The program chose the size of the caller's stack, so libdw gets a thread of its own. */
+void
+dlf_find_lines(const char *path, const uintptr_t *offsets, size_t count, dlf_line_fn visit,
+               void *data)
+{
+    struct request request = {path, offsets, count, visit, data};
+    pthread_t server;
+
+    if (is_loaded() && start_thread(&server, serve, &request))
+        pthread_join(server, NULL);
 }

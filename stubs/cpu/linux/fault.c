@@ -16,8 +16,10 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #define LAYERS 8
 #define DELIVERY_SECONDS 2
@@ -40,12 +42,12 @@ instruction_of(const ucontext_t *context)
     return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
 }
 
-static enum dlf_fault_kind
+static enum dlf_cpu_kind
 kind_of(const ucontext_t *context)
 {
     const greg_t was_write = 2;
 
-    return context->uc_mcontext.gregs[REG_ERR] & was_write ? DLF_FAULT_WRITE : DLF_FAULT_READ;
+    return context->uc_mcontext.gregs[REG_ERR] & was_write ? DLF_CPU_WRITES : DLF_CPU_READS;
 }
 
 #elif defined(__aarch64__)
@@ -57,7 +59,7 @@ instruction_of(const ucontext_t *context)
 }
 
 /* The syndrome register is in one of a series of tagged records. */
-static enum dlf_fault_kind
+static enum dlf_cpu_kind
 kind_of(const ucontext_t *context)
 {
     const uint64_t was_write = 1 << 6;
@@ -67,10 +69,10 @@ kind_of(const ucontext_t *context)
     do {
         memcpy(&record, next, sizeof(record));
         if (record.head.magic == ESR_MAGIC)
-            return record.esr & was_write ? DLF_FAULT_WRITE : DLF_FAULT_READ;
+            return record.esr & was_write ? DLF_CPU_WRITES : DLF_CPU_READS;
         next += record.head.size;
     } while (record.head.size);
-    return DLF_FAULT_UNKNOWN;
+    return DLF_CPU_TOUCHES;
 }
 
 #else
@@ -82,11 +84,11 @@ instruction_of(const ucontext_t *context)
     return 0;
 }
 
-static enum dlf_fault_kind
+static enum dlf_cpu_kind
 kind_of(const ucontext_t *context)
 {
     (void)context;
-    return DLF_FAULT_UNKNOWN;
+    return DLF_CPU_TOUCHES;
 }
 
 #endif
@@ -145,10 +147,12 @@ handle(const siginfo_t *info, const ucontext_t *context)
     dlf_stack_capture(&request.fault.stack);
     dlf_stack_start_at(&request.fault.stack, instruction_of(context));
     sem_init(&request.judged, 0, 0);
+    dlf_thread()->pauses++; /* The new thread is not the program's. */
     if (pthread_create(&server, NULL, serve, &request) == 0)
         await_server(server, &request);
     else
         serve(&request);
+    dlf_thread()->pauses--;
     sem_destroy(&request.judged);
     return request.may_repeat;
 }
@@ -164,6 +168,7 @@ pass_on(const struct sigaction *action, siginfo_t *info, ucontext_t *context)
     if (action->sa_handler == SIG_IGN && was_sent)
         return;
     if (action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN) {
+        dlf_say_last_words();
         /* A true fault recurs on return, so a core dump shows the program's own instruction. */
         __sigaction(SIGSEGV, &by_default, NULL);
         if (was_sent)
@@ -175,7 +180,8 @@ pass_on(const struct sigaction *action, siginfo_t *info, ucontext_t *context)
     sigorset(&mask, &context->uc_sigmask, &action->sa_mask);
     if (!(action->sa_flags & SA_NODEFER))
         sigaddset(&mask, SIGSEGV);
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    /* Our wrapper of the C library's function would leave SIGSEGV out. */
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, NSIG / 8);
     if (action->sa_flags & SA_SIGINFO)
         action->sa_sigaction(SIGSEGV, info, context);
     else

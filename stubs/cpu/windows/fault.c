@@ -24,7 +24,7 @@ on_exception(EXCEPTION_POINTERS *pointers)
     fault.thread = handler->claim(fault.address);
     if (fault.thread) {
         if (exception->ExceptionInformation[0] == EXCEPTION_WRITE_FAULT)
-            fault.kind = DLF_FAULT_WRITE;
+            fault.kind = DLF_CPU_WRITES;
         dlf_stack_capture(&fault.stack);
         dlf_stack_start_at(&fault.stack, (uintptr_t)exception->ExceptionAddress);
         may_repeat = handler->judge(&fault);

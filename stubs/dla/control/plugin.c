@@ -69,6 +69,7 @@ dlf_test_look(bool for_the_last_time)
 {
     DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
 
+    dlf_cpu_await_kernels();
     dlf_cpu_look_back();
     if (!for_the_last_time)
         return;

@@ -40,6 +40,9 @@ dla_pass_outwards(const struct dlf_run *run, const struct dla_problems *problems
             dls_ledger_add(&outer->ledger, &report, problem->program, problem->count);
     }
     outer->tasks_ended += run->tasks_ended;
+    outer->transfers_ended += run->transfers_ended;
+    outer->kernels_ended += run->kernels_ended;
+    outer->coverage |= run->coverage;
     if (run->reached)
         outer->reached = true;
 }

@@ -202,6 +202,8 @@ end_process(void)
         return;
     dlf_state()->exiting = true;
     if (dlf_state()->used) {
+        if (DLS_THREADS_LIVE_AT_EXIT)
+            dlf_cpu_await_kernels();
         dlf_cpu_look_back();
         tell_unasked_errors(0);
         dla_report_unasked_errors("at exit");

@@ -2,6 +2,7 @@
 #include "races/pages.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -47,20 +48,39 @@ create_memory(size_t size)
     return file;
 }
 
-/* With an `address`, it replaces what is there. NULL on failure. */
+/* NULL on failure. */
 static uint8_t *
-map(void *address, size_t size, int protection, int file)
+map(size_t size, int protection, int file)
 {
-    int flags = MAP_SHARED;
+    /*
+     * After mlockall(MCL_FUTURE) a new mapping is locked, and so filled in and counted against a
+     * limit, however little of it is used. One that has been unlocked stays so as it grows.
+     */
+    void *page = mmap(NULL, dlf_page_size(), protection, MAP_SHARED, file, 0);
 
-    if (address)
-        flags |= MAP_FIXED;
-    address = mmap(address, size, protection, flags, file, 0);
-    if (address == MAP_FAILED)
+    if (page == MAP_FAILED)
         return NULL;
+    syscall(SYS_munlock, page, dlf_page_size());
+
+    void *whole = mremap(page, dlf_page_size(), size, MREMAP_MAYMOVE);
+
+    if (whole == MAP_FAILED) {
+        munmap(page, dlf_page_size());
+        return NULL;
+    }
     /* A core dump would fill in every page that was never used. */
+    madvise(whole, size, MADV_DONTDUMP);
+    return whole;
+}
+
+/* Replaces what is at `address`. A forked child inherits no lock on its memory. */
+static bool
+map_again(void *address, size_t size, int protection, int file)
+{
+    if (mmap(address, size, protection, MAP_SHARED | MAP_FIXED, file, 0) == MAP_FAILED)
+        return false;
     madvise(address, size, MADV_DONTDUMP);
-    return address;
+    return true;
 }
 
 bool
@@ -70,8 +90,8 @@ dlf_views_map(struct dlf_views *views)
 
     if (file < 0)
         return false;
-    views->outer = map(NULL, views->size, PROT_NONE, file);
-    views->inner = map(NULL, views->size, PROT_READ | PROT_WRITE, file);
+    views->outer = map(views->size, PROT_NONE, file);
+    views->inner = map(views->size, PROT_READ | PROT_WRITE, file);
     close(file);
     if (views->outer && views->inner)
         return true;
@@ -89,6 +109,32 @@ dlf_pages_protect(uint8_t *outer, size_t size, enum dlf_protection protection)
         [DLF_OPEN] = PROT_READ | PROT_WRITE, [DLF_READ_ONLY] = PROT_READ, [DLF_CLOSED] = PROT_NONE};
 
     return mprotect(outer, size, flags[protection]) == 0;
+}
+
+bool
+dlf_pages_are_plain(const uint8_t *start, size_t size)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    uintptr_t next = (uintptr_t)start; /* All before it is plain. */
+    char *line = NULL;
+    size_t capacity = 0;
+
+    if (!maps)
+        return false;
+    while (next - (uintptr_t)start < size && getline(&line, &capacity, maps) > 0) {
+        char *rest;
+        uintptr_t begin = strtoull(line, &rest, 16);
+        uintptr_t end = strtoull(rest + 1, &rest, 16);
+
+        if (end <= next)
+            continue;
+        if (begin > next || strncmp(rest, " rw-", 4) != 0)
+            break;
+        next = end;
+    }
+    free(line);
+    fclose(maps);
+    return next - (uintptr_t)start >= size;
 }
 
 void
@@ -176,8 +222,8 @@ bool
 dlf_views_in_child(struct dlf_views *views)
 {
     const int private = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
-    bool moved = views->copy >= 0 && map(views->outer, views->size, PROT_NONE, views->copy) &&
-                 map(views->inner, views->size, PROT_READ | PROT_WRITE, views->copy);
+    bool moved = views->copy >= 0 && map_again(views->outer, views->size, PROT_NONE, views->copy) &&
+                 map_again(views->inner, views->size, PROT_READ | PROT_WRITE, views->copy);
 
     if (views->copy >= 0)
         close(views->copy);

@@ -46,6 +46,15 @@ dlf_pages_protect(uint8_t *outer, size_t size, enum dlf_protection protection)
     return VirtualProtect(outer, size, flags[protection], &previous);
 }
 
+bool
+dlf_pages_are_plain(const uint8_t *start, size_t size)
+{
+    MEMORY_BASIC_INFORMATION region;
+
+    return VirtualQuery(start, &region, sizeof(region)) && region.Protect == PAGE_READWRITE &&
+           region.RegionSize >= size;
+}
+
 /* A section's pages cannot be given back. */
 void
 dlf_pages_erase(uint8_t *inner, size_t size)

@@ -192,7 +192,8 @@ bool
 os_is_c_library(const char *name)
 {
     return _stricmp(name, "kernel32.dll") == 0 || _stricmp(name, "advapi32.dll") == 0 ||
-           _stricmp(name, "msvcrt.dll") == 0 || strncmp(name, "api-ms-win-crt-", 15) == 0;
+           _stricmp(name, "msvcrt.dll") == 0 || _stricmp(name, "ucrtbase.dll") == 0 ||
+           strncmp(name, "api-ms-win-crt-", 15) == 0;
 }
 
 bool
