@@ -16,6 +16,9 @@ foreach name : ['frames', 'scaling', 'submit']
     executable(name, name + '.c', dependencies: [dlashim_dep, support_dep])
 endforeach
 
+# run.py builds this itself. Here it only meets the compiler's warnings and the linters.
+static_library('host-frame', 'host_frame.c', dependencies: [cudla_dep, support_dep])
+
 executable('first-call', 'first_call.c', dependencies: [cudla_dep, base_dep])
 executable('gpu', 'gpu.c', dependencies: [dlashim_dep, fake_control_dep, loadable_dep])
 executable('kernel-first-launch', 'kernel_first_launch.c', dependencies: [base_dep, fake_dep])

@@ -225,6 +225,39 @@ def kernels() -> Iterator[Figure]:
     yield from figures_of([*one_core, BUILD / "tools/dlashim", "run", "--strict", program], ON_FAKE)
 
 
+def instrument() -> Iterator[Figure]:
+    """`dlashim build` needs an installed tree. The builds take turns, and each keeps its best."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+
+        def tool(*words: str | Path) -> str:
+            command = [next(folder.rglob("bin/dlashim")), *words]
+            return subprocess.check_output(command, env=CLEAN, stderr=subprocess.DEVNULL, text=True)
+
+        install: list[str | Path] = ["meson", "install", "--no-rebuild", "--destdir", folder]
+        subprocess.run(install, cwd=BUILD, stdout=subprocess.DEVNULL, check=True)
+        tensor = "int8:dla_linear:1x4x640x704"
+        tool("synth", "-o", folder / "net", f"--input=in:{tensor}", f"--output=out:{tensor}")
+        builds = {
+            "instrumented": ["--", "cc"],
+            "plain": ["--no-instrument", "--", "cc"],
+            "sanitised": ["--", "cc", "-fsanitize=thread"],
+        }
+        source = SOURCE / "bench/host_frame.c"
+        for kind, words in builds.items():
+            tool("build", *words, "-O2", source, "-o", folder / kind, "-lcudla", "-lcudart")
+        least = dict.fromkeys(builds, float("inf"))
+        for kind in 3 * list(builds):
+            printed = tool("run", "--strict", "--outputs=echo", folder / kind, folder / "net")
+            least[kind] = min(least[kind], float(printed))
+    for baseline, against, limit in [
+        ("plain", "a plain one", 3.5),
+        ("sanitised", "ThreadSanitizer's", 0.2),
+    ]:
+        name = f"an instrumented frame, against {against}"
+        yield Figure(name, least["instrumented"], least[baseline], "ms", limit)
+
+
 GROUPS: dict[str, Callable[[], Iterator[Figure]]] = {
     "dispatch": dispatch,
     "submit": submit,
@@ -232,6 +265,7 @@ GROUPS: dict[str, Callable[[], Iterator[Figure]]] = {
     "scaling": scaling,
     "first-call": lambda: timed("first-call", BENCH / "libtiny.so", fake=False),
     "frames": lambda: timed("frames"),
+    "instrument": instrument,
     "layout": lambda: timed("layout"),
     "onnx": onnx,
     "python": python,

@@ -257,6 +257,25 @@ allocations(void)
     free(buffers);
 }
 
+/* No two have the same bytes, so none can stand for another, and each overlaps most of the rest. */
+static void
+copies_of_many_sizes(void)
+{
+    cudaStream_t stream = new_stream();
+    char *pinned, *device;
+
+    REQUIRE(cudaMallocHost((void **)&pinned, (size_t)2 * TENSOR + count));
+    REQUIRE(cudaMalloc((void **)&device, (size_t)2 * TENSOR + count));
+    for (size_t i = 0; i < count; i++) {
+        size_t offset = i % TENSOR;
+        size_t size = TENSOR + i / TENSOR;
+
+        REQUIRE(cudaMemcpyAsync(device + offset, pinned + offset, size, cudaMemcpyDefault, stream));
+        REQUIRE(cudaMemcpyAsync(pinned + offset, device + offset, size, cudaMemcpyDefault, stream));
+    }
+    REQUIRE(cudaStreamSynchronize(stream));
+}
+
 int
 main(int argc, char **argv)
 {
@@ -273,6 +292,7 @@ main(int argc, char **argv)
         {"owned jobs", owned_jobs},
         {"streams and events", streams_and_events},
         {"registered allocations", allocations},
+        {"copies of many sizes", copies_of_many_sizes},
     };
 
     for (size_t i = 0; i < DLS_COUNT(cases); i++) {

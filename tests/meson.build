@@ -80,6 +80,7 @@ foreach folder : [
     'checks',
     'clients',
     'conformance',
+    'cpu',
     'cuda',
     'docs',
     'fakes',

@@ -15,7 +15,7 @@ import tempfile
 import warnings
 from contextlib import contextmanager
 from ctypes import c_bool, c_char_p, c_int, c_size_t, c_void_p
-from typing import Dict, Iterator, NamedTuple, Optional
+from typing import Any, Dict, Generator, Iterator, NamedTuple, Optional
 
 import pytest
 
@@ -142,6 +142,10 @@ class Fixture(Fakes):
         _native.check(self._shim, self._control.dlashim_fake_allow(_native.c_text(id, "the ID")))
 
     def _fail_if_unexpected(self, at_end: bool) -> None:
+        if text := self._describe_unexpected(at_end):
+            pytest.fail(text, pytrace=False)
+
+    def _describe_unexpected(self, at_end: bool) -> str:
         self._control.dlf_test_look(at_end)
         faults: list[Message] = []
         problems: dict[Message, int] = {}
@@ -164,8 +168,7 @@ class Fixture(Fakes):
             lines.append("dlashim: the test drew more messages than can be kept; split it")
         if at_end and "\0" in journal.lines:
             lines.append("dlashim: a message is lost, since its process died while recording it")
-        if lines:
-            pytest.fail("\n".join(lines), pytrace=False)
+        return "\n".join(lines)
 
 
 class _Finished(NamedTuple):
@@ -205,8 +208,17 @@ def _undoing_activation() -> Iterator[_Variables]:
         _write_variables(saved)
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("dlashim").addoption(
+        "--dla-delays",
+        action="store_true",
+        help="delay threads in the tests that use `dla`, to show those that rely on timing; only "
+        "dlashim's findings fail such a test",
+    )
+
+
 @pytest.fixture
-def dla() -> Iterator[Fixture]:
+def dla(request: pytest.FixtureRequest) -> Iterator[Fixture]:
     """Fresh fakes of the DLA, NvSci and CUDA. A warning or error that is not expected fails."""
     global _running, _finished
     if os.environ.get("DLASHIM_CHECK", "").strip().lower() == "off":
@@ -214,6 +226,8 @@ def dla() -> Iterator[Fixture]:
         warnings.warn(pytest.PytestWarning(text), stacklevel=1)
     with _undoing_activation() as saved:
         fixture = Fixture()
+        if request.config.getoption("dla_delays"):
+            fixture.configure(delays="on")
         with fixture._keeping_ledger():
             _running = fixture
             yield fixture
@@ -234,6 +248,22 @@ def pytest_runtest_call() -> None:
     """Runs after a test that has not raised, so that a message is a failure and not an error."""
     if _running:
         _running._fail_if_unexpected(at_end=False)
+        _running._has_passed = True
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    """Delays trip watchdogs and timed waits, so with them a test's own failure does not count."""
+    report = (yield).get_result()
+    if not (_running and report.when == "call" and report.failed):
+        return
+    if not item.config.getoption("dla_delays"):
+        return
+    if findings := _running._describe_unexpected(at_end=False):
+        report.longrepr = findings
+    else:
+        report.outcome = "skipped"
+        report.wasxfail = "its own failure does not count with --dla-delays"
         _running._has_passed = True
 
 

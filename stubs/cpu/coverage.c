@@ -4,7 +4,7 @@
 #include "core/run.h"
 
 static atomic_bool is_wrapped, is_instrumented, has_threads;
-/* What a thread will mean for the run. It is 0 until some work has been checked. */
+/* What a thread will mean for the run. It is 0 until something has been checked. */
 static atomic_uint threads_coverage;
 
 DLS_EXPORT void
@@ -63,12 +63,12 @@ count_work(struct dlf_work *work)
         run->kernels_ended++;
 }
 
-static void
-note_coverage(struct dlf_work *work)
+void
+dlf_note_coverage(void)
 {
     struct dlf_run *run = dlf_run();
 
-    if (!run || !work->type->run)
+    if (!run)
         return;
     run->coverage |= how_cpu_is_seen();
     if (!dlf_judging())
@@ -78,10 +78,17 @@ note_coverage(struct dlf_work *work)
         run->coverage |= threads_coverage;
 }
 
+static void
+on_pushed(struct dlf_work *work)
+{
+    if (work->type->run)
+        dlf_note_coverage();
+}
+
 static __attribute__((constructor)) void
 observe(void)
 {
-    static struct dlf_observer observer = {.pushed = note_coverage, .ends = count_work};
+    static struct dlf_observer observer = {.pushed = on_pushed, .ends = count_work};
 
     dlf_observe(&observer);
 }

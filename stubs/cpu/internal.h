@@ -62,14 +62,14 @@ enum dlf_claim {
 
 /* Returns whether the block has any page that can be protected. The others need that. */
 bool dlf_protection_prepare(struct dlf_block *block);
-/* The part of `run` that lies in pages which hold no other byte that the CPU may touch. */
-struct dlf_bytes dlf_whole_pages(const struct dlf_block *block, struct dlf_bytes run);
 /* Adds `change`, which is 1 or -1, to the claims on each page that has any of the addresses. */
 void dlf_protection_claim(struct dlf_block *block, struct dlf_bytes addresses, enum dlf_claim claim,
                           int change);
 /* While there is a doubt, each page is closed until the CPU has been seen to touch it. */
 void dlf_protection_doubt(struct dlf_block *block, int change);
-void dlf_protection_excuse(struct dlf_block *block, struct dlf_bytes addresses, bool writes);
+void dlf_protection_excuse(struct dlf_block *block, struct dlf_bytes addresses, bool writes,
+                           const void *thread);
+void dlf_protection_end_excuses(const void *thread);
 /* Whether so many more runs of protected pages would leave the process enough mappings. */
 bool dlf_protection_has_room(size_t runs);
 /* That which we have given the page at `address`. It accepts any block. */
@@ -133,3 +133,6 @@ void dlf_delays_after_fork(void);
 bool dlf_may_have_threads(void);
 /* A host function runs on a thread of its own, and counts as one. */
 void dlf_note_thread(void);
+
+/* Notes how the checks stand now, since there is a new buffer or new work for them. */
+void dlf_note_coverage(void);

@@ -6,7 +6,8 @@
  * and not fault.
  *
  * A block is IN DOUBT when it is not known which of its pages to protect, as before a kernel has
- * run. Then all are closed, and each is EXCUSED once the CPU has been seen to touch it.
+ * run. Then all are closed, and each is EXCUSED once the CPU has been seen to touch it, until that
+ * thread next calls the fakes.
  */
 #include "internal.h"
 
@@ -28,7 +29,9 @@ struct dlf_pages {
     uintptr_t start;
     size_t count;
     unsigned doubts;
-    bool has_excuses;
+    struct dlf_block *block; /* borrowed: the one that owns this */
+    struct dlf_link excused; /* among those that have excuses, if it is one */
+    const void *excuser;     /* the thread that got the last */
     bool has_stopped;
     struct page each[];
 };
@@ -39,18 +42,7 @@ struct range {
 };
 
 static size_t edges;
-
-static uintptr_t
-round_down(uintptr_t address)
-{
-    return address & ~(dlf_page_size() - 1);
-}
-
-static uintptr_t
-round_up(uintptr_t address)
-{
-    return round_down(address + dlf_page_size() - 1);
-}
+static struct dlf_list with_excuses;
 
 /* The addresses of the pages that may be protected. They may be empty. */
 static struct dlf_bytes
@@ -60,9 +52,9 @@ find_own_pages(const struct dlf_block *block)
 
     /* The rest of a slot's pages is slack. The rest of the program's may hold locks, or a stack. */
     if (block->slot)
-        return (struct dlf_bytes){round_down(start), round_up(start + block->size)};
+        return (struct dlf_bytes){dlf_page_down(start), dlf_page_up(start + block->size)};
 
-    struct dlf_bytes whole = {round_up(start), round_down(start + block->size)};
+    struct dlf_bytes whole = {dlf_page_up(start), dlf_page_down(start + block->size)};
 
     if (whole.begin >= whole.end || dlf_why_unwatchable() ||
         !dlf_pages_are_plain((uint8_t *)whole.begin, whole.end - whole.begin))
@@ -83,26 +75,11 @@ dlf_protection_prepare(struct dlf_block *block)
         block->pages = dlf_races_allocate(sizeof(*block->pages) + count * sizeof(struct page));
         if (!block->pages)
             return false;
+        block->pages->block = block;
         block->pages->start = own.begin;
         block->pages->count = count;
     }
     return block->pages->count > 0 && !block->pages->has_stopped;
-}
-
-struct dlf_bytes
-dlf_whole_pages(const struct dlf_block *block, struct dlf_bytes run)
-{
-    uintptr_t start = (uintptr_t)block->bytes;
-    uintptr_t begin = round_up(start + run.begin);
-    uintptr_t end = round_down(start + run.end);
-
-    if (block->slot && run.begin == 0)
-        begin = start;
-    if (block->slot && run.end == block->size)
-        end = start + run.end;
-    if (begin >= end)
-        return (struct dlf_bytes){run.end, run.end};
-    return (struct dlf_bytes){begin - start, end - start};
 }
 
 static struct range
@@ -114,7 +91,7 @@ range_of(const struct dlf_pages *pages, struct dlf_bytes addresses)
     if (shared.begin >= shared.end)
         return (struct range){0};
     return (struct range){(shared.begin - own.begin) / dlf_page_size(),
-                          (round_up(shared.end) - own.begin) / dlf_page_size()};
+                          (dlf_page_up(shared.end) - own.begin) / dlf_page_size()};
 }
 
 static enum dlf_protection
@@ -192,6 +169,7 @@ dlf_protection_stop(struct dlf_block *block)
     if (!pages || pages->has_stopped)
         return;
     pages->has_stopped = true;
+    dlf_unlink(&pages->excused);
     try_to_apply(pages, (struct range){0, pages->count});
 }
 
@@ -231,31 +209,49 @@ dlf_protection_claim(struct dlf_block *block, struct dlf_bytes addresses, enum d
     apply(block, range);
 }
 
+static void
+end_excuses(struct dlf_pages *pages)
+{
+    for (size_t i = 0; i < pages->count; i++)
+        pages->each[i].excused = 0;
+    dlf_unlink(&pages->excused);
+    apply(pages->block, (struct range){0, pages->count});
+}
+
 void
 dlf_protection_doubt(struct dlf_block *block, int change)
 {
     struct dlf_pages *pages = block->pages;
     bool was_in_doubt = pages->doubts > 0;
-    /* What the CPU did before says nothing of its races with new work. */
-    bool ends_excuses = change > 0 && pages->has_excuses;
 
     pages->doubts += (unsigned)change;
-    if (ends_excuses) {
-        for (size_t i = 0; i < pages->count; i++)
-            pages->each[i].excused = 0;
-        pages->has_excuses = false;
-    }
-    if (ends_excuses || was_in_doubt != (pages->doubts > 0))
+    /* What the CPU did before says nothing of its races with new work. */
+    if (pages->excused.list && (change > 0 || pages->doubts == 0))
+        end_excuses(pages);
+    else if (was_in_doubt != (pages->doubts > 0))
         apply(block, (struct range){0, pages->count});
 }
 
 void
-dlf_protection_excuse(struct dlf_block *block, struct dlf_bytes addresses, bool writes)
+dlf_protection_end_excuses(const void *thread)
+{
+    for (struct dlf_link *next, *link = with_excuses.first; link; link = next) {
+        struct dlf_pages *pages = DLF_OWNER(link, struct dlf_pages, excused);
+
+        next = link->next;
+        if (pages->excuser == thread)
+            end_excuses(pages);
+    }
+}
+
+void
+dlf_protection_excuse(struct dlf_block *block, struct dlf_bytes addresses, bool writes,
+                      const void *thread)
 {
     struct dlf_pages *pages = block->pages;
     uint8_t levels = writes ? DLF_CLOSED - DLF_OPEN : DLF_CLOSED - DLF_READ_ONLY;
 
-    if (!pages->doubts)
+    if (!pages->doubts || pages->has_stopped)
         return;
 
     struct range range = range_of(pages, addresses);
@@ -263,7 +259,8 @@ dlf_protection_excuse(struct dlf_block *block, struct dlf_bytes addresses, bool 
     for (size_t i = range.first; i < range.end; i++)
         if (pages->each[i].excused < levels)
             pages->each[i].excused = levels;
-    pages->has_excuses = true;
+    pages->excuser = thread;
+    dlf_append(&with_excuses, &pages->excused);
     apply(block, range);
 }
 

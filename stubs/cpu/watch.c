@@ -26,7 +26,7 @@ next_whole_pages(const struct dlf_access *access, struct dlf_bytes *pages)
         if (pages->begin < pages->end)
             return true;
         /* A footprint may have a run for each pixel, so this leaps to the next page. */
-        from = run.end + (-(start + run.end) & (dlf_page_size() - 1));
+        from = dlf_page_up(start + run.end) - start;
     }
     return false;
 }
@@ -88,9 +88,8 @@ is_forbidden(const struct dlf_slot *slot)
 static struct dlf_bytes
 pages_of(const struct dlf_slot *slot)
 {
-    uintptr_t end = (uintptr_t)slot->bytes + slot->size;
-
-    return (struct dlf_bytes){(uintptr_t)slot->pages, end + (-end & (dlf_page_size() - 1))};
+    return (struct dlf_bytes){(uintptr_t)slot->pages,
+                              dlf_page_up((uintptr_t)slot->bytes + slot->size)};
 }
 
 static void
@@ -148,13 +147,11 @@ lift_slot(struct dlf_slot *slot, enum dlf_cpu_kind kind)
 static bool
 lift_guard(struct dlf_span *span, void *data)
 {
-    const struct dlf_bytes *page = data;
+    const uint64_t *offset = data;
     struct dlf_past_access *past = DLF_OWNER(span, struct dlf_past_access, bytes);
-    struct dlf_bytes run;
 
     if (past->guards != DLF_GUARDS_PAGES || past->lifted.list ||
-        !dlf_next_run(&past->access, page->begin, &run) || run.begin != page->begin ||
-        run.end < page->end)
+        !dlf_covers_page(&past->access, *offset))
         return true;
     claim_pages(past, -1);
     /* The CPU's writes go unseen from now on, and must not be reported again for the sum. */
@@ -164,22 +161,28 @@ lift_guard(struct dlf_span *span, void *data)
     return true;
 }
 
+/* The block's own byte that is nearest to an address in one of its pages. */
+static uint64_t
+offset_near(const struct dlf_block *block, uintptr_t address)
+{
+    uintptr_t start = (uintptr_t)block->bytes;
+
+    if (address < start)
+        return 0;
+    return address - start < block->size ? address - start : block->size - 1;
+}
+
 static void
-lift_guards(const struct dlf_block *block, uintptr_t page_address, bool writes)
+lift_guards(const struct dlf_block *block, uintptr_t page, bool writes)
 {
     const struct dlf_access_history *history = block->object.history;
-    uintptr_t start = (uintptr_t)block->bytes;
-    struct dlf_bytes page =
-        dlf_intersect((struct dlf_bytes){page_address, page_address + dlf_page_size()},
-                      (struct dlf_bytes){start, start + block->size});
+    uint64_t offset = offset_near(block, page);
 
     if (!history)
         return;
-    page.begin -= start;
-    page.end -= start;
-    dlf_spans_visit(history->writes, page.begin, page.end, lift_guard, &page);
+    dlf_spans_visit(history->writes, offset, offset + 1, lift_guard, &offset);
     if (writes)
-        dlf_spans_visit(history->reads, page.begin, page.end, lift_guard, &page);
+        dlf_spans_visit(history->reads, offset, offset + 1, lift_guard, &offset);
 }
 
 static void
@@ -190,8 +193,8 @@ open_pages(struct dlf_block *block, struct dlf_bytes addresses, bool writes)
 
     if (!block->pages)
         return;
-    dlf_protection_excuse(block, addresses, writes);
-    for (uintptr_t page = addresses.begin & ~(size - 1); page < addresses.end; page += size)
+    dlf_protection_excuse(block, addresses, writes, accessing_thread());
+    for (uintptr_t page = dlf_page_down(addresses.begin); page < addresses.end; page += size)
         if (dlf_protection_at(block, page) > bearable)
             lift_guards(block, page, writes);
 }
@@ -226,6 +229,7 @@ dlf_watch_resume(void)
 {
     struct dlf_link *next;
 
+    dlf_protection_end_excuses(dlf_thread());
     for (struct dlf_link *link = lifted_guards.first; link; link = next) {
         struct dlf_past_access *past = DLF_OWNER(link, struct dlf_past_access, lifted);
 
@@ -305,10 +309,15 @@ judge_locked(const struct dlf_fault *fault)
         .kind = fault->kind,
         .caller = fault->stack.depth ? (uintptr_t)fault->stack.addresses[0] : 0,
         .site = dlf_site_of(&fault->stack),
+        .is_by_page = true,
     };
 
     if (slot && !slot->bytes)
         return false;
+    /* A string function may start or end its reading in the slack, where only the pattern counts.
+     */
+    if (block)
+        access.address = (uintptr_t)block->bytes + offset_near(block, fault->address);
     if (access.kind == DLF_CPU_TOUCHES && protection == DLF_READ_ONLY)
         access.kind = DLF_CPU_WRITES;
 

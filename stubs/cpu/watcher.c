@@ -44,6 +44,7 @@ dlf_cpu_unlist(struct dlf_block *block)
 static void
 on_block_made(struct dlf_block *block)
 {
+    dlf_note_coverage();
     if (!dlf_watching())
         return;
     if (!owner)

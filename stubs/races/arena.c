@@ -43,12 +43,6 @@ static _Atomic(struct dlf_arena *) arenas;
 static size_t host_slots;
 static uint64_t last_inherited; /* the serial of the last step before a fork, in the child */
 
-static size_t
-round_to_pages(size_t size)
-{
-    return (size + dlf_page_size() - 1) & ~(dlf_page_size() - 1);
-}
-
 static struct dlf_arena *
 arena_new(unsigned size_class)
 {
@@ -151,7 +145,7 @@ dlf_slot_take(struct dlf_block *block, uint64_t alignment)
 
     if (alignment < page)
         alignment = page;
-    while ((size_t)1 << size_class < alignment + 2 * round_to_pages(block->size))
+    while ((size_t)1 << size_class < alignment + 2 * dlf_page_up(block->size))
         size_class++;
 
     struct dlf_slot *slot = find_slot(size_class);
@@ -159,8 +153,7 @@ dlf_slot_take(struct dlf_block *block, uint64_t alignment)
     if (!slot)
         return "in memory that the system would not map twice";
     slot->pages = (uint8_t *)((dlf_slot_extent(slot).begin + alignment) & ~(alignment - 1));
-    if (!block->on_device &&
-        !dlf_pages_protect(slot->pages, round_to_pages(block->size), DLF_OPEN)) {
+    if (!block->on_device && !dlf_pages_protect(slot->pages, dlf_page_up(block->size), DLF_OPEN)) {
         rest(slot);
         return "in a process that has run out of mappings";
     }
@@ -176,7 +169,7 @@ dlf_slot_take(struct dlf_block *block, uint64_t alignment)
     block->to_view = to_view(slot);
     if (!block->on_device) {
         block->lead = lead;
-        block->slack = round_to_pages(block->size) - block->size - lead;
+        block->slack = dlf_page_up(block->size) - block->size - lead;
     }
     return NULL;
 }
@@ -184,7 +177,7 @@ dlf_slot_take(struct dlf_block *block, uint64_t alignment)
 void
 dlf_slot_give_back(struct dlf_slot *slot)
 {
-    dlf_pages_erase(slot->pages + to_view(slot), round_to_pages(slot->size));
+    dlf_pages_erase(slot->pages + to_view(slot), dlf_page_up(slot->size));
     slot->block->slot = NULL;
     slot->block = NULL;
     host_slots -= !slot->on_device;

@@ -109,7 +109,8 @@ judge_against(struct dlf_span *span, void *data)
     struct judgement *judgement = data;
     const struct dlf_past_access *past = DLF_OWNER(span, struct dlf_past_access, bytes);
     enum dlf_cpu_kind kind = judgement->cpu->kind;
-    struct dlf_hazard hazard = dlf_find_cpu_hazard(&judgement->access, kind, past);
+    struct dlf_hazard hazard =
+        dlf_find_cpu_hazard(&judgement->access, kind, judgement->cpu->is_by_page, past);
 
     if (hazard.past) {
         dlf_report_cpu_race(&hazard, kind, dlf_cpu_site(judgement->cpu));

@@ -17,6 +17,12 @@ struct dlf_cpu_access {
     /* An address in the code that makes it. Unless `site` is set, it is in this thread's stack. */
     uintptr_t caller;
     struct dlf_site *site; /* NULL until dlf_cpu_site() needs it */
+    /*
+     * A fault showed it. That counts only against work which has the whole page: any other would be
+     * found by chance, and the C library's string functions read past the bytes that they are
+     * given.
+     */
+    bool is_by_page;
 };
 
 struct dlf_cpu_ruling {

@@ -17,6 +17,7 @@ struct early_access {
     struct dlf_link age; /* among all, oldest first */
     uint64_t newest_open;
     enum dlf_cpu_kind kind;
+    bool is_by_page;
     struct dlf_site *site;
     uint8_t touched[PIECE / 8];
 };
@@ -58,6 +59,7 @@ find_or_make(struct dlf_span **set, uint64_t begin, struct dlf_cpu_access *cpu)
     early->set = set;
     early->newest_open = dlf_newest_open();
     early->kind = cpu->kind;
+    early->is_by_page = cpu->is_by_page;
     early->site = dlf_cpu_site(cpu);
     dlf_spans_add(set, &early->piece);
     dlf_append(&all, &early->age);
@@ -106,7 +108,8 @@ judge_against(struct dlf_span *piece, void *data)
     if (early->newest_open < entering->step->serial)
         return true;
 
-    struct dlf_hazard hazard = dlf_find_cpu_hazard(&access, early->kind, entering);
+    struct dlf_hazard hazard =
+        dlf_find_cpu_hazard(&access, early->kind, early->is_by_page, entering);
 
     if (hazard.past)
         dlf_report_cpu_race(&hazard, early->kind, early->site);

@@ -47,12 +47,15 @@ dlf_cpu_conflicts(enum dlf_cpu_kind kind, const struct dlf_past_access *past)
 }
 
 struct dlf_hazard
-dlf_find_cpu_hazard(const struct dlf_access *access, enum dlf_cpu_kind kind,
+dlf_find_cpu_hazard(const struct dlf_access *access, enum dlf_cpu_kind kind, bool is_by_page,
                     const struct dlf_past_access *past)
 {
+    const struct dlf_hazard none = {0};
     struct dlf_hazard hazard = {.past = past, .step = past->step};
 
-    if (dlf_cpu_conflicts(kind, past) && dlf_first_overlap(access, &past->access, &hazard.bytes))
-        return hazard;
-    return (struct dlf_hazard){0};
+    if (!dlf_cpu_conflicts(kind, past) || !dlf_first_overlap(access, &past->access, &hazard.bytes))
+        return none;
+    if (is_by_page && !dlf_covers_page(&past->access, hazard.bytes.begin))
+        return none;
+    return hazard;
 }

@@ -142,6 +142,10 @@ bool dlf_next_run(const struct dlf_access *access, uint64_t from, struct dlf_byt
 bool dlf_first_overlap(const struct dlf_access *one, const struct dlf_access *other,
                        struct dlf_bytes *run);
 bool dlf_same_bytes(const struct dlf_access *one, const struct dlf_access *other);
+/* The part of `run` that lies in pages which hold no other byte that the CPU may touch. */
+struct dlf_bytes dlf_whole_pages(const struct dlf_block *block, struct dlf_bytes run);
+/* Whether the page that has the byte at `offset` is among the access's whole ones. */
+bool dlf_covers_page(const struct dlf_access *access, uint64_t offset);
 
 /* ---- order.c ---- */
 
@@ -216,7 +220,7 @@ bool dlf_cpu_conflicts(enum dlf_cpu_kind kind, const struct dlf_past_access *pas
 bool dlf_cpu_may_conflict(const struct dlf_past_access *past);
 /* `access` gives only the CPU's bytes. */
 struct dlf_hazard dlf_find_cpu_hazard(const struct dlf_access *access, enum dlf_cpu_kind kind,
-                                      const struct dlf_past_access *past);
+                                      bool is_by_page, const struct dlf_past_access *past);
 
 /* ---- early.c ---- */
 

@@ -444,7 +444,6 @@ close_step(struct dlf_step *step)
     dlf_unlink(&step->open);
     dlf_drop_clock(&step->learnt);
     dlf_accesses_sweep();
-    dlf_early_sweep();
 }
 
 static void
@@ -468,6 +467,8 @@ on_ends(struct dlf_work *work)
     struct dlf_queue *queue = work->queue;
 
     on_has_run(work); /* It may have had nothing to run. */
+    /* Only now have its reports been shown, so only now may an exit that waits for them go on. */
+    dlf_early_sweep();
     if (queue->order.frontier == work) {
         /* Only a host function gets here, or work that is abandoned while it waits. */
         if (queue->order.waits_on) {

@@ -19,6 +19,19 @@ enum dlf_protection {
 };
 
 size_t dlf_page_size(void);
+
+static inline uintptr_t
+dlf_page_down(uintptr_t address)
+{
+    return address & ~(dlf_page_size() - 1);
+}
+
+static inline uintptr_t
+dlf_page_up(uintptr_t address)
+{
+    return dlf_page_down(address + dlf_page_size() - 1);
+}
+
 /* Why the CPU's accesses cannot be watched in this process, or NULL if they can. */
 const char *dlf_why_unwatchable(void);
 /* Maps `views->size` zeros, for good. */

@@ -61,3 +61,33 @@ dlf_same_bytes(const struct dlf_access *one, const struct dlf_access *other)
             return false;
     return true;
 }
+
+struct dlf_bytes
+dlf_whole_pages(const struct dlf_block *block, struct dlf_bytes run)
+{
+    uintptr_t start = (uintptr_t)block->bytes;
+    uintptr_t begin = dlf_page_up(start + run.begin);
+    uintptr_t end = dlf_page_down(start + run.end);
+
+    if (block->slot && run.begin == 0)
+        begin = start;
+    if (block->slot && run.end == block->size)
+        end = start + run.end;
+    if (begin >= end)
+        return (struct dlf_bytes){run.end, run.end};
+    return (struct dlf_bytes){begin - start, end - start};
+}
+
+bool
+dlf_covers_page(const struct dlf_access *access, uint64_t offset)
+{
+    const struct dlf_block *block = access->block;
+    uintptr_t start = (uintptr_t)block->bytes;
+    uintptr_t page = dlf_page_down(start + offset);
+    struct dlf_bytes run;
+
+    if (!dlf_next_run(access, page > start ? page - start : 0, &run))
+        return false;
+    run = dlf_whole_pages(block, run);
+    return run.begin <= offset && offset < run.end;
+}

@@ -28,6 +28,11 @@ def dlashim(*arguments, status=0):
     return done
 
 
+def assert_clean(program):
+    (line,) = dlashim("run", "--strict", program).stderr.splitlines()
+    assert line.startswith("dlashim run: checked")
+
+
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
     return build(tmp_path_factory.mktemp("nvcc"), KERNEL, PTX, "-lineinfo")
@@ -35,7 +40,8 @@ def program(tmp_path_factory):
 
 def test_kernels_run_and_their_text_comes_at_the_next_wait(program):
     done = dlashim("run", "--strict", program)
-    assert (done.stdout, done.stderr) == ("cudaSuccess\nkernel\nkernel\n10 26 102\n", "")
+    assert done.stdout == "cudaSuccess\nkernel\nkernel\n10 26 102\n"
+    assert done.stderr.startswith("dlashim run: checked 0 tasks, 2 kernels and 2 copies or fills;")
 
 
 def test_a_fault_is_named_once_with_its_line(program):
@@ -82,7 +88,7 @@ def test_without_ptx_the_flag_is_given_and_variables_still_work(tmp_path):
 )
 def test_a_program_that_checks_itself(arguments, tmp_path):
     words = [PROGRAMS / word if word.endswith(".cu") else word for word in arguments.split()]
-    assert dlashim("run", "--strict", build(tmp_path, *words)).stderr == ""
+    assert_clean(build(tmp_path, *words))
 
 
 def test_nvrtc_is_not_taken_for_nvidias_runtime(tmp_path):
@@ -91,7 +97,7 @@ def test_nvrtc_is_not_taken_for_nvidias_runtime(tmp_path):
         pytest.skip("this toolkit has no NVRTC")
     flags = ["-lnvrtc", "-lcuda", f"-Xlinker=-rpath,{libraries}"]
     program = build(tmp_path, PROGRAMS / "compiled_at_run_time.cu", PTX, *flags)
-    assert dlashim("run", "--strict", program).stderr == ""
+    assert_clean(program)
 
 
 def test_grid_wide_synchronisation_is_refused_or_traps_as_on_a_gpu(tmp_path):

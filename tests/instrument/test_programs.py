@@ -101,7 +101,8 @@ def test_a_correct_example_passes_on_every_run(example, loadable):
         completion = "lazy" if number < RUNS else "eager"
         result = run(BUILD / "examples" / example, loadable, f"complete={completion}")
         assert (result.returncode, result.stdout) == (0, expected), result.stderr
-        assert [line[:20] for line in result.stderr.splitlines()] == ["dlashim: note [fake]"]
+        starts = [line[:20] for line in result.stderr.splitlines()]
+        assert starts == ["dlashim: note [fake]", "dlashim run: checked"]
 
 
 @pytest.mark.parametrize("bug", ["no wait", "early free"])

@@ -174,9 +174,9 @@ def test_the_version_follows_nvcc(prefix, tmp_path):
         env = nvcc_of_release(release, tmp_path)
         return run(prefix.command, "build", "--print", *options, env=env, check=False)
 
-    assert "toolkit-12" in build("12.6").stdout and build("12.6").stderr == ""
+    assert "toolkit-12" in build("12.6").stdout and "note" not in build("12.6").stderr
     assert "note [wrong-cuda] linking CUDA 11" in build("12.6", "--cuda-version=11").stderr
-    assert "note [kernel]" in build("11.4").stderr and build("11.8").stderr == ""
+    assert "note [kernel]" in build("11.4").stderr and "note" not in build("11.8").stderr
     assert build("14.0").returncode == 125 and "--cuda-version" in build("14.0").stderr
     assert build("14.0", "--cuda-version=13").returncode == 0
 

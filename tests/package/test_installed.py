@@ -57,8 +57,8 @@ def test_preload_is_the_shim_and_then_every_fake(clean):
     def names(variable):
         return [Path(path).name for path in clean.variable(variable).split(":")]
 
-    fakes = ["libdlashim-fake.so.1", "libnvcudla.so", "libnvscibuf.so.1", "libnvscisync.so.1"]
-    fakes += ["libnvscicommon.so.1"]
+    fakes = ["libdlashim-cpu.so.1", "libdlashim-fake.so.1", "libnvcudla.so"]
+    fakes += ["libnvscibuf.so.1", "libnvscisync.so.1", "libnvscicommon.so.1"]
     cuda = ["libcuda.so.1", "libcudart.so.13", "libcudart.so.12", "libcudart.so.11.0"]
     assert names("preload") == ["libcudla.so.1", *fakes, *cuda]
     assert names("preload_real_cuda") == ["libcudla.so.1", *fakes]

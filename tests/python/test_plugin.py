@@ -321,3 +321,45 @@ def test_options_of_activate_last_over_tests(suite):
         """
     )
     suite.runpytest_subprocess("test_lasting.py", timeout=120).assert_outcomes(passed=3)
+
+
+THREADS = """
+import ctypes, threading, time
+from ctypes import byref, c_size_t, c_void_p
+
+def consume(waits):
+    cuda, pinned = ctypes.CDLL("libcudart.so.13"), c_void_p()
+    cuda.cudaMallocHost(byref(pinned), c_size_t(4096))
+    cuda.cudaMemsetAsync(pinned, 1, c_size_t(4096), None)
+    worker = threading.Thread(target=cuda.cudaDeviceSynchronize)
+    worker.start()
+    worker.join(None if waits else 0.05)
+    ctypes.string_at(pinned, 1)
+    worker.join()
+
+def test_careless(dla):
+    consume(waits=False)
+
+def test_careless_and_late(dla):
+    consume(waits=False)
+    assert False
+
+def test_careful(dla):
+    consume(waits=True)
+
+def test_watchdog(dla):
+    start = time.monotonic()
+    consume(waits=True)
+    assert time.monotonic() - start < 0.05
+
+def test_of_something_else():
+    assert False
+"""
+
+
+def test_with_delays_only_findings_fail_a_test(pytester):
+    pytester.makepyfile(THREADS)
+    result = pytester.runpytest_subprocess("--dla-delays", "-v")
+    result.assert_outcomes(passed=1, failed=3, xfailed=1)
+    result.stdout.fnmatch_lines(["*_ test_careless_and_late _*", "dlashim: warning ?race?*"])
+    result.stdout.fnmatch_lines(["*test_careful PASSED*", "*test_watchdog XFAIL*"])

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/platform.h"
+#include "cpu/entry.h"
 #include "graph.h"
 
 #define ACCESSES_MAX 512
@@ -62,6 +63,7 @@ struct call {
     cudlaDevHandle device;
     struct scene_task task;
     struct kernel_access kernel;
+    struct dlf_cpu_access hooked; /* Unless its size is 0, the CPU only tells of its access. */
     int status;
     int line; /* Setting this last keeps the compiler from merging the functions, or their tails. */
 };
@@ -79,6 +81,8 @@ struct call {
             call->status = dlashim_test_launch(call->kernel, call->stream);                        \
         else if (call->kind == HYBRID_TASK || call->kind == STANDALONE_TASK)                       \
             call->status = cudlaSubmitTask(call->device, &call->task.task, 1, call->stream, 0);    \
+        else if (call->hooked.size)                                                                \
+            dlf_cpu_sees(&call->hooked);                                                           \
         else if (call->kind == CPU_READ)                                                           \
             cpu_read(call->to);                                                                    \
         else if (call->kind == CPU_WRITE)                                                          \
@@ -270,8 +274,9 @@ plan_cpu_access(const struct action *action, struct access access, struct call *
     uint64_t grain = UINT64_C(1) << action->grain;
     bool writes = action->kind == CPU_WRITE;
 
+    access.is_exact = action->choices & 1;
     /* In part of a page, only a checksum sees a write, and what it finds depends on the data. */
-    for (size_t i = 0; writes && i < world.access_count; i++) {
+    for (size_t i = 0; writes && !access.is_exact && i < world.access_count; i++) {
         const struct access *other = &world.accesses[i];
 
         if (other->kind == COPY && !other->writes && other->buffer == buffer &&
@@ -280,6 +285,13 @@ plan_cpu_access(const struct action *action, struct access access, struct call *
             return false;
     }
     call->to = world.buffers[buffer].bytes + action->grain * GRAIN;
+    if (access.is_exact)
+        call->hooked = (struct dlf_cpu_access){
+            .address = (uintptr_t)call->to,
+            .size = 1,
+            .kind = writes ? DLF_CPU_WRITES : DLF_CPU_READS,
+            .caller = access.action + 1, /* It stands for the instruction. */
+        };
     graph_arrive(graph_node());
     access.node = graph_now();
     note(access, buffer, grain, writes);

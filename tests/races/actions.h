@@ -54,6 +54,7 @@ struct access {
     unsigned buffer;
     uint64_t grains;
     bool writes, is_atomic;
+    bool is_exact; /* It is the CPU's, and is seen as instrumented code's is. */
 };
 
 /* Makes the streams, buffers and so on, and starts the graph. */

@@ -222,9 +222,114 @@ TEST(a_kernels_output_is_watched_as_soon_as_the_launch_returns)
     submit_hybrid(engine, tensor, tensor, stream);
     assert_ok(dlashim_test_launch((struct kernel_access){managed, 0xff, true, false}, stream));
     cpu_read(managed + PAGE);
+    cpu_read(managed + 1);
+    assert_ok(cudaStreamSynchronize(stream));
+    assert_message("race", "reads byte 1 of");
+}
+
+TEST(a_launch_leaves_a_lazy_task_unfinished)
+{
+    struct engine engine = scene_engine(CUDLA_CUDA_DLA, 0);
+    uint64_t *tensor = scene_register(engine, scene_device_memory(TENSOR), TENSOR);
+    struct kernel_access access = {scene_pinned_memory(PAGE), 0xff, true, false};
+    cudaStream_t stream = scene_stream();
+
+    assert_ok(dlashim_fake_configure("complete=lazy"));
+    submit_hybrid(engine, tensor, tensor, stream);
+    assert_ok(dlashim_test_launch(access, stream));
+    assert_int_equal(cudaStreamQuery(stream), cudaErrorNotReady);
+}
+
+TEST(the_whole_pages_of_registered_memory_are_watched)
+{
+    static _Alignas(PAGE) uint8_t memory[3 * PAGE];
+    uint8_t *device = scene_device_memory(2 * PAGE);
+    cudaStream_t stream = scene_stream();
+
+    assert_ok(cudaMemset(device, 7, 2 * PAGE));
+    assert_ok(cudaHostRegister(memory + 100, 2 * PAGE, 0));
+    scene_order(NULL, stream);
+    copy_async(memory + 100, device, 2 * PAGE, stream);
+    /* This one sums bytes of the page that the first has closed. */
+    copy_async(device, memory + PAGE, 100, stream);
+    kernel_observe_stream(stream, kernel_stream_place(stream));
+    cpu_write(memory + 99, 1);
+    cpu_write(memory + 2 * PAGE + 100, 1);
     assert_no_message();
-    cpu_read(managed);
-    assert_message("race", "a kernel");
+    assert_int_equal(((volatile uint8_t *)memory)[PAGE + 5], 7);
+    assert_message("race", "reads byte 4001 of");
+    assert_ok(cudaHostUnregister(memory + 100));
+    cpu_write(memory + PAGE, 1);
+}
+
+TEST(a_registered_part_of_a_buffer_keeps_its_place_in_it)
+{
+    struct shared_buffer buffer = scene_shared_buffer(2 * PAGE);
+    uint8_t *device = scene_device_memory(PAGE);
+
+    assert_ok(cudaFree(buffer.mapped));
+    assert_ok(cudaHostRegister(buffer.bytes + PAGE, PAGE, 0));
+    copy_async(buffer.bytes + PAGE, device, PAGE, scene_stream());
+    cpu_read(buffer.bytes);
+    assert_no_message();
+    cpu_read(buffer.bytes + PAGE);
+    assert_message("race", "byte 4096 of the 8192-byte buffer");
+    assert_ok(cudaHostUnregister(buffer.bytes + PAGE));
+}
+
+TEST(a_fence_tells_of_every_signaller_before_it)
+{
+    struct shared_sync sync = scene_shared_sync(BY_CUDA);
+    NvSciSyncFence fences[2] = {NvSciSyncFenceInitializer, NvSciSyncFenceInitializer};
+    uint8_t *pinned[2] = {scene_pinned_memory(PAGE), scene_pinned_memory(PAGE)};
+
+    for (size_t i = 0; i < 2; i++) {
+        struct cudaExternalSemaphoreSignalParams signal = {.params.nvSciSync.fence = &fences[i]};
+        cudaStream_t stream = scene_stream();
+
+        assert_ok(cudaMemsetAsync(pinned[i], 1, PAGE, stream));
+        assert_ok(cudaSignalExternalSemaphoresAsync(&sync.semaphore, &signal, 1, stream));
+    }
+    assert_ok(NvSciSyncFenceWait(&fences[1], scene_waiter(), -1));
+    cpu_read(pinned[0]);
+    cpu_read(pinned[1]);
+    assert_no_message();
+}
+
+TEST(an_access_with_too_many_rows_to_guard_is_still_watched)
+{
+    const size_t rows = 4500;
+    uint8_t *pinned = scene_pinned_memory(2 * PAGE * rows);
+
+    assert_ok(cudaMemset2DAsync(pinned, 2 * PAGE, 1, PAGE, rows, scene_stream()));
+    cpu_write(pinned + PAGE, 1);
+    assert_no_message();
+    cpu_read(pinned + 2 * PAGE * (rows - 1));
+    assert_message("race", "a fill");
+}
+
+static void
+call_the_fakes(void *unused)
+{
+    int version;
+
+    (void)unused;
+    cudaDriverGetVersion(&version);
+}
+
+TEST(a_guard_comes_back_only_at_a_call_of_the_thread_that_it_stopped)
+{
+    uint8_t *pinned = scene_pinned_memory(PAGE);
+
+    assert_ok(cudaMemsetAsync(pinned, 1, PAGE, scene_stream()));
+    cpu_read(pinned);
+    assert_message("race", "byte 0 of");
+    test_thread_join(test_thread_start(call_the_fakes, NULL));
+    cpu_read(pinned + 1);
+    assert_no_message();
+    call_the_fakes(NULL);
+    cpu_read(pinned + 2);
+    assert_message("race", "byte 2 of");
 }
 
 TEST(a_fake_may_be_the_one_that_touches_the_memory)
@@ -321,6 +426,12 @@ main(void)
         RACE_TEST(cuda_may_copy_an_nvsci_buffer_as_pageable_memory),
         RACE_TEST(cuda_may_copy_an_nvsci_buffer_as_registered_memory),
         RACE_TEST(a_kernels_output_is_watched_as_soon_as_the_launch_returns),
+        RACE_TEST(a_launch_leaves_a_lazy_task_unfinished),
+        RACE_TEST(the_whole_pages_of_registered_memory_are_watched),
+        RACE_TEST(a_registered_part_of_a_buffer_keeps_its_place_in_it),
+        RACE_TEST(a_fence_tells_of_every_signaller_before_it),
+        RACE_TEST(an_access_with_too_many_rows_to_guard_is_still_watched),
+        RACE_TEST(a_guard_comes_back_only_at_a_call_of_the_thread_that_it_stopped),
         RACE_TEST(a_fake_may_be_the_one_that_touches_the_memory),
         RACE_TEST(a_host_function_knows_only_what_precedes_it),
         RACE_TEST(threads_that_race_at_once_get_through_beside_one_that_polls),

@@ -27,6 +27,16 @@ TEST(an_access_just_outside_a_buffer_is_named)
     assert_message("out-of-bounds", "byte -1 of");
 }
 
+TEST(an_index_that_is_a_whole_buffer_too_high_is_named)
+{
+    const size_t size = 62 * PAGE;
+    uint8_t *first = scene_pinned_memory(size);
+
+    scene_pinned_memory(size);
+    cpu_write(first + 2 * size - 1, 1);
+    assert_message("out-of-bounds", "byte 507903 of");
+}
+
 TEST(a_write_into_the_slack_is_found_at_the_next_use_or_the_release)
 {
     struct shared_buffer buffer = scene_shared_buffer(100);
@@ -171,6 +181,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         RACE_TEST(the_cpu_touches_device_memory_and_the_access_goes_through),
         RACE_TEST(an_access_just_outside_a_buffer_is_named),
+        RACE_TEST(an_index_that_is_a_whole_buffer_too_high_is_named),
         RACE_TEST(a_write_into_the_slack_is_found_at_the_next_use_or_the_release),
         RACE_TEST(a_write_before_a_small_buffer_is_found_too),
         RACE_TEST(memory_is_used_after_its_release),

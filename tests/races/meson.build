@@ -11,6 +11,7 @@ races_dep = declare_dependency(
 )
 
 foreach name, sources : {
+    'bytes': ['bytes.c'],
     'cpu': ['cpu.c'],
     'memory': ['memory.c'],
     'order': ['order.c'],

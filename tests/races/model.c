@@ -89,7 +89,9 @@ judge(const struct access *one, const struct access *other)
     if (!is_cpu(one))
         return RACE;
     /* These are the documented limits of watching the CPU. */
-    if ((other->is_atomic && !other->writes) || !covers_page(other->grains, one->grains))
+    if (other->is_atomic && !other->writes)
+        return NO_RACE;
+    if (!one->is_exact && !covers_page(other->grains, one->grains))
         return NO_RACE;
 
     bool is_task = other->kind == HYBRID_TASK || other->kind == STANDALONE_TASK;

@@ -174,7 +174,6 @@ def test_a_race_while_standard_error_is_locked_does_not_hang(client):
     [
         ("overrun", ["out-of-bounds"]),
         ("upload-part poke", ["race"]),
-        ("download write", ["race"]),
         ("upload-part", []),
     ],
 )
@@ -271,21 +270,12 @@ def test_a_forked_child_hears_only_of_what_is_wrong_with_its_copy(client, steps,
     assert warnings(run(client, f"open {steps}")) == found
 
 
-def test_a_system_call_fails_only_on_memory_that_is_in_use(client):
-    result = run(client, "open upload write wait download write wait write")
-    assert result.stdout.splitlines() == ["write works", "write Bad address", "write works"]
-    assert warnings(result) == ["race"]
-    assert "failed with EFAULT" in result.stderr
-    unwatched = run(client, "open download write", DLASHIM_FAKE="races=streams")
-    assert unwatched.stdout == "write works\n"
-
-
 @pytest.mark.parametrize(
     "steps, reason", [("no-descriptors allocate", "would not map twice"), ("many", "16,000")]
 )
 def test_past_a_limit_memory_is_plain_and_the_fakes_say_so(client, steps, reason):
-    result = run(client, f"open {steps} download wait peek", DLASHIM_LOG="info")
-    assert (result.returncode, result.stdout, warnings(result)) == (0, "byte 7\n", [])
+    result = run(client, f"open {steps} download wait peek")
+    assert (result.returncode, result.stdout, warnings(result)) == (0, "byte 7\n", ["untracked"])
     assert re.search(rf"\[untracked\] .*{reason}", result.stderr)
 
 

@@ -19,7 +19,8 @@ def assert_clean(*words):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
     assert "frame 0" in done.stdout
-    assert [line for line in done.stderr.splitlines() if "note [fake]" not in line] == []
+    (closing,) = [line for line in done.stderr.splitlines() if "note [fake]" not in line]
+    assert closing.startswith("dlashim run: checked")
 
 
 @pytest.mark.parametrize("example", EXAMPLES)

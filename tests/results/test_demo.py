@@ -45,7 +45,8 @@ def detect(model, tmp_path):
 def test_the_box_is_around_the_ball(detect, tmp_path, program, complete):
     done = detect(program, complete)
     assert done.returncode == 0, done.stderr
-    assert [line for line in done.stderr.splitlines() if "note [fake]" not in line] == []
+    (closing,) = [line for line in done.stderr.splitlines() if "note [fake]" not in line]
+    assert closing.startswith("dlashim run: checked")
     box = [int(number) for number in re.findall(r"\d+", done.stdout)]
     np.testing.assert_allclose(box, BALL, atol=2)
     upwards = np.fromfile(tmp_path / "ball.bmp", np.uint8, offset=54).reshape(240, 320, 3)

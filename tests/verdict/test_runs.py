@@ -149,7 +149,8 @@ def test_a_program_that_replaces_its_library_path():
     source += "int main(void) { return cudaFree(0) || !dlashim_backend_is_fake(); }"
     links = [f"-L{BUILD}/src", f"-L{BUILD}/stubs/cuda", "-ldlashim", "-lcudart"]
     subprocess.run(["cc", "-xc", "-", *links], input=source, text=True, check=True)
-    assert run("--strict", ["env", "LD_LIBRARY_PATH=/opt/app/lib", "./a.out"], 0).stderr == ""
+    result = run("--strict", ["env", "LD_LIBRARY_PATH=/opt/app/lib", "./a.out"], 0)
+    assert re.fullmatch("dlashim run: checked .*\n", result.stderr)
 
 
 @needs_root
@@ -175,8 +176,10 @@ def test_a_message_that_cannot_be_recorded_fails_the_run():
 
 def test_it_says_what_weakens_it():
     program = steps("hybrid frame close")
-    assert "dlashim run:" not in run("--strict", program, 0).stderr
-    assert "dlashim run:" not in run("--strict --check off", program, 0).stderr
+    assert run("--strict", program, 0).stderr.count("dlashim run:") == 1
+    unchecked = run("--strict --check off", program, 0).stderr
+    assert unchecked.count("dlashim run:") == 1
+    assert unchecked.endswith("; races were not looked for\n")
     assert "off is inherited" in run("--strict", program, 0, DLASHIM_CHECK="off").stderr
     assert "switched its checks off" in run("--strict", steps("checks-off hybrid"), 0).stderr
     assert "nothing reached the fakes" in run("--strict", ["true"], 0).stderr

@@ -2,7 +2,6 @@
  * An ordinary CUDA program, for the tests of how the race checks live in a process. It does each of
  * its arguments in turn. The tests build it themselves, with various compilers and flags.
  */
-#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -163,15 +162,6 @@ print_to_stderr(void)
 }
 
 static void
-write_by_system_call(void)
-{
-    int ends[2];
-
-    CHECK(pipe(ends));
-    printf("write %s\n", write(ends[1], (void *)pinned, 16) == 16 ? "works" : strerror(errno));
-}
-
-static void
 crash(void)
 {
     volatile char *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -280,7 +270,6 @@ main(int argc, char **argv)
         {"poke", poke},
         {"overrun", overrun},
         {"peek-locked", print_to_stderr},
-        {"write", write_by_system_call},
         {"crash", crash},
         {"execute", execute_buffer},
         {"raise", send_signal},

@@ -63,7 +63,8 @@ may_be_watched(const void *address, size_t size)
 static inline struct dlf_cpu_access
 access_of(const void *address, size_t size, enum dlf_cpu_kind kind, const void *caller)
 {
-    return (struct dlf_cpu_access){(uintptr_t)address, size, kind, (uintptr_t)caller, NULL};
+    return (struct dlf_cpu_access){
+        .address = (uintptr_t)address, .size = size, .kind = kind, .caller = (uintptr_t)caller};
 }
 
 /* ---- rulings.c: the program is about to read or write these bytes ---- */
