@@ -16,6 +16,8 @@
 DLS_EXPORT struct dlf_pause dlf_pause(void);
 DLS_EXPORT void dlf_resume(struct dlf_pause pause);
 
+struct dlf_observer *dlf_observers;
+
 static dls_mutex lock = DLS_MUTEX_INIT;
 static dls_cond *to_wake[8];
 static size_t wake_count;
@@ -208,6 +210,15 @@ admit(const char *call, enum dlf_api api)
     if (status)
         dlf_say(MSG_FAULT, "%s fails with status %d, as asked", call, status);
     return status;
+}
+
+void
+dlf_observe(struct dlf_observer *observer)
+{
+    dls_mutex_lock(&lock);
+    observer->next = dlf_observers;
+    dlf_observers = observer;
+    dls_mutex_unlock(&lock);
 }
 
 DLS_EXPORT int

@@ -4,7 +4,6 @@ core_sources = files(
     'dependency.c',
     'hosts.c',
     'object.c',
-    'observer.c',
     'run.c',
     'say.c',
     'scheduler.c',

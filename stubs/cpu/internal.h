@@ -15,7 +15,7 @@
 #include "cpu.h"
 #include "entry.h"
 #include "races/internal.h"
-#include "system.h"
+#include "seam.h"
 
 static inline struct dlf_bytes
 dlf_addresses_of(const struct dlf_cpu_access *access)

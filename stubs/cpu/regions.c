@@ -20,7 +20,8 @@ struct list {
 
 DLS_EXPORT struct dlf_cpu_map dlf_cpu_map;
 
-static _Atomic(struct list *) current;
+static struct list empty;
+static _Atomic(struct list *) current = &empty;
 static atomic_uint changes; /* It is odd during a change. */
 
 /* The index of the first region that ends after `address`, or else `count`. */
@@ -46,7 +47,7 @@ dlf_regions_overlap(struct dlf_bytes addresses, struct dlf_bytes *gap)
 {
     unsigned before = changes;
     const struct list *list = current;
-    size_t count = list ? list->count : 0;
+    size_t count = list->count;
     size_t next = find(list, count, addresses.begin);
 
     gap->begin = next > 0 ? list->regions[next - 1].end : 0;
@@ -66,9 +67,9 @@ static struct list *
 make_room(void)
 {
     struct list *old = current;
-    size_t count = old ? old->count : 0;
+    size_t count = old->count;
 
-    if (old && count < old->capacity)
+    if (count < old->capacity)
         return old;
 
     size_t capacity = 2 * count + 16;

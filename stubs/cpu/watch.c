@@ -277,11 +277,11 @@ block_at(uintptr_t address)
 }
 
 /*
- * For a fault on a page that we have left open. Either another thread has opened it since, or the
- * program has protected it. Only in the second case does the instruction fault again.
+ * Whether the instruction has faulted again, with nothing changed. One fault alone proves little,
+ * since another thread may have opened the page before it was judged.
  */
 static bool
-is_programs_own(const struct dlf_fault *fault)
+is_repeated(const struct dlf_fault *fault)
 {
     static struct {
         uintptr_t address;
@@ -318,12 +318,16 @@ judge_locked(const struct dlf_fault *fault)
      */
     if (block)
         access.address = (uintptr_t)block->bytes + offset_near(block, fault->address);
-    if (access.kind == DLF_CPU_TOUCHES && protection == DLF_READ_ONLY)
+
+    bool repeats = is_repeated(fault);
+
+    if (access.kind == DLF_CPU_TOUCHES && protection == DLF_READ_ONLY && repeats)
         access.kind = DLF_CPU_WRITES;
 
     bool is_ours = protection > (dlf_cpu_writes(access.kind) ? DLF_OPEN : DLF_READ_ONLY);
 
-    if (!slot && !is_ours && is_programs_own(fault))
+    /* The program has protected its own memory. */
+    if (!slot && !is_ours && repeats)
         return false;
     if (slot && block && slot->is_lost) {
         dlf_report_lost(slot, &access);

@@ -232,5 +232,5 @@ dlf_arenas_in_child(void)
 bool
 dlf_step_is_inherited(const struct dlf_step *step)
 {
-    return step->serial <= last_inherited;
+    return step->serial && step->serial <= last_inherited;
 }

@@ -349,7 +349,7 @@ dlf_report_change(const struct dlf_past_access *past)
 bool
 dlf_report_release(const struct dlf_step *task, const char *noun)
 {
-    if (dlf_thread()->internal || dlf_thread()->explained)
+    if (dlf_thread()->internal || dlf_thread()->explained || dlf_step_is_inherited(task))
         return false;
 
     struct dlf_site *site = dlf_site_here();

@@ -133,6 +133,7 @@ TEST(the_cpu_must_wait_for_a_counter_unless_it_is_written_for_the_system)
     assert_no_message();
     assert_ok(launch("count", 1, (void *)counter, 0, other));
     assert_true(*counter >= 2);
+    assert_ok(cudaStreamSynchronize(other));
     assert_message("race", "in count");
     assert_ok(cudaFreeHost((void *)counter));
 }

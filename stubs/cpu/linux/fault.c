@@ -10,7 +10,7 @@
  * A handler may run on an alternate stack of a few kilobytes, and in the middle of the C library.
  * So a fault of ours is judged and reported on a new thread, while the faulting one waits.
  */
-#include "cpu/system.h"
+#include "cpu/seam.h"
 
 #include <errno.h>
 #include <semaphore.h>

@@ -5,7 +5,7 @@
  * program leaves at its default gets a handler, which takes that look and then lets the signal do
  * what it would have done.
  */
-#include "cpu/system.h"
+#include "cpu/seam.h"
 
 #include <signal.h>
 #include <stdatomic.h>

@@ -2,7 +2,7 @@
  * A vectored handler sees an exception before any handler of the program's frames, and declines
  * those that are not ours. It runs on the faulting thread's own stack.
  */
-#include "cpu/system.h"
+#include "cpu/seam.h"
 
 #include <windows.h>
 

@@ -1,4 +1,4 @@
-#include "cpu/system.h"
+#include "cpu/seam.h"
 
 #include <windows.h>
 

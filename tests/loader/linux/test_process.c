@@ -177,6 +177,7 @@ child_is_refused(bool owned, bool hybrid)
     assert_printed("child's wait gives %d\n", owned ? 5 : hybrid ? 3 : 0x22);
     assert_printed("child's submit gives 5\n");
     assert_printed("dlashim: error [forked]");
+    assert_not_printed("[release-in-flight]");
 }
 
 TEST(fork_before_first_use_works)
