@@ -214,8 +214,8 @@ const cudlaModuleTensorDescriptor *dlashim_module_tensor(const dlashim_module *m
 
 /**
  * Allocates a buffer: device memory in hybrid mode, or an NvSciBuf that the CPU can reach in
- * standalone mode. If the device has 64 MiB of CUDA memory still to free, this frees it first,
- * which waits for every stream.
+ * standalone mode. It is not cleared. If the device has 64 MiB of CUDA memory still to free, this
+ * frees it first, which waits for every stream.
  * @param device the device
  * @param size in bytes; a descriptor's `size` includes the padding
  * @param flags CUDLA_READ_WRITE_PERM or CUDLA_READ_ONLY_PERM

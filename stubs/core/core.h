@@ -115,9 +115,9 @@ int dlf_refuse(int status, enum dls_message id, const char *format, ...) DLS_PRI
 int dlf_no_memory(int status);
 /* Reports a misuse in the current call, which could go ahead. Returns whether to refuse it. */
 bool dlf_misuse(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
-/* dlf_say(), with indented lines to show after it. Each of those is escaped, and ends a line. */
-void dlf_say_with_details(enum dls_message id, const char *details, const char *format, ...)
-    DLS_PRINTF(3, 4);
+/* dlf_say_as(), with indented lines to show after it. Each of those is escaped, and ends a line. */
+void dlf_say_with_details(dlashim_log_level level, enum dls_message id, const char *details,
+                          const char *format, ...) DLS_PRINTF(4, 5);
 
 /* ---- tally.c: counting messages, the shims' too. These need no lock. ---- */
 

@@ -147,6 +147,17 @@ dlf_exempt(void *pointer)
 }
 
 DLS_EXPORT void
+dlf_count_again(void *pointer)
+{
+    struct dlf_object *object = pointer;
+
+    dlf_exempt(object);
+    object->counted = true;
+    object->forks = forks;
+    live[object->kind]++;
+}
+
+DLS_EXPORT void
 dlf_close(void *pointer)
 {
     struct dlf_object *object = pointer;

@@ -61,6 +61,8 @@ bool dlf_is_token(uintptr_t address);
 void dlf_close(void *object);
 /* For objects that the program cannot release, and so cannot leak. */
 void dlf_exempt(void *object);
+/* Undoes that, for one that the program has been given anew. */
+void dlf_count_again(void *object);
 /* Both accept NULL. */
 void *dlf_ref(void *object);
 void dlf_unref(void *object);

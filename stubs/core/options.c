@@ -13,11 +13,11 @@
 
 /* X(name, engines, hybrid_only, old_semaphores) */
 #define PROFILES(X)                                                                                \
-    X("agx-orin", 2, false, false)                                                                 \
-    X("orin-nx", 1, false, false)                                                                  \
-    X("orin-nano", 0, false, false)                                                                \
-    X("rtx-spark", 1, true, false)                                                                 \
-    X("drive-os-6.0.6", 2, false, true)
+    X("agx-orin", 2, false, false, 87, 16, 1300, 32)                                               \
+    X("orin-nx", 1, false, false, 87, 8, 765, 8)                                                   \
+    X("orin-nano", 0, false, false, 87, 8, 625, 8)                                                 \
+    X("rtx-spark", 1, true, false, 121, 48, 2400, 128)                                             \
+    X("drive-os-6.0.6", 2, false, true, 87, 16, 1275, 32)
 
 #define X(name, ...) {name, __VA_ARGS__},
 static const struct dlf_profile profiles[] = {PROFILES(X)};

@@ -8,6 +8,10 @@ struct dlf_profile {
     unsigned engines;
     bool hybrid_only;
     bool old_semaphores; /* CUDA offers only a plain semaphore, which cuDLA cannot import */
+    int capability;      /* of its GPU: 87 for 8.7 */
+    int multiprocessors;
+    int megahertz;
+    unsigned gibibytes;
 };
 
 /* The options that may repeat or hold text, in the order given. */

@@ -137,9 +137,10 @@ dlf_say_as(dlashim_log_level level, enum dls_message id, const char *format, ...
 }
 
 DLS_EXPORT void
-dlf_say_with_details(enum dls_message id, const char *details, const char *format, ...)
+dlf_say_with_details(dlashim_log_level level, enum dls_message id, const char *details,
+                     const char *format, ...)
 {
-    struct draft draft = {.id = id, .level = dls_messages[id].level, .details = details};
+    struct draft draft = {.id = id, .level = level, .details = details};
     va_list arguments;
 
     va_start(arguments, format);

@@ -78,8 +78,6 @@ struct dlf_work_type {
     bool can_be_lazy; /* with complete=lazy, it runs only once the program waits for it */
     bool is_program;  /* run() is a function of the program's */
 
-    /* Once, when the race checks know of all that is written before it. */
-    void (*inspect)(struct dlf_work *work);
     /* When it has reached the head of its queue, and its waits are over. */
     void (*begin)(struct dlf_work *work);
     /* After begin(), without the lock, and before anyone can see that the work has begun. */

@@ -132,7 +132,7 @@ accessing_thread(void)
 }
 
 static void
-lift_slot(struct dlf_slot *slot, enum dlf_cpu_kind kind)
+lift_slot(struct dlf_slot *slot)
 {
     protect_forbidden(slot, DLF_OPEN);
     slot->dirty = true;
@@ -140,8 +140,8 @@ lift_slot(struct dlf_slot *slot, enum dlf_cpu_kind kind)
     slot->lifter = dlf_watching() ? accessing_thread() : NULL;
     if (slot->lifter)
         dlf_append(&lifted_slots, &slot->lifted);
-    if (slot->block && is_forbidden(slot) && kind != DLF_CPU_READS)
-        dlf_written_add(&(struct dlf_access){.block = slot->block, .size = slot->size});
+    if (slot->block && is_forbidden(slot))
+        dlf_fresh_prepare_near(slot->block, 0);
 }
 
 static bool
@@ -219,7 +219,7 @@ dlf_watch_let_through(const struct dlf_cpu_access *access)
     struct dlf_bytes own = pages_of(slot);
 
     if (is_forbidden(slot) || addresses.begin < own.begin || addresses.end > own.end)
-        lift_slot(slot, access->kind);
+        lift_slot(slot);
     if (!is_forbidden(slot))
         open_pages(slot->block, dlf_intersect(addresses, own), writes);
 }

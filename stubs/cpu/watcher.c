@@ -41,6 +41,18 @@ dlf_cpu_unlist(struct dlf_block *block)
     dlf_cpu_map.registered--;
 }
 
+DLS_EXPORT void
+dlf_cpu_process_ends(void)
+{
+    if (owner != dls_process_id() || dlf_is_in_fakes() || !dlf_try_begin())
+        return;
+    /* After a signal the time is short, so what needs no wait is said first. */
+    dlf_cpu_look_back();
+    dlf_cpu_await_kernels();
+    dlf_cpu_look_back();
+    dlf_end(NULL);
+}
+
 static void
 on_block_made(struct dlf_block *block)
 {
@@ -97,6 +109,14 @@ on_work_touches(struct dlf_block *block, struct dlf_bytes bytes, bool writes, in
     if (dlf_protection_prepare(block))
         dlf_protection_claim(block, dlf_addresses_in(block, bytes),
                              writes ? DLF_WRITES_PASS : DLF_READS_PASS, change);
+}
+
+static void
+on_page_is_stale(struct dlf_block *block, struct dlf_bytes page, int change)
+{
+    if (dlf_protection_prepare(block))
+        dlf_protection_claim(block, dlf_addresses_in(block, page), DLF_WORK_WRITES, change);
+    outdate_rulings();
 }
 
 /* ---- Accesses ---- */
@@ -163,18 +183,6 @@ dlf_cpu_await_kernels(void)
     }
 }
 
-DLS_EXPORT void
-dlf_cpu_process_ends(void)
-{
-    if (owner != dls_process_id() || dlf_is_in_fakes() || !dlf_try_begin())
-        return;
-    /* After a signal the time is short, so what needs no wait is said first. */
-    dlf_cpu_look_back();
-    dlf_cpu_await_kernels();
-    dlf_cpu_look_back();
-    dlf_end(NULL);
-}
-
 static void
 on_fork_in_child(void)
 {
@@ -197,6 +205,8 @@ watch(void)
         .block_remapped = dlf_protection_restore,
         .block_suspected = on_block_suspected,
         .work_touches = on_work_touches,
+        .page_is_stale = on_page_is_stale,
+        .cache_changes = dlf_checksum_forget,
         .access_enters = on_access_enters,
         .access_begins = on_access_begins,
         .access_ends = on_access_ends,

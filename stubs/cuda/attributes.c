@@ -1,4 +1,4 @@
-/* The attributes of the one GPU, which are an AGX Orin's. */
+/* The attributes of the one GPU. They are an AGX Orin's, but for those that a profile gives. */
 #include "driver.h"
 
 /* The last that CUDA 13.5 has. */
@@ -6,10 +6,6 @@
 
 static const int values[LAST_ATTRIBUTE + 1] = {
     /* Reported: NVIDIA's deviceQuery prints these on an AGX Orin with CUDA 11.4. */
-    [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 8,
-    [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR] = 7,
-    [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 16,
-    [CU_DEVICE_ATTRIBUTE_CLOCK_RATE] = 1300000,
     [CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE] = 1300000,
     [CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH] = 128,
     [CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE] = 4194304,
@@ -90,7 +86,6 @@ static const int values[LAST_ATTRIBUTE + 1] = {
     [CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO] = 32,
     [CU_DEVICE_ATTRIBUTE_COMPUTE_PREEMPTION_SUPPORTED] = 1,
     [CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH] = 1,
-    [CU_DEVICE_ATTRIBUTE_COOPERATIVE_MULTI_DEVICE_LAUNCH] = 1,
     [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = 166912,
     [CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED] = 1,
     [CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR] = 16,
@@ -101,12 +96,45 @@ static const int values[LAST_ATTRIBUTE + 1] = {
     [CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT] = 1,
     [CU_DEVICE_ATTRIBUTE_NUMA_ID] = -1,
     [CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID] = -1,
+
+    /* These say what the fake does. An Orin's values are not known. */
+    [CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM] = 1,
+    [CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED] = 1,
+};
+
+/* Where compute capability 12 differs from 8.7, by the table in CUDA's programming guide. */
+static const int values_of_12[LAST_ATTRIBUTE + 1] = {
+    [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR] = 102400,
+    [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = 101376,
+    [CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR] = 24,
 };
 
 int
 device_attribute(CUdevice_attribute attribute)
 {
+    const struct dlf_profile *profile = dlf_state()->options.profile;
+
+    switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+        return profile->capability / 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
+        return profile->capability % 10;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+        return profile->multiprocessors;
+    case CU_DEVICE_ATTRIBUTE_CLOCK_RATE:
+        return profile->megahertz * 1000;
+    default:
+        break;
+    }
+    if (profile->capability / 10 == 12 && values_of_12[attribute])
+        return values_of_12[attribute];
     return values[attribute];
+}
+
+uint64_t
+device_memory(void)
+{
+    return (uint64_t)dlf_state()->options.profile->gibibytes << 30;
 }
 
 DLS_EXPORT CUresult
@@ -120,6 +148,6 @@ cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
         return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_UNSUPPORTED,
                           "the fake GPU has no attribute %d; pass one from 1 to %d", (int)attribute,
                           LAST_ATTRIBUTE);
-    *value = values[attribute];
+    *value = device_attribute(attribute);
     return CUDA_SUCCESS;
 }

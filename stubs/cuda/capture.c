@@ -92,6 +92,18 @@ capture_has_ended(const struct capture *capture)
     return !capture->graph;
 }
 
+const void *
+capture_graph(const struct capture *capture)
+{
+    return capture->graph;
+}
+
+void
+capture_spoil(struct capture *capture)
+{
+    capture->spoiled = true;
+}
+
 static void
 join(struct capture *capture, struct stream *stream, size_t lane)
 {

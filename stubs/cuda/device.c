@@ -103,7 +103,7 @@ cuDeviceTotalMem(size_t *size, CUdevice device)
     DLF_SCOPE int status = driver_begin_on(__func__, size, device);
 
     if (!status)
-        *size = DLF_MEMORY_TOTAL;
+        *size = device_memory();
     return status;
 }
 

@@ -12,6 +12,7 @@
 #include "list.h"
 #include "other_abis.h"
 #include "private.h"
+#include "races/fresh.h"
 #include "races/races.h"
 #include "races/registry.h"
 
@@ -27,6 +28,7 @@ struct context {
     unsigned flags;
     size_t limits[LIMIT_COUNT];
     CUfunc_cache cache_preference;
+    bool has_printed; /* a kernel has, which fixes the size of its buffer */
 
     struct list streams, events; /* those with a handle */
     struct list storages;        /* the variables of each module that has been used here */
@@ -111,10 +113,12 @@ void context_fail(struct context *context, int error);
 bool are_context_flags(unsigned flags);
 void reset_settings(struct context *context);
 
-/* ---- device.c ---- */
+/* ---- attributes.c ---- */
 
 /* The value of an attribute that the device has. */
 int device_attribute(CUdevice_attribute attribute);
+/* How many bytes of memory it has. */
+uint64_t device_memory(void);
 
 /* ---- order.c ---- */
 
@@ -171,6 +175,10 @@ int check_no_blocking_capture(const struct context *context);
 /* 0, or the status for a capture that has been spoiled. */
 int capture_error(const struct capture *capture);
 bool capture_has_ended(const struct capture *capture);
+/* Its graph, for comparing. */
+const void *capture_graph(const struct capture *capture);
+/* For a call that has failed in its own right, and has said why. */
+void capture_spoil(struct capture *capture);
 /* Takes over `operation`, which a capturing stream has been given. */
 int capture_operation(struct stream *stream, struct operation *operation);
 /* Marks the present place of a capturing stream, for capture_wait(). */
@@ -194,14 +202,23 @@ struct dlf_range *require_allocation(uintptr_t address, unsigned types, int *sta
 int memory_check_unused(const struct dlf_range *range);
 /* The program has freed it, but queued work may still use it until memory_release(). */
 void memory_disown(struct dlf_range *range);
+/* Gives the program a graph's memory again. */
+void memory_revive(struct dlf_range *range);
 /* The one place where memory is released. Does nothing if it has been. */
 void memory_release(struct dlf_range *range);
 void memory_release_all(const struct context *context);
+
+/* ---- managed.c ---- */
+
+/* `flag` is one of CUmemAttach_flags. */
+enum dlf_attachment attachment_for(unsigned flag);
 
 /* ---- pool.c ---- */
 
 /* Tells a pool that the program has freed `size` bytes of it. */
 void pool_count_free(void *pool, size_t size);
+/* Frees what a graph's allocation has left from the last launch. It accepts any operation. */
+int pool_free_leftover(struct operation *operation, struct stream *stream);
 
 /* ---- execution.c ---- */
 

@@ -284,6 +284,17 @@ cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end)
     if (first->context != last->context)
         return dlf_refuse(CUDA_ERROR_INVALID_HANDLE, MSG_BAD_ARGUMENT,
                           "the events are of different contexts; make both in one");
+    for (size_t i = 0; i < 2; i++) {
+        struct event *event = i ? last : first;
+
+        if (event->capture && capture_has_ended(event->capture))
+            return refuse_captured(event);
+        /* Unlike a query, this does not spoil the capture. */
+        if (event->capture)
+            return dlf_refuse(CUDA_ERROR_CAPTURED_EVENT, MSG_CAPTURE,
+                              "an event was last recorded in a capture; record it with "
+                              "cudaEventRecordExternal to time a graph");
+    }
     if (!first->timed || !last->timed || !first->point.timeline || !last->point.timeline)
         return dlf_refuse(
             CUDA_ERROR_INVALID_HANDLE, MSG_BAD_ARGUMENT,

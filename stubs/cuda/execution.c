@@ -25,7 +25,7 @@ struct execution {
     struct launch *launch; /* held */
     bool is_skipped;       /* the context had failed before its turn */
     bool has_footprints;   /* the race checks are on */
-    bool is_short_of_memory;
+    bool is_short_of_memory, has_printed;
     struct pile blocks;     /* of pointers to those that it uses, each held */
     struct pile footprints; /* of pointers, each owned until it is declared */
     struct pile output;     /* of text */
@@ -138,18 +138,21 @@ find(void *data, uint64_t address, struct kernels_allocation *allocation)
 
     bool held = block && hold_block(execution, block);
 
-    if (held)
+    if (held) {
+        uint64_t base = dlf_range_start(range) - range->block->offset;
+
         dlf_declare_reach(&execution->work, block);
-    if (held)
+        dlf_fresh_prepare_near(block, address - base);
         *allocation = (struct kernels_allocation){
-            .base = (uintptr_t)block->bytes,
+            .base = base,
             .size = block->size,
-            .bytes = dlf_block_view(block, (uintptr_t)block->bytes),
+            .bytes = dlf_block_view(range->block, base),
             .writable = !range->is_constant,
             .owner = block,
         };
-    else if (range)
+    } else if (range) {
         execution->is_short_of_memory = true;
+    }
     dlf_pause();
     return held;
 }
@@ -183,6 +186,7 @@ keep_text(void *data, const char *text, size_t length)
 {
     struct execution *execution = data;
 
+    execution->has_printed = true;
     if (!pile_add(&execution->output, text, length))
         execution->is_short_of_memory = true;
     if (execution->output.size > OUTPUT_MAX)
@@ -346,6 +350,7 @@ report(const struct dlf_work *work)
     enum kernels_status status = execution->result.status;
 
     declare_footprints(execution);
+    context_of(work)->has_printed |= execution->has_printed;
     if (execution->stray_read && execution->stray_read->status != KERNELS_OK)
         explain(execution, execution->stray_read, DLASHIM_LOG_WARNING);
     if (!pile_add(&unwritten_output, execution->output.items, execution->output.size) ||

@@ -5,8 +5,8 @@
 #define REGISTER_UNIT 256 /* for a warp */
 #define SHARED_UNIT 128   /* bytes, for a block */
 #define WARP 32
+#define WARP_UNIT 4 /* the warps among which registers are shared out */
 
-#define BINARY_VERSION 87
 #define ASSUMED_REGISTERS 32 /* for a kernel that cannot run */
 
 DLS_EXPORT CUresult
@@ -60,9 +60,37 @@ cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *si
 }
 
 static int
+least(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+static int
+round_up(int value, int unit)
+{
+    return (value + unit - 1) / unit * unit;
+}
+
+static int
 registers_of(const struct function *function)
 {
-    return function->kernel ? (int)function->attributes.registers : ASSUMED_REGISTERS;
+    return function->attributes.registers ? (int)function->attributes.registers : ASSUMED_REGISTERS;
+}
+
+/* How many warps of the kernel the registers of a multiprocessor are enough for. */
+static int
+warps_by_registers(const struct function *function)
+{
+    int for_warp = round_up(registers_of(function) * WARP, REGISTER_UNIT);
+    int warps = device_attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR) / for_warp;
+
+    return warps / WARP_UNIT * WARP_UNIT;
+}
+
+int
+most_threads(const struct function *function)
+{
+    return least((int)function->attributes.max_threads, warps_by_registers(function) * WARP);
 }
 
 static int
@@ -72,7 +100,7 @@ attribute_of(const struct function *function, CUfunction_attribute attribute)
 
     switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
-        return (int)known->max_threads;
+        return most_threads(function);
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
         return (int)known->shared_size;
     case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES:
@@ -82,9 +110,10 @@ attribute_of(const struct function *function, CUfunction_attribute attribute)
     case CU_FUNC_ATTRIBUTE_NUM_REGS:
         return registers_of(function);
     case CU_FUNC_ATTRIBUTE_PTX_VERSION:
-        return known->architecture ? (int)known->architecture : BINARY_VERSION;
+        return known->architecture ? (int)known->architecture
+                                   : dlf_state()->options.profile->capability;
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION:
-        return BINARY_VERSION;
+        return dlf_state()->options.profile->capability;
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
         return function->most_dynamic_shared;
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
@@ -176,20 +205,7 @@ cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel,
     return status ? (CUresult)status : cuFuncSetAttribute((CUfunction)kernel, attribute, value);
 }
 
-static int
-least(int a, int b)
-{
-    return a < b ? a : b;
-}
-
-static int
-round_up(int value, int unit)
-{
-    return (value + unit - 1) / unit * unit;
-}
-
-/* How many blocks a multiprocessor holds at once. */
-static int
+int
 active_blocks(const struct function *function, int threads, size_t dynamic_shared)
 {
     if (threads > device_attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK) ||
@@ -197,15 +213,13 @@ active_blocks(const struct function *function, int threads, size_t dynamic_share
         return 0;
 
     int warps = round_up(threads, WARP) / WARP;
-    int registers = warps * round_up(registers_of(function) * WARP, REGISTER_UNIT);
     int shared =
         round_up((int)(function->attributes.shared_size + dynamic_shared) +
                      device_attribute(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK),
                  SHARED_UNIT);
     int by_threads =
         device_attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / (warps * WARP);
-    int by_registers =
-        device_attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR) / registers;
+    int by_registers = warps_by_registers(function) / warps;
     int by_shared =
         device_attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / shared;
 
@@ -251,7 +265,7 @@ choose_block_size(const char *call, int *blocks, int *threads, CUfunction functi
     if (!found || !blocks || !threads)
         return status;
 
-    int most = least(limit ? limit : INT32_MAX, (int)found->attributes.max_threads), best = 0;
+    int most = least(limit ? limit : INT32_MAX, most_threads(found)), best = 0;
 
     *threads = 0;
     for (int whole_warps = round_up(most, WARP); whole_warps > 0; whole_warps -= WARP) {

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #define INSTANTIATE_FLAGS 0xf
+#define AUTO_FREE_ON_LAUNCH 0x1
 
 struct executable {
     struct dlf_object object;
@@ -14,6 +15,7 @@ struct executable {
     struct context *context; /* held */
     struct stream **lanes;   /* owned, and each held but the first, which is a launch's stream */
     struct dlf_point end;    /* of its last launch; holds the timeline */
+    bool frees_on_launch;
 };
 
 static void
@@ -157,6 +159,7 @@ destroy_executable(void *object)
         dlf_unref(executable->lanes[i]);
     free(executable->lanes);
     dlf_unref(executable->end.timeline);
+    executable->graph->executables--;
     dlf_unref(executable->graph);
     dlf_unref(executable->context);
 }
@@ -175,6 +178,19 @@ make_lanes(struct executable *executable)
     return true;
 }
 
+static bool
+has_memory_nodes(const struct graph *graph)
+{
+    for (size_t i = 0; i < graph->step_count; i++) {
+        const struct operation *operation = graph->steps[i].operation;
+
+        if (operation && (operation->type->node_type == CU_GRAPH_NODE_TYPE_MEM_ALLOC ||
+                          operation->type->node_type == CU_GRAPH_NODE_TYPE_MEM_FREE))
+            return true;
+    }
+    return false;
+}
+
 DLS_EXPORT CUresult
 cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph, unsigned long long flags)
 {
@@ -184,12 +200,18 @@ cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph, unsigned lon
 
     if (!found || !executable)
         return status;
+    if (found->executables && has_memory_nodes(found))
+        return dlf_refuse(CUDA_ERROR_NOT_SUPPORTED, MSG_CAPTURE,
+                          "a graph that allocates or frees can have only one executable; destroy "
+                          "the other first");
 
     struct executable *made = dlf_create(DLF_GRAPH_EXEC, sizeof(*made), destroy_executable);
 
     if (made) {
         made->graph = dlf_ref(found);
         made->context = dlf_ref(context);
+        made->frees_on_launch = flags & AUTO_FREE_ON_LAUNCH;
+        found->executables++;
     }
     if (!made || !make_lanes(made)) {
         dlf_close(made);
@@ -223,6 +245,17 @@ cuGraphUpload(CUgraphExec executable, CUstream stream)
 
     require_executable(executable, &status);
     require_working_stream(stream, &status);
+    return status;
+}
+
+static int
+free_leftovers(const struct graph *graph, struct stream *stream)
+{
+    int status = 0;
+
+    for (size_t i = 0; i < graph->step_count && !status; i++)
+        if (graph->steps[i].operation)
+            status = pool_free_leftover(graph->steps[i].operation, stream);
     return status;
 }
 
@@ -282,12 +315,14 @@ cuGraphLaunch(CUgraphExec executable, CUstream stream)
     if (on->capture)
         return refuse_during(on->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
                              "a graph's launch cannot be captured");
-    status = check_steps(found->graph, on->context);
-    if (!status)
-        status = stream_order(on);
+    status = stream_order(on);
     /* A graph never runs beside itself, whichever streams it is launched on. */
     if (!status)
         status = follow(on, found->end);
+    if (!status && found->frees_on_launch)
+        status = free_leftovers(found->graph, on);
+    if (!status)
+        status = check_steps(found->graph, on->context);
     if (status)
         return status;
     found->lanes[0] = on;

@@ -23,6 +23,7 @@ struct graph {
     struct step *steps; /* owned */
     size_t step_count, capacity, lane_count;
     bool is_capturing;
+    unsigned executables; /* that the program has not destroyed */
 };
 
 /* An empty graph with one lane, or NULL. */

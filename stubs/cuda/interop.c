@@ -3,6 +3,10 @@
 
 #include "nvsci/objects.h"
 
+/* The flags by which a signal or a wait keeps the order, but drops the coherence of NvSciBufs. */
+#define SIGNAL_SKIPS_MEMSYNC 1
+#define WAIT_SKIPS_MEMSYNC 2
+
 struct external_memory {
     struct dlf_object object;
     struct dlf_block *block; /* held */
@@ -85,13 +89,15 @@ cuExternalMemoryGetMappedBuffer(CUdeviceptr *mapped, CUexternalMemory memory,
                           "%llu bytes from %llu go past the %" PRIu64 " imported; map less",
                           desc->size, desc->offset, found->size);
 
-    struct dlf_range *range = dlf_range_at((uintptr_t)found->block->bytes);
+    struct dlf_block *block = dlf_block_map(found->block);
+    const struct dlf_range *range = NULL;
 
-    if (range)
-        range->mappings++;
-    else if (!dlf_range_add(found->block, DLF_MAPPED, context->object.handle))
+    if (block)
+        range = dlf_range_add(block, DLF_MAPPED, context->object.handle);
+    dlf_unref(block);
+    if (!range)
         return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
-    *mapped = (uintptr_t)found->block->bytes + desc->offset;
+    *mapped = dlf_range_start(range) + desc->offset;
     return CUDA_SUCCESS;
 }
 
@@ -202,6 +208,8 @@ cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *semaphores,
     for (unsigned i = 0; on && i < count; i++) {
         struct dlf_timeline *timeline = &require_sync(semaphores[i], true, &status)->timeline;
 
+        if (!(params[i].flags & SIGNAL_SKIPS_MEMSYNC) && !dlf_push_barrier(&on->queue))
+            return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
         if (!dlf_push_signal(&on->queue, timeline))
             return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
         if (params[i].params.nvSciSync.fence)
@@ -239,6 +247,8 @@ cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *semaphores,
     for (unsigned i = 0; on && i < count; i++) {
         nvsci_read_fence(params[i].params.nvSciSync.fence, &point, CUDA_ERROR_INVALID_VALUE);
         if (!dlf_order_after(&on->queue, point))
+            return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
+        if (!(params[i].flags & WAIT_SKIPS_MEMSYNC) && !dlf_push_barrier(&on->queue))
             return dlf_no_memory(CUDA_ERROR_OUT_OF_MEMORY);
     }
     return status;

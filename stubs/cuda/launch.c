@@ -12,9 +12,9 @@ dlf_cuda_is_launch_shape(const unsigned grid[3], const unsigned block[3])
 
     for (int i = 0; i < 3; i++) {
         unsigned most_blocks = device_attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + i);
-        unsigned most_threads = device_attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + i);
+        unsigned limit = device_attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + i);
 
-        if (!grid[i] || grid[i] > most_blocks || !block[i] || block[i] > most_threads)
+        if (!grid[i] || grid[i] > most_blocks || !block[i] || block[i] > limit)
             return false;
         threads *= block[i];
     }
@@ -101,6 +101,11 @@ copy_packed_arguments(struct launch *launch, void **extra)
                               "the extra options have an unknown key; end them with "
                               "CU_LAUNCH_PARAM_END");
     }
+    if (size && *size > function->attributes.parameter_size)
+        return dlf_refuse(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, MSG_BAD_ARGUMENT,
+                          "kernel %s takes %" PRIu32 " bytes of arguments, not %zu; leave out the "
+                          "padding after the last",
+                          function->title, function->attributes.parameter_size, *size);
     if (!buffer || !size || *size < function->attributes.parameter_size)
         return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
                           "kernel %s takes %" PRIu32 " bytes of arguments; give a buffer of that "
@@ -132,6 +137,34 @@ copy_arguments(struct launch *launch, void **arguments, void **extra)
 }
 
 static int
+check_resources(const struct launch *launch)
+{
+    const struct function *function = launch->function;
+    const struct kernels_launch *shape = &launch->shape;
+    int threads = (int)(shape->block[0] * shape->block[1] * shape->block[2]);
+    uint64_t blocks = (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2];
+
+    if (threads > most_threads(function))
+        return dlf_refuse(
+            CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, MSG_KERNEL,
+            "kernel %s cannot have blocks of %d threads, since its machine code needs "
+            "%" PRIu32 " registers for each; keep to %d, or give it __launch_bounds__",
+            function->title, threads, function->attributes.registers, most_threads(function));
+    if (!launch->is_cooperative)
+        return 0;
+
+    int room = active_blocks(function, threads, shape->dynamic_shared) *
+               device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+
+    if (blocks > (uint64_t)room)
+        return dlf_refuse(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, MSG_KERNEL,
+                          "a cooperative launch of kernel %s cannot have %" PRIu64
+                          " blocks, since all must run at once; keep to %d",
+                          function->title, blocks, room);
+    return 0;
+}
+
+static int
 check(struct operation *operation, struct context *context)
 {
     const struct launch *launch = (struct launch *)operation;
@@ -143,8 +176,9 @@ check(struct operation *operation, struct context *context)
             CUDA_ERROR_INVALID_HANDLE, MSG_DEAD_HANDLE,
             "the module of kernel %s has been unloaded; keep it while a graph uses it",
             function->title);
-    if (dlf_state()->options.kernels == DLF_KERNELS_SKIP)
-        return 0;
+    status = check_resources(launch);
+    if (status || dlf_state()->options.kernels == DLF_KERNELS_SKIP)
+        return status;
     if (dlf_state()->options.kernels == DLF_KERNELS_FAIL)
         return dlf_refuse(CUDA_ERROR_NOT_SUPPORTED, MSG_KERNEL,
                           "kernel %s fails, as kernels=fail asks; set kernels=run or kernels=skip "
@@ -179,7 +213,6 @@ queue(struct operation *operation, struct stream *stream)
         dlf_say_as(DLASHIM_LOG_NOTE, MSG_KERNEL,
                    "kernel %s is skipped at every launch, as kernels=skip asks", function->title);
     function->announced = true;
-    dlf_declare_unknown_writes();
     return 0;
 }
 
@@ -202,8 +235,11 @@ launch_kernel(const char *call, const CUlaunchConfig *shape, CUfunction handle, 
 
     struct stream *stream = require_working_stream(shape->hStream, &status);
 
-    if (!status)
-        status = check_shape(function, shape);
+    if (!stream)
+        return status;
+    status = check_shape(function, shape);
+    if (status && stream->capture)
+        capture_spoil(stream->capture);
     if (!status)
         status = check_attributes(function, shape);
 

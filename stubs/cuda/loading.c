@@ -24,16 +24,26 @@ clean_up(void)
 
 /* An image that is sound but cannot run is loaded, so that its kernels are refused by name. */
 static int
-check_image(const struct module *module, const char *origin)
+check_image(const struct module *module, const char *origin, bool in_context)
 {
-    if (module->code || module->refusal->status != KERNELS_BAD_IMAGE)
+    enum kernels_status problem = module->code ? KERNELS_OK : module->refusal->status;
+
+    if (problem != KERNELS_BAD_IMAGE && problem != KERNELS_LATER_PTX &&
+        problem != KERNELS_OTHER_GPU)
         return 0;
 
     bool is_ptx = strstr(module->image, ".version");
+    int status = is_ptx ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_INVALID_IMAGE;
+    const char *cure = module->refusal->cure;
 
-    return dlf_refuse(is_ptx ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_INVALID_IMAGE, MSG_KERNEL,
-                      "%s cannot be loaded: %s; pass PTX or a fat binary, as a compiler wrote it",
-                      origin, module->refusal->reason);
+    /* A library looks for its GPU's code only when it is first used. */
+    if (problem == KERNELS_OTHER_GPU && !is_ptx)
+        return in_context ? module_check_gpu(module, origin) : 0;
+    if (problem == KERNELS_LATER_PTX)
+        status = CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+    return dlf_refuse(status, MSG_KERNEL, "%s cannot be loaded: %s; %s", origin,
+                      module->refusal->reason,
+                      *cure ? cure : "pass PTX or a fat binary, as a compiler wrote it");
 }
 
 /* A CUmodule, unlike a CUlibrary, belongs to the current context. */
@@ -92,7 +102,7 @@ load(void *handle, const void *image, size_t size, const char *origin, bool in_c
     int status = module_open(module);
 
     if (!status)
-        status = check_image(module, origin);
+        status = check_image(module, origin, in_context);
     fill_log(options, CU_JIT_INFO_LOG_BUFFER, "");
     fill_log(options, CU_JIT_ERROR_LOG_BUFFER,
              status && module->refusal ? module->refusal->reason : "");
@@ -249,6 +259,9 @@ get_function(const char *call, void *found, const void *handle, const char *name
     struct module *module = require_module(handle, &status);
 
     if (!module || !found || !name)
+        return status;
+    status = module_check_gpu(module, name);
+    if (status)
         return status;
     /* Without PTX the fake cannot tell which kernels there are, so any name will do. */
     if (module->code && !interpreter->find_kernel(module->code, name))

@@ -6,8 +6,19 @@
 #define ALIGNMENT 512
 #define HOST_ALLOC_FLAGS 0x7
 #define HOST_REGISTER_FLAGS 0xf
+/* A board's system shares the memory, so no program can have all of it. */
+#define SYSTEM_SHARE (UINT64_C(1) << 30)
 
 static uint64_t used; /* by the allocations that the program has not freed */
+
+/* A test may choose a smaller profile when more is in use than that has. */
+static uint64_t
+memory_left(void)
+{
+    uint64_t taken = SYSTEM_SHARE + used;
+
+    return taken < device_memory() ? device_memory() - taken : 0;
+}
 
 /* Registered and mapped memory was allocated by someone else. */
 static bool
@@ -21,7 +32,7 @@ memory_at(uintptr_t address)
 {
     struct dlf_range *range = dlf_range_at(address);
 
-    return range && range->mappings ? range : NULL;
+    return range && range->is_live ? range : NULL;
 }
 
 struct dlf_range *
@@ -29,11 +40,11 @@ memory_allocate(const struct context *context, size_t size, enum dlf_memory_type
 {
     if (*status)
         return NULL;
-    if (size > DLF_MEMORY_TOTAL - used) {
+    if (size > memory_left()) {
         *status = dlf_refuse(CUDA_ERROR_OUT_OF_MEMORY, MSG_OUT_OF_MEMORY,
                              "%zu bytes are more than the %" PRIu64 " that are left of the fake "
                              "GPU's %" PRIu64 " GiB; free some, or ask for less",
-                             size, DLF_MEMORY_TOTAL - used, DLF_MEMORY_TOTAL >> 30);
+                             size, memory_left(), device_memory() >> 30);
         return NULL;
     }
 
@@ -52,11 +63,19 @@ memory_allocate(const struct context *context, size_t size, enum dlf_memory_type
 }
 
 void
+memory_revive(struct dlf_range *range)
+{
+    range->is_live = true;
+    dlf_count_again(range);
+    used += range->block->size;
+}
+
+void
 memory_disown(struct dlf_range *range)
 {
-    if (!range->mappings)
+    if (!range->is_live)
         return;
-    range->mappings = 0;
+    range->is_live = false;
     dlf_exempt(range);
     if (counts_as_used(range))
         used -= range->block->size;
@@ -70,9 +89,10 @@ memory_release(struct dlf_range *range)
     if (!range->object.handle)
         return;
     memory_disown(range);
-    /* A mapping ends, but its memory is NvSci's, and lives on. */
-    if (range->type != DLF_MAPPED)
-        dlf_block_release(range->block);
+    /* The graph's next launch allocates it again, at the same address. */
+    if (range->graph)
+        return;
+    dlf_block_release(range->block);
     dlf_range_remove(range);
 }
 
@@ -81,8 +101,10 @@ memory_release_all(const struct context *context)
 {
     for (struct dlf_range *next, *range = dlf_range_after(0); range; range = next) {
         next = dlf_range_after(dlf_range_start(range));
-        if (range->context == context->object.handle)
-            memory_release(range);
+        if (range->context != context->object.handle)
+            continue;
+        range->graph = NULL;
+        memory_release(range);
     }
 }
 
@@ -104,6 +126,8 @@ allocate(const char *call, void *address, size_t size, enum dlf_memory_type type
 
     if (range)
         range->flags = flags;
+    if (range && type == DLF_MANAGED)
+        dlf_block_manage(range->block, attachment_for(flags));
     memcpy(address, &start, sizeof(start));
     return status;
 }
@@ -249,10 +273,7 @@ free_memory(const char *call, uintptr_t address, unsigned types, bool arguments)
 
     dlf_hold(&hold, range);
     status = wait_before_release(range);
-    if (range->mappings > 1)
-        range->mappings--;
-    else
-        memory_release(range);
+    memory_release(range);
     dlf_undo_now(&hold);
     return status;
 }
@@ -283,8 +304,8 @@ cuMemGetInfo(size_t *available, size_t *total)
     if (!require_healthy_context(&status))
         return status;
     if (available)
-        *available = DLF_MEMORY_TOTAL - used;
+        *available = memory_left();
     if (total)
-        *total = DLF_MEMORY_TOTAL;
+        *total = device_memory();
     return CUDA_SUCCESS;
 }

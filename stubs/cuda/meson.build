@@ -29,6 +29,7 @@ cuda_public_sources = files(
     'interpreter.c',
     'launch.c',
     'loading.c',
+    'managed.c',
     'memory.c',
     'module.c',
     'order.c',

@@ -40,8 +40,10 @@ read_code(const struct module *module, struct kernels_result *result)
     if (!load_interpreter(result))
         return NULL;
 
+    uint32_t gpu = (uint32_t)dlf_state()->options.profile->capability;
     struct dlf_pause pause = dlf_pause();
-    struct kernels_module *code = interpreter->open(module->image, module->image_size, 0, result);
+    struct kernels_module *code =
+        interpreter->open(module->image, module->image_size, gpu, 0, result);
 
     dlf_resume(pause);
     return code;
@@ -107,6 +109,15 @@ module_open(struct module *module)
     else
         module->refusal = result;
     return 0;
+}
+
+int
+module_check_gpu(const struct module *module, const char *name)
+{
+    if (module->code || module->refusal->status != KERNELS_OTHER_GPU)
+        return 0;
+    return dlf_refuse(CUDA_ERROR_NO_BINARY_FOR_GPU, MSG_KERNEL, "%s cannot be loaded: %s; %s", name,
+                      module->refusal->reason, module->refusal->cure);
 }
 
 void
@@ -225,6 +236,9 @@ prepare(struct function *function)
 
     describe(function, api, &found);
     dlf_resume(pause);
+    status = module_check_gpu(function->module, found.title);
+    if (status)
+        return status;
     return function->is_prepared ? 0 : keep_description(function, &found);
 }
 

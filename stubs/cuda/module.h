@@ -94,11 +94,20 @@ bool load_interpreter(struct kernels_result *result);
 struct module *module_new(const void *image, size_t image_size);
 /* Learns what is in the module, unless that has been done. Gives up the lock. */
 int module_open(struct module *module);
+/* Refuses an open module that has no code for this GPU. `name` is what is wanted of it. */
+int module_check_gpu(const struct module *module, const char *name);
 /* Withdraws its handle and those of its kernels, and frees its variables. */
 void module_close(struct module *module);
 struct function *function_new(struct module *module, const char *name, int *status);
 /* A function that is prepared. Gives up the lock, so call it before any other require_. */
 struct function *require_function(CUfunction handle, int *status);
+
+/* ---- function.c ---- */
+
+/* The most that a block can have, by the kernel's launch bound and its registers. */
+int most_threads(const struct function *function);
+/* How many blocks a multiprocessor holds at once. */
+int active_blocks(const struct function *function, int threads, size_t dynamic_shared);
 
 /* ---- variable.c ---- */
 

@@ -34,6 +34,26 @@ cuLaunchHostFunc_v2(CUstream stream, CUhostFn function, void *data, unsigned int
     return cuLaunchHostFunc(stream, function, data);
 }
 
+/* These two name a device by its number, and the host by -1. */
+static CUmemLocation
+location_of(CUdevice device)
+{
+    return (CUmemLocation){
+        device == CU_DEVICE_CPU ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE, device};
+}
+
+DLS_EXPORT CUresult
+cuMemAdvise(CUdeviceptr memory, size_t size, CUmem_advise advice, CUdevice device)
+{
+    return cuMemAdvise_v2(memory, size, advice, location_of(device));
+}
+
+DLS_EXPORT CUresult
+cuMemPrefetchAsync(CUdeviceptr memory, size_t size, CUdevice device, CUstream stream)
+{
+    return cuMemPrefetchAsync_v2(memory, size, location_of(device), 0, stream);
+}
+
 DLS_EXPORT CUresult
 cuStreamBeginCapture(CUstream stream)
 {

@@ -20,8 +20,12 @@ CUresult cuStreamGetGreenCtx(CUstream stream, void **green_context);
 
 /* From here on, each of these names is its first ABI. */
 #undef cuGetProcAddress
+#undef cuMemAdvise
+#undef cuMemPrefetchAsync
 #undef cuStreamBeginCapture
 #undef cuStreamGetCaptureInfo
 CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags);
+CUresult cuMemAdvise(CUdeviceptr memory, size_t size, CUmem_advise advice, CUdevice device);
+CUresult cuMemPrefetchAsync(CUdeviceptr memory, size_t size, CUdevice device, CUstream stream);
 CUresult cuStreamBeginCapture(CUstream stream);
 CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id);

@@ -32,8 +32,13 @@ DLS_EXPORT CUresult
 cuMemHostGetFlags(unsigned int *flags, void *host)
 {
     DLF_SCOPE int status = driver_begin(__func__, flags);
-    const struct dlf_range *range = require_pinned(host, &status);
+    const struct dlf_range *range = memory_at((uintptr_t)host);
 
+    if (!status && range && range->type == DLF_MANAGED) {
+        *flags = CU_MEMHOSTALLOC_DEVICEMAP;
+        return CUDA_SUCCESS;
+    }
+    range = require_pinned(host, &status);
     /* With unified addresses, all pinned memory is mapped, and none says that it is portable. */
     if (range)
         *flags = (range->flags & ~CU_MEMHOSTALLOC_PORTABLE) | CU_MEMHOSTALLOC_DEVICEMAP;
@@ -195,32 +200,5 @@ cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdevice
                           "%p is not live CUDA memory; pass some that is",
                           (void *)(uintptr_t)memory);
     range->synchronous = *(const unsigned *)value;
-    return CUDA_SUCCESS;
-}
-
-/* Which stream managed memory is attached to changes nothing here. */
-DLS_EXPORT CUresult
-cuStreamAttachMemAsync(CUstream stream, CUdeviceptr memory, size_t size, unsigned int flags)
-{
-    DLF_SCOPE int status =
-        driver_begin(__func__, flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST ||
-                                   flags == CU_MEM_ATTACH_SINGLE);
-    const struct stream *found = require_working_stream(stream, &status);
-    const struct dlf_range *range = memory_at(memory);
-
-    if (!found)
-        return status;
-    if (found->capture)
-        return refuse_during(found->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
-                             "the stream is capturing");
-    if (!range || range->type != DLF_MANAGED || memory != dlf_range_start(range) ||
-        (size && size != range->block->size))
-        return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_UNKNOWN_POINTER,
-                          "%zu bytes at %p are not a whole managed allocation; pass its start, "
-                          "and its size or 0",
-                          size, (void *)(uintptr_t)memory);
-    if (flags == CU_MEM_ATTACH_SINGLE && found == found->context->legacy)
-        return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
-                          "memory cannot be attached to the legacy stream alone; pass another");
     return CUDA_SUCCESS;
 }

@@ -165,7 +165,7 @@ DLS_EXPORT int
 dlf_cuda_get_properties(void *properties, CUdevice device, int release)
 {
     DLF_SCOPE int status = driver_begin_on(__func__, properties, device);
-    struct head head = {.total_memory = DLF_MEMORY_TOTAL};
+    struct head head = {.total_memory = device_memory()};
     size_t offset = sizeof(head);
 
     if (status || !properties)

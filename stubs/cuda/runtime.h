@@ -66,3 +66,10 @@ unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, cudaS
 cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared,
                                        cudaStream_t *stream);
 cudaError_t __cudaGetKernel(const void **kernel, const void *host_function);
+
+/* CUDA 12's names for what CUDA 13 calls by the plain ones. */
+cudaError_t cudaMemAdvise_v2(const void *memory, size_t size, enum cudaMemoryAdvise advice,
+                             struct cudaMemLocation location);
+cudaError_t cudaMemPrefetchAsync_v2(const void *memory, size_t size,
+                                    struct cudaMemLocation location, unsigned int flags,
+                                    cudaStream_t stream);

@@ -113,6 +113,17 @@ __cudaGetKernel(const void **kernel, const void *host_function)
     return cudaSuccess;
 }
 
+/* From CUDA 13 on, a pointer that is no known kernel is taken for a handle. */
+static int
+find_kernel(CUfunction *function, const void *kernel)
+{
+    int status = dlf_cuda_find_kernel(function, kernel);
+
+    if (status == cudaErrorInvalidDeviceFunction && kernel && runtime_release >= 13)
+        return cudaErrorInvalidResourceHandle;
+    return status;
+}
+
 static int
 launch(const struct cudaLaunchConfig_st *given, const void *kernel, void **arguments)
 {
@@ -125,7 +136,7 @@ launch(const struct cudaLaunchConfig_st *given, const void *kernel, void **argum
                                   shared,         given->stream, (void *)given->attrs,
                                   given->numAttrs};
     CUfunction function;
-    int status = dlf_cuda_find_kernel(&function, kernel);
+    int status = find_kernel(&function, kernel);
 
     if (status)
         return status;
@@ -174,7 +185,7 @@ begin_with(const char *call, const void *kernel, CUfunction *function)
 {
     int status = runtime_begin(call);
 
-    return status ? status : dlf_cuda_find_kernel(function, kernel);
+    return status ? status : find_kernel(function, kernel);
 }
 
 /* A cudaFunction_t and a cudaKernel_t are one thing here. */
@@ -182,8 +193,10 @@ static cudaError_t
 get_handle(const char *call, void *handle, const void *kernel)
 {
     CUfunction function = NULL;
-    DLF_SCOPE int status = begin_with(call, kernel, &function);
+    DLF_SCOPE int status = runtime_begin(call);
 
+    if (!status)
+        status = dlf_cuda_find_kernel(&function, kernel);
     if (status || !handle)
         return runtime_result(status ? status : runtime_null_argument());
     memcpy(handle, &function, sizeof(void *));

@@ -66,6 +66,67 @@ cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *m
     return runtime_result(status);
 }
 
+DLS_EXPORT cudaError_t
+cudaMemAdvise_v2(const void *memory, size_t size, enum cudaMemoryAdvise advice,
+                 struct cudaMemLocation location)
+{
+    DLF_SCOPE int status = runtime_begin(__func__);
+    CUmemLocation place = {(CUmemLocationType)location.type, location.id};
+
+    if (!status)
+        status = cuMemAdvise_v2((uintptr_t)memory, size, (CUmem_advise)advice, place);
+    return runtime_result(status);
+}
+
+DLS_EXPORT cudaError_t
+cudaMemPrefetchAsync_v2(const void *memory, size_t size, struct cudaMemLocation location,
+                        unsigned int flags, cudaStream_t stream)
+{
+    DLF_SCOPE int status = runtime_begin(__func__);
+    CUmemLocation place = {(CUmemLocationType)location.type, location.id};
+
+    if (!status)
+        status = cuMemPrefetchAsync_v2((uintptr_t)memory, size, place, flags, stream);
+    return runtime_result(status);
+}
+
+/* Before CUDA 13, these two take a device's number, which arrives as the location's first word. */
+static struct cudaMemLocation
+location_in_release(struct cudaMemLocation given)
+{
+    int device = (int)given.type;
+
+    if (runtime_release >= 13)
+        return given;
+    if (device == cudaCpuDeviceId)
+        return (struct cudaMemLocation){cudaMemLocationTypeHost, 0};
+    return (struct cudaMemLocation){cudaMemLocationTypeDevice, device};
+}
+
+DLS_EXPORT cudaError_t
+cudaMemAdvise(const void *memory, size_t size, enum cudaMemoryAdvise advice,
+              struct cudaMemLocation location)
+{
+    DLF_SCOPE int status = runtime_begin(__func__);
+
+    return status ? runtime_result(status)
+                  : cudaMemAdvise_v2(memory, size, advice, location_in_release(location));
+}
+
+DLS_EXPORT cudaError_t
+cudaMemPrefetchAsync(const void *memory, size_t size, struct cudaMemLocation location,
+                     unsigned int flags, cudaStream_t stream)
+{
+    DLF_SCOPE int status = runtime_begin(__func__);
+
+    if (status)
+        return runtime_result(status);
+    /* An older release has its stream where the flags are. The answer does not depend on it. */
+    if (runtime_release < 13)
+        return cudaMemPrefetchAsync_v2(memory, size, location_in_release(location), 0, NULL);
+    return cudaMemPrefetchAsync_v2(memory, size, location, flags, stream);
+}
+
 /* The driver checks only that what is said to be on the device is not pageable. */
 static CUmemorytype
 type_of(bool on_device)

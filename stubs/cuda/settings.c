@@ -4,6 +4,9 @@
 #include <string.h>
 
 #define ALL_FLAGS 0xff
+#define STACK_MAX (512 << 10)
+#define STACK_UNIT 16
+#define FETCH_MAX 128
 /* The version of the API in which pointers and sizes grew to 64 bits. */
 #define CONTEXT_API_VERSION 3020
 
@@ -30,6 +33,7 @@ reset_settings(struct context *context)
 
     memcpy(context->limits, limits, sizeof(limits));
     context->flags = 0;
+    context->has_printed = false;
     context->cache_preference = CU_FUNC_CACHE_PREFER_NONE;
 }
 
@@ -129,9 +133,21 @@ cuCtxSetLimit(CUlimit limit, size_t value)
     DLF_SCOPE int status = driver_begin(__func__, true);
     size_t *kept = require_limit(limit, &status);
 
-    if (kept)
-        *kept = value;
-    return status;
+    if (!kept)
+        return status;
+    if ((limit == CU_LIMIT_STACK_SIZE && value > STACK_MAX) ||
+        (limit == CU_LIMIT_MAX_L2_FETCH_GRANULARITY && value > FETCH_MAX))
+        return dlf_refuse(
+            CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
+            "limit %d cannot be %zu; keep a stack to 512 KiB, and a fetch to 128 bytes", (int)limit,
+            value);
+    if (limit == CU_LIMIT_PRINTF_FIFO_SIZE && current_context()->has_printed)
+        return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
+                          "a kernel has used printf already; set this limit before that");
+    if (limit == CU_LIMIT_STACK_SIZE)
+        value = (value + STACK_UNIT - 1) / STACK_UNIT * STACK_UNIT;
+    *kept = value;
+    return CUDA_SUCCESS;
 }
 
 DLS_EXPORT CUresult

@@ -37,6 +37,7 @@ void
 stream_close(struct stream *stream)
 {
     capture_leave(stream);
+    dlf_detach_from(&stream->queue);
     stream_leave_order(stream);
     list_remove(&stream->in_context);
     dlf_close(stream);

@@ -8,12 +8,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* On a real GPU, other streams saw the old bytes after a larger upload, and never after a smaller.
+ */
+#define SMALL_UPLOAD ((size_t)64 << 10)
+
 /* One end of a transfer, resolved. */
 struct place {
     struct dlf_block *block; /* NULL for pageable memory; held once the transfer is queued */
     uintptr_t offset;        /* in the block, or else the address itself */
     size_t pitch;
     enum dlf_memory_type type; /* of the block */
+    bool is_pageable;          /* to CUDA, though it may have a block */
 };
 
 struct transfer {
@@ -97,9 +102,12 @@ resolve_side(const struct transfer_plan *plan, const struct side *side, const ch
              struct place *place)
 {
     uintptr_t address = side->address;
-    const struct dlf_range *range = memory_at(address);
+    const struct dlf_range *range = dlf_range_at(address);
     size_t span = span_of(plan, side);
 
+    /* What a graph allocates is there by the time that its copies run. */
+    if (range && !range->is_live && !(range->graph && plan->is_in_graph))
+        range = NULL;
     if (!range && dlf_is_token(address))
         return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_UNKNOWN_POINTER,
                           "the %s, %p, is not live CUDA memory; pass the pointer that CUDA gave, "
@@ -115,7 +123,7 @@ resolve_side(const struct transfer_plan *plan, const struct side *side, const ch
             CUDA_ERROR_INVALID_VALUE, MSG_BUFFER_TOO_SMALL,
             "the %s needs %zu bytes, but its allocation has %zu from there; allocate more", role,
             span, (size_t)(dlf_range_start(range) + range->block->size - address));
-    *place = (struct place){.offset = address, .pitch = side->pitch};
+    *place = (struct place){.offset = address, .pitch = side->pitch, .is_pageable = !range};
     if (range) {
         place->block = range->block;
         place->offset -= dlf_range_start(range);
@@ -164,7 +172,7 @@ transfer_new(const struct transfer *resolved, bool stages)
         return NULL;
 
     struct transfer *transfer =
-        staged <= DLF_MEMORY_TOTAL ? malloc(sizeof(*transfer) + staged) : NULL;
+        staged <= DLF_MEMORY_MAX ? malloc(sizeof(*transfer) + staged) : NULL;
 
     if (!transfer)
         return NULL;
@@ -194,6 +202,7 @@ declare(struct transfer *transfer, const struct place *place, enum dlf_mode mode
         .size = (transfer->rows - 1) * place->pitch + transfer->width,
         .width = transfer->width,
         .pitch = place->pitch,
+        .is_by_cpu = place->is_pageable,
     };
 
     dlf_declare(&transfer->work, &access);
@@ -272,13 +281,33 @@ must_wait(const struct transfer *transfer, bool asynchronous)
     return !asynchronous && (is_visible_to_host(to) || is_visible_to_host(from));
 }
 
+/* A freed address is not to be taken for pageable memory. */
+static int
+check_not_freed(const struct operation *operation, const struct side *side, const char *role)
+{
+    const char *release = dlf_line_of_release(side->address);
+
+    if (!release && !(side->must_be_cuda && !dlf_range_at(side->address)))
+        return 0;
+    return dlf_refuse(
+        CUDA_ERROR_INVALID_VALUE, MSG_STALE_POINTER,
+        "the %s of the %s that was captured at %s has been freed%s%s; keep it for as "
+        "long as the graph is launched",
+        role, operation->type->node_type == CU_GRAPH_NODE_TYPE_MEMSET ? "fill" : "copy",
+        dlf_line_of_site(operation->site), release ? " at " : "", release ? release : "");
+}
+
 static int
 check_in_graph(struct operation *operation, struct context *context)
 {
+    const struct transfer_plan *plan = &((struct transfer_operation *)operation)->plan;
     struct transfer resolved;
+    int status = check_not_freed(operation, &plan->to, "target");
 
     (void)context;
-    return resolve(&((struct transfer_operation *)operation)->plan, &resolved);
+    if (!status && !plan->is_fill)
+        status = check_not_freed(operation, &plan->from, "source");
+    return status ? status : resolve(plan, &resolved);
 }
 
 /* In a graph even pageable memory is touched only in the transfer's turn. */
@@ -306,34 +335,31 @@ capture(const struct transfer_plan *plan, struct stream *stream)
                                                queue_in_graph};
     static const struct operation_type fill = {CU_GRAPH_NODE_TYPE_MEMSET, check_in_graph,
                                                queue_in_graph};
-    int status = 0;
+    struct transfer_plan kept = *plan;
+    struct transfer resolved;
+
+    kept.is_in_graph = true;
+
+    int status = resolve(&kept, &resolved);
     struct transfer_operation *made =
         operation_new(plan->is_fill ? &fill : &copy, sizeof(*made), NULL, &status);
 
     if (!made)
         return status;
-    made->plan = *plan;
+    made->plan = kept;
+    made->plan.to.must_be_cuda = resolved.to.block;
+    made->plan.from.must_be_cuda = resolved.from.block;
     return stream_submit(stream, &made->operation);
 }
 
-int
-transfer_submit(const struct transfer_plan *plan, CUstream handle, bool asynchronous)
+static int
+submit(const struct transfer_plan *plan, struct stream *stream, bool asynchronous)
 {
-    int status = 0;
-    struct stream *stream = require_working_stream(handle, &status);
     struct transfer resolved;
+    int status = resolve(plan, &resolved);
 
-    if (!stream || !plan->width || !plan->rows)
-        return status;
-    status = resolve(plan, &resolved);
-    if (status)
-        return status;
-    if (stream->capture && !asynchronous)
-        return refuse_during(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
-                             "this thread's default stream is capturing");
-    if (stream->capture)
-        return capture(plan, stream);
-    status = stream_order(stream);
+    if (!status)
+        status = stream_order(stream);
     if (status)
         return status;
 
@@ -349,4 +375,51 @@ transfer_submit(const struct transfer_plan *plan, CUstream handle, bool asynchro
     /* Doing it here lets a lazy task that comes next begin, and poison its outputs, at once. */
     push(stream, transfer, dlf_state()->options.lazy);
     return 0;
+}
+
+static bool
+is_large_upload(const struct transfer *transfer)
+{
+    return !transfer->is_fill && !transfer->from.block && !is_visible_to_host(&transfer->to) &&
+           transfer->width > SMALL_UPLOAD / transfer->rows;
+}
+
+/* It waits for what came before it, but returns once its source has been staged. */
+static int
+submit_large_upload(const struct transfer_plan *plan, struct stream *stream)
+{
+    struct dlf_undo hold;
+    int status = stream_order(stream);
+
+    dlf_hold(&hold, stream);
+    if (!status)
+        status = host_wait(stream->context, dlf_tail(&stream->queue), WAIT_BLOCK);
+    /* Another thread may have reset the device meanwhile, which frees the target too. */
+    if (!status && memory_at(plan->to.address))
+        status = submit(plan, stream, true);
+    dlf_undo_now(&hold);
+    return status;
+}
+
+int
+transfer_submit(const struct transfer_plan *plan, CUstream handle, bool asynchronous)
+{
+    int status = 0;
+    struct stream *stream = require_working_stream(handle, &status);
+    struct transfer resolved;
+
+    if (!stream || !plan->width || !plan->rows)
+        return status;
+    if (stream->capture && !asynchronous)
+        return refuse_during(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                             "this thread's default stream is capturing");
+    if (stream->capture)
+        return capture(plan, stream);
+    if (asynchronous)
+        return submit(plan, stream, true);
+    status = resolve(plan, &resolved);
+    if (status)
+        return status;
+    return is_large_upload(&resolved) ? submit_large_upload(plan, stream)
+                                      : submit(plan, stream, false);
 }

@@ -13,6 +13,7 @@ struct side {
 struct transfer_plan {
     struct side to, from;
     size_t width, rows;
+    bool is_in_graph;
     bool is_fill;     /* then `from` is unused, */
     uint32_t pattern; /* and these four bytes repeat from the start of each row */
 };

@@ -59,8 +59,13 @@ allocate(struct variable *variable, const struct context *context, int *status)
     dlf_exempt(range);
     range->is_variable = true;
     range->is_constant = variable->is_constant;
-    if (variable->is_managed)
+    if (variable->is_managed) {
         variable->managed = range;
+        dlf_block_manage(range->block, DLF_ATTACHED_GLOBALLY);
+    }
+    /* Unlike an allocation, a variable starts as zeros. */
+    dlf_fresh_prepare_near(range->block, 0);
+    memset(dlf_block_view(range->block, dlf_range_start(range)), 0, size);
     return dlf_range_start(range);
 }
 
@@ -125,6 +130,9 @@ require_storage(struct module *module, struct context *context, int *status)
 const struct dlf_range *
 find_variable(struct module *module, struct context *context, const char *name, int *status)
 {
+    if (!*status)
+        *status = module_check_gpu(module, name);
+
     const struct storage *storage = require_storage(module, context, status);
 
     for (size_t i = 0; storage && i < module->variable_count; i++) {

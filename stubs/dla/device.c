@@ -119,9 +119,13 @@ require_context(const struct cuda *cuda, int *status)
 }
 
 static void
-destroy_device(void *device)
+destroy_device(void *object)
 {
-    dlf_drop_clock(&((struct device *)device)->failures);
+    struct device *device = object;
+
+    dlf_drop_clock(&device->failures);
+    for (size_t i = 0; i < DLA_QUEUE_DEPTH; i++)
+        dlf_drop_clock(&device->ends[i]);
 }
 
 static void

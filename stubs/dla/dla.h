@@ -10,6 +10,8 @@
 #include "outputs/source.h"
 
 #define DLA_MAX_FENCES 29
+/* The unfinished tasks that a queue holds in the kernel driver of Jetson Linux 36.4. */
+#define DLA_QUEUE_DEPTH 32
 
 /* dla_X() is the body of cudlaDrvX(), and returns a cudlaStatus. */
 #define X(name, parameters, arguments) int dla_##name parameters;
@@ -47,6 +49,9 @@ struct device {
     struct dls_map registrations; /* the CUDA pointer, block or sync behind each -> it, borrowed */
     struct events stored_waits, stored_signals; /* from event-only submissions */
 
+    uint64_t submitted, ended;
+    struct dlf_clock *ends[DLA_QUEUE_DEPTH]; /* held: a ring, of the last tasks that ended */
+
     uint64_t last_ended;
     struct dlf_clock *failures; /* held: of failed tasks, of whose end their error tells */
     cudlaStatus error;          /* of the first task that failed */
@@ -74,7 +79,6 @@ struct registration {
     uint64_t size;
     uint8_t *bytes;  /* where the fake reads and writes */
     uint64_t offset; /* of those in `block` */
-    bool inspected;  /* for values that nothing wrote */
 
     /* What is behind it, each held if set. Pinned memory of a real driver has none. */
     struct nvsci_sync *sync;
@@ -83,6 +87,21 @@ struct registration {
     dlashim_deviceptr staged;  /* GPU memory, of which `bytes` is a pinned copy */
     struct CUstream_st *aside; /* owned, if staged: where it is poisoned */
     struct CUevent_st *mark;   /* likewise; it orders that against the task's stream */
+};
+
+/* What shows that the program did not write all of an input. */
+struct flaw {
+    /* From the least certain to the most. */
+    enum flaw_kind {
+        FLAW_NONE,
+        FLAW_UNWRITTEN,
+        FLAW_UNWRITTEN_ITEM,
+        FLAW_NEARLY_DENSE,
+        FLAW_PARTLY_WRITTEN,
+        FLAW_DENSE
+    } kind;
+    size_t input;
+    size_t place; /* the batch item, or the byte, that the kind speaks of */
 };
 
 struct task {
@@ -96,13 +115,12 @@ struct task {
     bool passed_hold;
     uint64_t started; /* when it got its engine; 0 until then */
     uint64_t latency, timeout;
-    bool has_new_input;                     /* one that has not served as an input before */
-    const dlashim_fake_tensor *dense_input; /* one that seems to lack its padding, or NULL */
+    struct flaw flaw; /* the worst that its inputs have */
 
     /* What it will run with, fixed when it is let run. */
     dlashim_fake_output_fn callback;
     void *callback_data;
-    bool echo, keep_inputs;
+    bool echo, keep_inputs, inspects_inputs;
     struct dla_snapshot *snapshot; /* owned */
 
     dlashim_fake_task facts;
@@ -164,10 +182,9 @@ bool dla_overlaps_input(const struct task *task, size_t index);
 
 /* ---- inputs.c ---- */
 
-/* A task's inspect(). */
-void dla_inspect_inputs(struct dlf_work *work);
-/* An input that seems to hold dense data in place of its padded layout, or NULL. Needs no lock. */
-const dlashim_fake_tensor *dla_find_dense_input(const struct task *task);
+/* Needs no lock. */
+struct flaw dla_inspect_inputs(const struct task *task);
+void dla_report_flaw(const struct task *task);
 
 /* ---- statistics.c ---- */
 

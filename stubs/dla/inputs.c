@@ -1,10 +1,14 @@
 /*
- * Notes a task's input that has values which nothing wrote. Padding may be left as it is. Each
- * registration is looked at once, when it first serves as an input.
+ * Finds the values of a task's input that nothing wrote, by the pattern of fresh memory. Padding
+ * may be left as it is.
  */
 #include "dla.h"
 
 #include "layout/geometry.h"
+#include "races/fresh.h"
+
+/* So many bytes of values must follow the pattern before they count as unwritten. */
+#define PROOF 8
 
 /* One line of a tensor: the pixels of one y, in one group of channels. */
 struct line {
@@ -14,9 +18,9 @@ struct line {
 };
 
 static size_t
-line_count(const cudlaModuleTensorDescriptor *tensor, const struct dls_geometry *geometry)
+lines_in_item(const cudlaModuleTensorDescriptor *tensor, const struct dls_geometry *geometry)
 {
-    return tensor->n * ((tensor->c + geometry->lanes - 1) / geometry->lanes) * tensor->h;
+    return ((tensor->c + geometry->lanes - 1) / geometry->lanes) * tensor->h;
 }
 
 static struct line
@@ -35,95 +39,139 @@ line_at(const cudlaModuleTensorDescriptor *tensor, const struct dls_geometry *ge
     return (struct line){{start, start + tensor->w * pixel}, pixel, channels * geometry->element};
 }
 
-/* Gives the first byte of a value that nothing wrote. `start` is the tensor's, in the block. */
-static bool
-find_unwritten_value(struct dlf_block *block, uint64_t start, struct line line, uint64_t *offset)
+/* ---- The pattern ---- */
+
+/* For each byte, 1 more than its place in the pattern, or 0. */
+struct places {
+    uint8_t of[UINT8_MAX + 1];
+};
+
+static struct places
+find_places(void)
 {
-    struct dlf_bytes rest = {start + line.bytes.begin, start + line.bytes.end};
-    struct dlf_bytes run;
+    struct places places = {0};
 
-    for (; dlf_next_unwritten(block, rest, &run); rest.begin = run.end) {
-        size_t within = (run.begin - start - line.bytes.begin) % line.pixel;
-        uint64_t value = within < line.used ? run.begin : run.begin - within + line.pixel;
+    for (size_t i = 0; i < DLF_FRESH_SIZE; i++)
+        places.of[(uint8_t)DLF_FRESH[i]] = (uint8_t)(i + 1);
+    return places;
+}
 
-        if (value < run.end) {
-            *offset = value - start;
-            return true;
-        }
+/* A search through one batch item. A copy may have moved the pattern, so any phase will do. */
+struct search {
+    const uint8_t *bytes; /* the tensor's */
+    struct places places;
+    size_t start, length, phase; /* of the run that it is in */
+    bool has_met_other;          /* a byte that is not of the pattern */
+    bool has_found;
+    size_t found; /* where the first long run starts */
+};
+
+static void
+visit(struct search *search, size_t offset)
+{
+    size_t place = search->places.of[search->bytes[offset]];
+
+    if (!place) {
+        search->has_met_other = true;
+        search->length = 0;
+        return;
     }
-    return false;
+
+    size_t phase = (offset + DLF_FRESH_SIZE - place) % DLF_FRESH_SIZE;
+
+    if (search->length == 0 || phase != search->phase) {
+        search->start = offset;
+        search->length = 0;
+        search->phase = phase;
+    }
+    if (++search->length == PROOF && !search->has_found) {
+        search->has_found = true;
+        search->found = search->start;
+    }
 }
 
 static void
-inspect_input(const struct task *task, size_t index)
+search_series(struct search *search, size_t offset, size_t end, size_t stride)
 {
-    const cudlaModuleTensorDescriptor *tensor = task->facts.inputs[index].descriptor;
-    const struct registration *buffer = task->held[index];
-    struct dlf_bytes whole = {buffer->offset, buffer->offset + tensor->size};
-    struct dls_geometry geometry;
-    struct dlf_bytes run;
-    char problem[DLS_REASON_MAX];
-    uint64_t offset;
+    while (offset < end) {
+        size_t last = offset + (PROOF - 1) * stride;
 
-    dlf_find_cpu_writes(buffer->block, whole);
-    if (!dlf_next_unwritten(buffer->block, whole, &run))
-        return;
-    if (run.begin == whole.begin && run.end == whole.end) {
-        dlf_report_unwritten(&task->work, buffer->block, tensor->name,
-                             "nothing has written to it; fill it first, unless this is a warm-up");
-        return;
-    }
-    if (!dls_geometry_of(tensor, &geometry))
-        return;
-    for (size_t i = 0; i < line_count(tensor, &geometry); i++) {
-        if (!find_unwritten_value(buffer->block, whole.begin, line_at(tensor, &geometry, i),
-                                  &offset))
-            continue;
-        dls_format(problem, sizeof(problem),
-                   "nothing has written the value at byte %" PRIu64 " of its %" PRIu64
-                   "; fill all of it, in the DLA's layout",
-                   offset, tensor->size);
-        dlf_report_unwritten(&task->work, buffer->block, tensor->name, problem);
-        return;
+        /* Any run that starts within the next bytes would have to include the last of them. */
+        if (search->length == 0 && last < end && !search->places.of[search->bytes[last]]) {
+            search->has_met_other = true;
+            offset = last;
+        } else {
+            visit(search, offset);
+        }
+        offset += stride;
     }
 }
 
-void
-dla_inspect_inputs(struct dlf_work *work)
+static void
+search_line(struct search *search, struct line line)
 {
-    struct task *task = (struct task *)work;
-
-    for (size_t i = 0; i < task->facts.input_count && !task->noop; i++) {
-        if (task->held[i]->inspected)
-            continue;
-        task->held[i]->inspected = true;
-        task->has_new_input = true;
-        inspect_input(task, i);
+    if (line.used == line.pixel) {
+        search_series(search, line.bytes.begin, line.bytes.end, 1);
+        return;
     }
+    for (size_t lane = 0; lane < line.used; lane++)
+        search_series(search, line.bytes.begin + lane, line.bytes.end, line.pixel);
 }
 
+static struct flaw
+find_unwritten(const dlashim_fake_tensor *input, const struct dls_geometry *geometry)
+{
+    const cudlaModuleTensorDescriptor *tensor = input->descriptor;
+    size_t lines = lines_in_item(tensor, geometry);
+    struct flaw flaw = {0};
+    size_t unwritten = 0;
+
+    for (size_t item = 0; item < tensor->n; item++) {
+        struct search search = {.bytes = input->bytes, .places = find_places()};
+
+        for (size_t i = 0; i < lines; i++)
+            search_line(&search, line_at(tensor, geometry, item * lines + i));
+        if (search.has_found && search.has_met_other)
+            return (struct flaw){.kind = FLAW_PARTLY_WRITTEN, .place = search.found};
+        if (search.has_found && unwritten++ == 0)
+            flaw = (struct flaw){.kind = FLAW_UNWRITTEN_ITEM, .place = item};
+    }
+    if (unwritten == tensor->n)
+        flaw.kind = FLAW_UNWRITTEN;
+    return flaw;
+}
+
+/* ---- Dense data in a padded tensor: it runs through the padding, and stops short ---- */
+
+/* Whether the bytes are all zeros, or all of the pattern. */
 static bool
-is_zeros(const uint8_t *bytes, size_t size)
+is_blank(const uint8_t *bytes, size_t size)
 {
-    return !size || (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0);
+    bool is_zeros = size > 0 && bytes[0] == 0;
+
+    for (size_t i = 0; i < size; i++)
+        if (is_zeros ? bytes[i] != 0 : !memchr(DLF_FRESH, bytes[i], DLF_FRESH_SIZE))
+            return false;
+    return true;
 }
 
-/* Whether there are values after `end`, and padding before it that is not zeros. */
+/* Whether padding before `end` has data. With `may_repeat`, copies of an edge are not data. */
 static bool
 spills_into_padding(const dlashim_fake_tensor *input, const struct dls_geometry *geometry,
-                    size_t end)
+                    size_t end, bool may_repeat)
 {
+    const cudlaModuleTensorDescriptor *tensor = input->descriptor;
     const uint8_t *bytes = input->bytes;
-    size_t count = line_count(input->descriptor, geometry);
+    size_t count = tensor->n * lines_in_item(tensor, geometry);
     size_t at = 0;
 
-    if (line_at(input->descriptor, geometry, count - 1).bytes.begin < end)
-        return false;
     for (size_t i = 0; i < count && at < end; i++) {
-        struct line line = line_at(input->descriptor, geometry, i);
+        struct line line = line_at(tensor, geometry, i);
 
         for (size_t pixel = line.bytes.begin; pixel < line.bytes.end; pixel += line.pixel) {
-            if (pixel > at && !is_zeros(bytes + at, pixel - at))
+            if (!is_blank(bytes + at, pixel - at) &&
+                !(may_repeat &&
+                  memcmp(bytes + at - geometry->element, bytes + at, pixel - at) == 0))
                 return true;
             at = pixel + line.used;
         }
@@ -131,13 +179,35 @@ spills_into_padding(const dlashim_fake_tensor *input, const struct dls_geometry 
     return false;
 }
 
-/*
- * The CPU's writes are known only by the page, and an upload hides what its source lacked. But
- * dense data in a padded tensor gives itself away: it runs through the padding, and stops short.
- */
-const dlashim_fake_tensor *
-dla_find_dense_input(const struct task *task)
+static enum flaw_kind
+find_dense(const dlashim_fake_tensor *input, const struct dls_geometry *geometry)
 {
+    const cudlaModuleTensorDescriptor *tensor = input->descriptor;
+    const uint8_t *bytes = input->bytes;
+    size_t dense = geometry->count * geometry->element;
+    struct line last = line_at(tensor, geometry, tensor->n * lines_in_item(tensor, geometry) - 1);
+    size_t near = dense < geometry->line ? dense : geometry->line;
+
+    if (last.bytes.begin < dense || is_blank(bytes + dense - near, near) ||
+        !is_blank(bytes + dense, tensor->size - dense) ||
+        !spills_into_padding(input, geometry, dense, false))
+        return FLAW_NONE;
+    /* The data may stop there by chance, as that of an image with a black bottom does. */
+    if (memcmp(bytes + dense - geometry->element, bytes + dense, geometry->element) == 0)
+        return FLAW_NEARLY_DENSE;
+    if (geometry->lanes == 1 && dense % geometry->line == 0 &&
+        !spills_into_padding(input, geometry, dense, true))
+        return FLAW_NEARLY_DENSE;
+    return FLAW_DENSE;
+}
+
+/* ---- Tasks ---- */
+
+struct flaw
+dla_inspect_inputs(const struct task *task)
+{
+    struct flaw worst = {0};
+
     for (size_t i = 0; i < task->facts.input_count; i++) {
         const dlashim_fake_tensor *input = &task->facts.inputs[i];
         struct dls_geometry geometry;
@@ -145,12 +215,49 @@ dla_find_dense_input(const struct task *task)
         if (!dls_geometry_of(input->descriptor, &geometry) || !geometry.count)
             continue;
 
-        size_t dense = geometry.count * geometry.element;
+        struct flaw flaw = find_unwritten(input, &geometry);
+        enum flaw_kind dense = find_dense(input, &geometry);
 
-        if (dense < input->descriptor->size &&
-            is_zeros((const uint8_t *)input->bytes + dense, input->descriptor->size - dense) &&
-            spills_into_padding(input, &geometry, dense))
-            return input;
+        /* Padding may hold anything, and the items after the first may be left unused. */
+        if (dense > flaw.kind && flaw.kind != FLAW_UNWRITTEN_ITEM)
+            flaw.kind = dense;
+        flaw.input = i;
+        if (flaw.kind > worst.kind)
+            worst = flaw;
     }
-    return NULL;
+    return worst;
+}
+
+void
+dla_report_flaw(const struct task *task)
+{
+    const struct flaw *flaw = &task->flaw;
+    char problem[DLS_REASON_MAX];
+
+    switch (flaw->kind) {
+    case FLAW_NONE:
+        return;
+    case FLAW_UNWRITTEN:
+        dls_because(problem, "nothing has written to it; fill it first, unless this is a warm-up");
+        break;
+    case FLAW_UNWRITTEN_ITEM:
+        dls_because(problem,
+                    "nothing has written batch item %zu; fill it, unless its result is not used",
+                    flaw->place);
+        break;
+    case FLAW_PARTLY_WRITTEN:
+        dls_because(problem,
+                    "nothing has written the value at byte %zu, and new memory is not zeros; fill "
+                    "all of it, in the DLA's layout",
+                    flaw->place);
+        break;
+    case FLAW_NEARLY_DENSE:
+    case FLAW_DENSE:
+        dls_because(problem, "its data runs through the padding and stops at the dense size; fill "
+                             "it in the DLA's layout");
+        break;
+    }
+    dlf_report_unwritten(&task->work, task->held[flaw->input]->block,
+                         task->facts.inputs[flaw->input].descriptor->name, problem,
+                         flaw->kind >= FLAW_PARTLY_WRITTEN);
 }

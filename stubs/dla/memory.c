@@ -185,7 +185,7 @@ dla_ImportExternalMemory(cudlaDevHandle handle, const cudlaExternalMemoryHandleD
 
     if (registration) {
         registration->block = dlf_ref(block);
-        registration->bytes = dlf_block_view(block, (uintptr_t)block->bytes);
+        registration->bytes = dlf_block_memory(block);
         *address = registration->object.handle;
     }
     return status;

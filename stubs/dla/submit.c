@@ -223,6 +223,25 @@ copy_task(struct device *device, const cudlaTask *from, uint32_t index, uint32_t
     return task;
 }
 
+/* A task that has ended counts until the program knows, so the host's speed makes no difference. */
+static void
+count_in_queue(struct device *device)
+{
+    static uint64_t noted_epoch = UINT64_MAX;
+    uint64_t place = device->submitted++;
+
+    if (place < DLA_QUEUE_DEPTH || noted_epoch == dlf_state()->epoch)
+        return;
+    if (device->ended > place - DLA_QUEUE_DEPTH &&
+        dlf_has_learnt(device->ends[place % DLA_QUEUE_DEPTH]))
+        return;
+    noted_epoch = dlf_state()->epoch;
+    dlf_say(MSG_QUEUE_DEPTH,
+            "a handle on DLA %u has more than %d tasks that the program has not waited for, and a "
+            "board's queue holds only so many unfinished ones; wait for the oldest first",
+            device->engine, DLA_QUEUE_DEPTH);
+}
+
 /* From here on the task counts as submitted. */
 static void
 accept(struct task *task)
@@ -233,6 +252,7 @@ accept(struct task *task)
     dlf_thread()->last_submitted = work->number = task->facts.number = ++submitted;
     dla_engines()->engine[task->device->engine].submitted++;
     dla_count_uses(task, 1);
+    count_in_queue(task->device);
     task->facts.frame = task->module->frames;
     task->module->frames += !task->noop;
     task->latency = task->noop ? 0 : dlf_state()->options.latency;

@@ -126,6 +126,8 @@ may_run(struct dlf_work *work)
     work->calls_program = engines->callback != NULL;
     work->any_thread = !work->calls_program;
     task->echo = state->options.echo;
+    /* A kernel that is skipped leaves unwritten what the program did write. */
+    task->inspects_inputs = work->step && !task->noop && state->options.kernels != DLF_KERNELS_SKIP;
     task->keep_inputs = state->options.inputs == DLF_INPUTS_AUTO
                             ? !state->options.real_cuda
                             : state->options.inputs == DLF_INPUTS_KEEP;
@@ -182,8 +184,8 @@ run(struct dlf_work *work)
 {
     struct task *task = (struct task *)work;
 
-    if (task->has_new_input)
-        task->dense_input = dla_find_dense_input(task);
+    if (task->inspects_inputs)
+        task->flaw = dla_inspect_inputs(task);
     if (!task->noop && task->status == cudlaSuccess)
         compute(task);
     /* Pinned copies go back to the GPU whatever happens, and would bring an old frame with them. */
@@ -199,12 +201,7 @@ report(const struct dlf_work *work)
     if (task->failure[0])
         dlf_say(MSG_TASK_FAILED, "task %" PRIu64 " on DLA %u failed with %s: %s", work->number,
                 task->device->engine, dls_status_name(task->status), task->failure);
-    if (task->dense_input)
-        dlf_report_unwritten(
-            work, task->held[task->dense_input - task->facts.inputs]->block,
-            task->dense_input->descriptor->name,
-            "its data runs through the padding and stops at the dense size, so its "
-            "last values are zeros; fill it in the DLA's layout");
+    dla_report_flaw(task);
 }
 
 void
@@ -309,7 +306,10 @@ static void
 end(struct dlf_work *work)
 {
     struct task *task = (struct task *)work;
+    struct dlf_clock **kept = &task->device->ends[task->device->ended++ % DLA_QUEUE_DEPTH];
 
+    dlf_drop_clock(kept);
+    dlf_note_end(kept, work);
     task->device->last_ended = work->number;
     if (work->state == DLF_RUNNING) /* and not abandoned before its turn */
         record_outcome(task);
@@ -330,7 +330,6 @@ uses(const struct dlf_work *work, const void *object)
 const struct dlf_work_type dla_task_type = {
     .noun = "task",
     .can_be_lazy = true,
-    .inspect = dla_inspect_inputs,
     .prepare = prepare,
     .may_run = may_run,
     .run = run,

@@ -275,13 +275,13 @@ read_label(struct decoder *decoder, struct slice name)
 }
 
 static const struct opcode *
-find_opcode(const struct decoder *decoder, struct slice name)
+find_opcode(struct slice name, bool is_float)
 {
     static const struct opcode *const tables[] = {
         float_opcodes,  integer_opcodes, convert_opcodes,
         memory_opcodes, compare_opcodes, control_opcodes,
     };
-    size_t first = type_is_float(peek_type(decoder)) ? 0 : 1;
+    size_t first = is_float ? 0 : 1;
 
     for (size_t i = first; i < DLS_COUNT(tables); i++) {
         for (const struct opcode *opcode = tables[i]; opcode->name; opcode++) {
@@ -290,6 +290,28 @@ find_opcode(const struct decoder *decoder, struct slice name)
         }
     }
     return NULL;
+}
+
+static bool
+is_instruction(struct slice name)
+{
+    static const char *const not_run[] = {
+        "alloca",       "applypriority", "clmad",        "clusterlaunchcontrol",
+        "createpolicy", "discard",       "elect",        "fabric",
+        "getctarank",   "istypep",       "mapa",         "multimem",
+        "pmevent",      "setmaxnreg",    "stackrestore", "stacksave",
+        "tensormap",    "vabsdiff",      "vabsdiff2",    "vabsdiff4",
+        "vadd",         "vadd2",         "vadd4",        "vavrg2",
+        "vavrg4",       "vmad",          "vmax",         "vmax2",
+        "vmax4",        "vmin",          "vmin2",        "vmin4",
+        "vset",         "vset2",         "vset4",        "vshl",
+        "vshr",         "vsub",          "vsub2",        "vsub4",
+    };
+
+    for (size_t i = 0; i < DLS_COUNT(not_run); i++)
+        if (slice_is(name, not_run[i]))
+            return true;
+    return find_opcode(name, true) != NULL;
 }
 
 static void
@@ -305,8 +327,10 @@ read_instruction(struct decoder *decoder, struct slice name)
         decoder->modifiers[decoder->modifier_count++] = lexer_expect(lexer, TOKEN_DOTTED);
     }
 
-    const struct opcode *opcode = find_opcode(decoder, name);
+    const struct opcode *opcode = find_opcode(name, type_is_float(peek_type(decoder)));
 
+    if (!opcode && !is_instruction(name))
+        lexer_fail(lexer, KERNELS_BAD_IMAGE, "`%.*s` is no instruction of PTX", SLICE(name));
     if (opcode)
         opcode->decode(decoder, opcode->variant);
     if (!opcode || decoder->modifier_count > 0 || !lexer_take_mark(lexer, ';'))

@@ -268,6 +268,9 @@ index_file(struct indexer *indexer)
     dls_map_put(&indexer->unit->files, number + 1, file);
 }
 
+/* The fake stands for every driver of CUDA 13, whose PTX has versions from 9.0 on. */
+#define LAST_PTX_VERSION 99
+
 /* Reads the digits of "8.5" or "sm_90a" as one small number. */
 static uint32_t
 digits_of(struct slice text)
@@ -290,9 +293,14 @@ index_preamble(struct indexer *indexer)
         lexer_fail(lexer, KERNELS_BAD_IMAGE,
                    "it is not a fat binary, and not PTX, which starts with `.version`");
     indexer->unit->ptx_version = digits_of(lexer_expect(lexer, TOKEN_NUMBER));
+    if (indexer->unit->ptx_version > LAST_PTX_VERSION)
+        lexer_fail(lexer, KERNELS_LATER_PTX, "its PTX is of a version after 9");
     if (!lexer_take_dotted(lexer, "target"))
         lexer_fail(lexer, KERNELS_BAD_IMAGE, "its PTX has no `.target`");
     indexer->unit->architecture = digits_of(lexer_expect(lexer, TOKEN_NAME));
+    if (indexer->unit->architecture > indexer->module->gpu)
+        lexer_fail(lexer, KERNELS_OTHER_GPU, "its PTX is for sm_%u, and the GPU is sm_%u",
+                   (unsigned)indexer->unit->architecture, (unsigned)indexer->module->gpu);
     while (lexer_take_mark(lexer, ','))
         lexer_expect(lexer, TOKEN_NAME);
     if (!lexer_take_dotted(lexer, "address_size") || lexer_expect_count(lexer, 64) != 64)

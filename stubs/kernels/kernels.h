@@ -37,6 +37,8 @@ enum kernels_status {
 
     /* Refusals. Nothing has run, unless `started` says so. */
     KERNELS_NO_PTX,      /* the image holds only machine code (SASS) or LTO code */
+    KERNELS_OTHER_GPU,   /* it holds nothing that the GPU could run */
+    KERNELS_LATER_PTX,   /* its PTX is of a version that no driver knows */
     KERNELS_BAD_IMAGE,   /* the image or its PTX is damaged, or is past a limit */
     KERNELS_UNSUPPORTED, /* it needs a feature, an instruction or a library that is not here */
     KERNELS_BAD_LAUNCH,  /* the shape or the parameters do not suit the kernel */
@@ -117,7 +119,7 @@ struct kernels_attributes {
     uint32_t shared_size;   /* static, with that of the functions that it calls */
     uint32_t local_size;    /* of the kernel's own frame */
     uint64_t constant_size; /* of the whole module */
-    uint32_t registers;     /* an estimate from 16 to 64, so that every block size fits */
+    uint32_t registers;     /* that of the GPU's machine code, or else an estimate up to 64 */
     uint32_t max_threads;   /* from `.maxntid` or `.reqntid`, or else KERNELS_THREADS_MAX */
     uint32_t ptx_version;   /* of the language: 85 for 8.5 */
     uint32_t architecture;  /* 87 for compute_87, which CUDA calls a function's PTX version */
@@ -208,9 +210,11 @@ struct kernels_api {
      * it is unknown, as in CUDA's own calls: then the sizes inside are trusted, and text must end
      * with a zero. A wrapper holds pointers, so it is taken only with a size of 0. The objects of
      * an -rdc program are linked. Of several architectures, the one nearest to Orin's is taken.
-     * The image is not needed afterwards. Returns NULL on failure.
+     * `gpu` is a compute capability, such as 87, and code for a later one does not count. As in
+     * CUDA, all of bare PTX must be sound. The image is not needed afterwards. Returns NULL on
+     * failure.
      */
-    struct kernels_module *(*open)(const void *image, size_t size, unsigned flags,
+    struct kernels_module *(*open)(const void *image, size_t size, uint32_t gpu, unsigned flags,
                                    struct kernels_result *result);
     void (*close)(struct kernels_module *module);
 

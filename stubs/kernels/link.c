@@ -183,6 +183,7 @@ kernel_describe(struct kernels_kernel *kernel, struct kernels_attributes *attrib
         .parameter_count = function->signature.count,
         .parameter_size = function->signature.size,
         .constant_size = kernel->module->constant_size,
+        .registers = kernel->registers,
         .max_threads = function->signature.max_threads,
         .ptx_version = function->unit->ptx_version,
         .architecture = function->unit->architecture,
@@ -191,7 +192,8 @@ kernel_describe(struct kernels_kernel *kernel, struct kernels_attributes *attrib
         attributes->shared_size = kernel->shared_size;
         attributes->local_size = function->code->local_size;
         attributes->uses_grid_workspace = kernel->uses_grid_workspace;
-        attributes->registers = estimate_registers(function);
+        if (!kernel->registers)
+            attributes->registers = estimate_registers(function);
     }
     return is_linked;
 }

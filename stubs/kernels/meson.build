@@ -72,6 +72,7 @@ kernels_lib = static_library(
     'barriers.c',
     'collectives.c',
     'container.c',
+    'cubin.c',
     'decode.c',
     'decode_compare.c',
     'decode_control.c',

@@ -5,6 +5,7 @@
 #include "base/config.h"
 #include "base/float_state.h"
 #include "container.h"
+#include "cubin.h"
 #include "kernels_config.h"
 #include "libraries.h"
 #include "machine.h"
@@ -38,8 +39,26 @@ module_close(struct kernels_module *module)
     free(module);
 }
 
+/* A function that is sound, but that the interpreter cannot run, is refused only at a launch. */
+static bool
+decode_all(struct kernels_module *module, struct kernels_result *result)
+{
+    struct dls_float_state callers = dls_float_state_reset();
+
+    for (uint32_t i = 0; i < module->function_count && result->status != KERNELS_BAD_IMAGE; i++) {
+        result_clear(result);
+        function_prepare(module, module->functions[i], result);
+    }
+    dls_float_state_restore(&callers);
+    if (result->status == KERNELS_BAD_IMAGE)
+        return false;
+    result_clear(result);
+    return true;
+}
+
 static struct kernels_module *
-module_open(const void *image, size_t size, unsigned flags, struct kernels_result *result)
+module_open(const void *image, size_t size, uint32_t gpu, unsigned flags,
+            struct kernels_result *result)
 {
     struct kernels_module *module = calloc(1, sizeof(*module));
 
@@ -50,11 +69,18 @@ module_open(const void *image, size_t size, unsigned flags, struct kernels_resul
     }
     dls_mutex_init(&module->lock);
     module->handlers = choose_handlers(flags);
+    module->gpu = gpu;
 
-    bool is_sound = container_unpack(module, image, size, result);
+    struct container_contents contents = {0};
+    bool is_sound = container_unpack(module, image, size, &contents, result);
 
     for (uint32_t i = 0; is_sound && i < module->unit_count; i++)
         is_sound = index_unit(module, &module->units[i], result);
+    if (is_sound && contents.is_bare_ptx)
+        is_sound = decode_all(module, result);
+    if (is_sound && contents.cubin)
+        cubin_count_registers(module, contents.cubin, contents.cubin_size);
+    free(contents.cubin);
     if (is_sound)
         return module;
     module_close(module);

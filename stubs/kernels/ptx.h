@@ -88,6 +88,7 @@ struct shared_place {
 struct kernels_kernel {
     struct kernels_module *module;
     struct function *function;
+    uint32_t registers; /* by its machine code; 0 if there is none */
 
     /* The module's lock guards these until `is_linked` is set. Then they never change. */
     bool is_linked;
@@ -105,6 +106,7 @@ struct kernels_module {
     struct arena arena;
     const struct handlers *handlers; /* static */
     struct dls_map names;            /* of symbols */
+    uint32_t gpu;                    /* its compute capability */
     size_t text_size;
     uint64_t constant_size;
 

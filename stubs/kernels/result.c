@@ -18,6 +18,8 @@ result_fail_list(struct kernels_result *result, enum kernels_status status, cons
     vsnprintf(result->reason, sizeof(result->reason), format, arguments);
     if (status == KERNELS_NO_PTX)
         result->cure = CURE_EMBED_PTX;
+    else if (status == KERNELS_OTHER_GPU)
+        result->cure = "build it for the board's GPU, which on an Orin is `-arch=sm_87`";
     else if (status == KERNELS_UNSUPPORTED)
         result->cure = CURE_SKIP;
     return false;

@@ -269,7 +269,7 @@ call_printf(struct caller *caller)
         read_string(caller, format, caller->format, FORMAT_MAX);
         print_format(caller);
     }
-    if (is_running(caller) && host->print && caller->length > 0)
+    if (is_running(caller) && host->print)
         host->print(host->data, caller->output, caller->length);
     memcpy(parameter_bytes(caller, 0), &caller->argument_count, sizeof(uint32_t));
 }

@@ -67,7 +67,11 @@ allocate_block(const struct nvsci_slot *attributes)
         alignment = nvsci_number(attributes, NvSciBufTensorAttrKey_BaseAddrAlign, 0);
     }
     /* Real allocations start on a page, so they suit the DLA whatever was asked for. */
-    return dlf_block_new(size, alignment > 4096 ? alignment : 4096);
+    struct dlf_block *block = dlf_block_new(size, alignment > 4096 ? alignment : 4096);
+
+    if (block && nvsci_number(attributes, NvSciBufGeneralAttrKey_CpuNeedSwCacheCoherency, 0))
+        dlf_block_add_cache(block);
+    return block;
 }
 
 DLS_EXPORT NvSciError
@@ -216,18 +220,18 @@ NvSciBufObjGetConstCpuPtr(NvSciBufObj bufObj, const void **ptr)
     return status;
 }
 
-/* The fake's memory is coherent, so there are only the rules to keep. */
 DLS_EXPORT NvSciError
 NvSciBufObjFlushCpuCacheRange(NvSciBufObj bufObj, uint64_t offset, uint64_t len)
 {
     DLF_SCOPE int status = nvsci_begin(__func__, len);
-    const struct dlf_block *block =
-        require_cpu_access(bufObj, false, NvSciError_NotPermitted, &status);
+    struct dlf_block *block = require_cpu_access(bufObj, false, NvSciError_NotPermitted, &status);
     bool wraps = offset + len < offset;
 
     if (block && (wraps || offset + len > block->size))
         return dlf_refuse(wraps ? NvSciError_Overflow : BAD, MSG_BAD_ARGUMENT,
                           "%" PRIu64 " bytes from %" PRIu64 " go past the buffer's %zu; flush less",
                           len, offset, block->size);
+    if (block)
+        dlf_block_flush(block, (struct dlf_bytes){offset, offset + len});
     return status;
 }

@@ -47,7 +47,8 @@ struct dlf_access {
     const struct dlf_footprint_type *type; /* if not NULL, it touches those of `footprint` */
     void *footprint;                       /* taken over */
     bool frees;                            /* it is a write that ends the block's life */
-    const char *name;                      /* of the tensor or the kernel, or NULL; copied */
+    bool is_by_cpu; /* CUDA takes the memory for pageable, and copies it through the CPU's cache */
+    const char *name; /* of the tensor or the kernel, or NULL; copied */
 };
 
 /*
@@ -66,6 +67,3 @@ void dlf_declare_reach(struct dlf_work *work, struct dlf_block *block);
 
 /* Notes only the origin, for work that touches nothing itself. Call this before dlf_push(). */
 void dlf_declare_origin(struct dlf_work *work);
-
-/* Says that work was skipped which could have written to any memory that exists now. */
-void dlf_declare_unknown_writes(void);

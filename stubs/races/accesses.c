@@ -45,9 +45,6 @@ declare(struct dlf_work *work, const struct dlf_access *access)
     struct dlf_step *step = dlf_step_of(work);
 
     if (!step) {
-        /* What unjudged work writes must not seem unwritten once the checks are on again. */
-        if (dlf_mode_writes(access->mode))
-            dlf_written_add(access);
         free_footprint(access);
         return;
     }
@@ -72,10 +69,13 @@ dlf_declare(struct dlf_work *work, const struct dlf_access *given)
     assert(access.offset + access.size <= access.block->size);
     /* Bytes have one history, under whichever name they are reached. */
     if (access.block->whole) {
-        assert(!access.type);
-        access.offset += (uint64_t)(access.block->bytes - access.block->whole->bytes);
+        assert(!access.type || !access.block->offset);
+        access.offset += access.block->offset;
         access.block = access.block->whole;
     }
+    if (!access.frees)
+        dlf_fresh_prepare(access.block,
+                          (struct dlf_bytes){access.offset, access.offset + access.size});
     declare(work, &access);
 }
 
@@ -243,6 +243,7 @@ static void
 retire(struct dlf_past_access *past)
 {
     dlf_watcher->access_ends(past);
+    dlf_cache_outdate(past);
     past->learnt = true;
     past->time.begin = dlf_last_serial();
     if (past->access.block && dlf_newest_open()) {
@@ -321,8 +322,10 @@ enter(struct dlf_past_access *past, struct dlf_step *step)
         past->history_set = dlf_mode_writes(access->mode) ? &history->writes : &history->reads;
         dlf_watcher->access_enters(past);
         races = judge(past);
-        if (dlf_mode_writes(access->mode))
-            dlf_written_add(access);
+        dlf_managed_judge(past);
+        dlf_cache_judge(past);
+        if (!races)
+            dlf_sharing_judge(past);
     }
     if (races >= DLF_MOST_RACES) {
         dlf_past_access_free(past);

@@ -225,8 +225,6 @@ dlf_arenas_in_child(void)
         }
     }
     last_inherited = dlf_last_serial();
-    /* The new views do not show which pages the parent had touched. */
-    dlf_declare_unknown_writes();
 }
 
 bool

@@ -12,6 +12,7 @@ mark_released(struct dlf_block *block)
 {
     if (block->released)
         return;
+    dlf_managed_end(block);
     block->released = true;
     if (block->slot) {
         block->slot->released = true;
@@ -30,7 +31,9 @@ destroy_block(void *object)
     if (block->slot)
         dlf_slot_give_back(block->slot);
     free(block->allocation);
-    dlf_written_free(block->written);
+    dlf_fresh_end(block);
+    dlf_cache_end(block);
+    dlf_sharing_end(block);
     dlf_unref(block->whole);
 }
 
@@ -69,7 +72,7 @@ place_on_heap(struct dlf_block *block, uint64_t alignment)
 static struct dlf_block *
 create(uint64_t size, uint64_t alignment, bool on_device)
 {
-    if (size > DLF_MEMORY_TOTAL || alignment > DLF_MEMORY_TOTAL)
+    if (size > DLF_MEMORY_MAX || alignment > DLF_MEMORY_MAX)
         return NULL;
 
     struct dlf_block *block = dlf_create(DLF_PRIVATE, sizeof(*block), destroy_block);
@@ -85,20 +88,50 @@ create(uint64_t size, uint64_t alignment, bool on_device)
         return NULL;
     }
     dlf_watcher->block_made(block);
-    dlf_written_begin(block);
+    return block;
+}
+
+static struct dlf_block *
+create_fresh(uint64_t size, uint64_t alignment, bool on_device)
+{
+    struct dlf_block *block = create(size, alignment, on_device);
+
+    if (block)
+        dlf_fresh_begin(block);
     return block;
 }
 
 DLS_EXPORT struct dlf_block *
 dlf_block_new(uint64_t size, uint64_t alignment)
 {
-    return create(size, alignment, false);
+    return create_fresh(size, alignment, false);
 }
 
 DLS_EXPORT struct dlf_block *
 dlf_block_new_on_device(uint64_t size, uint64_t alignment)
 {
-    return create(size, alignment, true);
+    return create_fresh(size, alignment, true);
+}
+
+/* Engines reach `whole` under such a name, so it leads to the memory and not to the CPU's cache. */
+static void
+make_part(struct dlf_block *block, struct dlf_block *whole, uint64_t offset)
+{
+    block->whole = dlf_ref(whole);
+    block->offset = offset;
+    block->to_view = (uintptr_t)dlf_block_memory(whole) + offset - (uintptr_t)block->bytes;
+}
+
+DLS_EXPORT struct dlf_block *
+dlf_block_map(struct dlf_block *whole)
+{
+    struct dlf_block *block = create(whole->size, dlf_page_size(), true);
+
+    if (!block)
+        return NULL;
+    make_part(block, whole, 0);
+    dlf_sharing_begin(whole);
+    return block;
 }
 
 DLS_EXPORT struct dlf_block *
@@ -116,6 +149,7 @@ dlf_block_borrow(void *bytes, size_t size)
 {
     struct dlf_block *block = dlf_create(DLF_PRIVATE, sizeof(*block), destroy_block);
     const struct dlf_slot *slot = dlf_slot_at((uintptr_t)bytes);
+    struct dlf_block *whole = dlf_block_around((uintptr_t)bytes, size);
 
     if (!block)
         return NULL;
@@ -126,7 +160,8 @@ dlf_block_borrow(void *bytes, size_t size)
     /* The program may have these bytes from another fake, which may protect them. */
     if (slot && slot->block)
         block->to_view = slot->block->to_view;
-    block->whole = dlf_ref(dlf_block_around((uintptr_t)bytes, size));
+    if (whole)
+        make_part(block, whole, (uint64_t)(block->bytes - whole->bytes));
     dlf_watcher->block_made(block);
     return block;
 }

@@ -7,7 +7,8 @@
 #include "core/core.h"
 #include "core/list.h"
 
-#define DLF_MEMORY_TOTAL (UINT64_C(32) << 30)
+/* No board has more. */
+#define DLF_MEMORY_MAX (UINT64_C(128) << 30)
 
 /* Work and imports hold a block, so a program that frees too early never corrupts the fakes. */
 struct dlf_block {
@@ -16,17 +17,23 @@ struct dlf_block {
     size_t size;
     bool on_device; /* the CPU may not touch it */
 
-    /* Held: the block that a borrowed one lies inside, whose accesses these are too; or NULL. */
+    /* Held: the block that this is another name for, whose accesses these are too; or NULL. */
     struct dlf_block *whole;
+    uint64_t offset; /* in `whole` */
 
     /* The race checks'. */
     bool released;
-    uintptr_t to_view;           /* what takes the program's address to the fakes' */
-    struct dlf_slot *slot;       /* owned; NULL unless the CPU's accesses are watched */
-    void *allocation;            /* owned; NULL if the bytes are a slot's, or the program's */
-    struct dlf_site *site;       /* where it was allocated, or NULL */
-    unsigned suspicions;         /* by kernels that have a pointer into it, and have yet to run */
-    struct dlf_written *written; /* owned; NULL if all of it counts as written */
+    uintptr_t to_view;     /* what takes the program's address to the fakes' */
+    struct dlf_slot *slot; /* owned; NULL unless the CPU's accesses are watched */
+    void *allocation;      /* owned; NULL if the bytes are a slot's, or the program's */
+    struct dlf_site *site; /* where it was allocated, or NULL */
+    unsigned suspicions;   /* by kernels that have a pointer into it, and have yet to run */
+    bool *is_filled;  /* owned, or NULL: for each chunk, whether it has been given the pattern */
+    size_t prefilled; /* how much of it was given the pattern before any use */
+    /* Each of these is owned, and is NULL unless the block is of that kind. */
+    struct dlf_managed *managed;
+    struct dlf_cache *cache;
+    struct dlf_sharing *sharing;
 
     /* The watcher's. */
     size_t slack;          /* how many bytes after it hold a pattern, which an overrun spoils */
@@ -39,9 +46,11 @@ struct dlf_block {
     uint64_t last_generation;
 };
 
-/* Zeroed, for the CPU or for the device. `alignment` is a power of two. NULL if out of memory. */
+/* Fresh, for the CPU or for the device. `alignment` is a power of two. NULL if out of memory. */
 struct dlf_block *dlf_block_new(uint64_t size, uint64_t alignment);
 struct dlf_block *dlf_block_new_on_device(uint64_t size, uint64_t alignment);
+/* The bytes of `whole`, at addresses that only the device can use. NULL if out of memory. */
+struct dlf_block *dlf_block_map(struct dlf_block *whole);
 /* For memory that stays the program's. NULL if out of memory. */
 struct dlf_block *dlf_block_borrow(void *bytes, size_t size);
 /* The CPU's block that holds all of these bytes, borrowed, or NULL. */
@@ -55,6 +64,9 @@ dlf_block_view(const struct dlf_block *block, uintptr_t address)
 {
     return (uint8_t *)(block ? address + block->to_view : address);
 }
+
+/* Where engines reach its first byte, which may be behind the CPU's cache. */
+uint8_t *dlf_block_memory(const struct dlf_block *block);
 
 static inline bool
 dlf_block_holds(const struct dlf_block *block, uintptr_t address, uint64_t size)

@@ -168,6 +168,13 @@ judge_in_block(struct dlf_cpu_access *cpu, struct dlf_block *block, struct dlf_b
         ruling.outcome = DLF_CPU_UNDECIDED;
         judgement.alike = bytes;
     }
+    if (dlf_managed_forbids(block, cpu))
+        ruling.outcome = DLF_CPU_WRONG;
+    if (block->cache) {
+        if (dlf_cache_forbids(block, &bytes, cpu))
+            ruling.outcome = DLF_CPU_WRONG;
+        judgement.alike = dlf_intersect(judgement.alike, bytes);
+    }
     if (judgement.races)
         ruling.outcome = DLF_CPU_WRONG;
     ruling.alike.begin = (uintptr_t)block->bytes + judgement.alike.begin;

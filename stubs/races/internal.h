@@ -30,6 +30,7 @@
 #include "core/internal.h"
 #include "cpu_access.h"
 #include "deque.h"
+#include "fresh.h"
 #include "pages.h"
 #include "races.h"
 #include "watcher.h"
@@ -45,7 +46,7 @@ struct dlf_step {
     struct dlf_deque uses;            /* likewise: the objects that it uses, borrowed */
     bool late;                        /* it declares its accesses once it has run */
     bool captured;                    /* its site is in a graph's capture */
-    bool inspected, ended;
+    bool ended;
 
     /* reach.c's. They hold their blocks until the work is freed. */
     struct dlf_deque suspects, registered;
@@ -62,6 +63,7 @@ struct dlf_step {
     uint32_t chain;
     uint64_t tick;
     struct dlf_clock *clock; /* held; it has the step's own tick */
+    uint64_t barriers;       /* how many had been cleared: see sharing.c */
 
     /* While it is open. */
     struct dlf_link open;
@@ -274,11 +276,54 @@ void dlf_arenas_in_child(void);
 /* Whether the step is a parent process's, and so used the parent's copy of the memory. */
 bool dlf_step_is_inherited(const struct dlf_step *step);
 
-/* ---- written.c ---- */
+/* ---- fresh.c ---- */
 
-void dlf_written_begin(struct dlf_block *block);
-void dlf_written_add(const struct dlf_access *access);
-void dlf_written_free(struct dlf_written *written);
+void dlf_fresh_begin(struct dlf_block *block);
+void dlf_fresh_end(struct dlf_block *block);
+
+/* ---- managed.c. These accept any block, and any work that has a step. ---- */
+
+/* The work's step has just been cleared. */
+void dlf_managed_clear(struct dlf_work *work);
+/* The program has learnt of more. */
+void dlf_managed_learnt(void);
+/* These two report an access that the block's attachment does not allow. */
+bool dlf_managed_forbids(const struct dlf_block *block, struct dlf_cpu_access *cpu);
+void dlf_managed_judge(const struct dlf_past_access *entering);
+void dlf_managed_end(struct dlf_block *block);
+
+/* ---- cache.c ---- */
+
+/*
+ * Reports the CPU's read of stale `bytes` in a block that has a cache. It widens those to bytes for
+ * which the answer would be the same.
+ */
+bool dlf_cache_forbids(struct dlf_block *block, struct dlf_bytes *bytes,
+                       struct dlf_cpu_access *cpu);
+/* These three accept any block. The first reports work that meets bytes which were not flushed. */
+void dlf_cache_judge(const struct dlf_past_access *entering);
+void dlf_cache_outdate(const struct dlf_past_access *learnt);
+void dlf_cache_end(struct dlf_block *block);
+
+/* ---- sharing.c. These accept any block, and any work that has a step. ---- */
+
+void dlf_sharing_begin(struct dlf_block *block);
+void dlf_sharing_clear(struct dlf_work *work);
+void dlf_sharing_judge(const struct dlf_past_access *entering);
+void dlf_sharing_end(struct dlf_block *block);
+
+/* ---- report_rules.c ---- */
+
+void dlf_report_busy(const struct dlf_block *block, const struct dlf_step *kernel,
+                     struct dlf_cpu_access *cpu);
+/* `stream` is the one that the memory is attached to, or NULL for the host. */
+void dlf_report_unattached(const struct dlf_past_access *past,
+                           const struct dlf_timeline_name *stream);
+void dlf_report_unflushed_write(const struct dlf_past_access *past, uint64_t offset);
+void dlf_report_stale_read(const struct dlf_block *block, uint64_t offset,
+                           const struct dlf_step *writer, struct dlf_site *site);
+void dlf_report_no_barrier(const struct dlf_block *block, const struct dlf_step *writer,
+                           const struct dlf_step *reader);
 
 /* ---- report.c ---- */
 

@@ -82,6 +82,7 @@ learn_tick(uint32_t index, uint64_t tick)
         order.free_count++;
     }
     dlf_accesses_learnt(index, tick);
+    dlf_managed_learnt();
 }
 
 DLS_EXPORT void
@@ -102,6 +103,12 @@ dlf_note_end(struct dlf_clock **clock, const struct dlf_work *work)
 {
     if (work->step)
         dlf_clock_join(clock, work->step->clock);
+}
+
+DLS_EXPORT bool
+dlf_has_learnt(struct dlf_clock *clock)
+{
+    return dlf_clock_is_learnt(clock, order.learnt);
 }
 
 DLS_EXPORT void
@@ -256,15 +263,6 @@ open_step(struct dlf_step *step)
 }
 
 static void
-inspect(struct dlf_work *work)
-{
-    if (work->step->inspected || !work->type->inspect)
-        return;
-    work->step->inspected = true;
-    work->type->inspect(work);
-}
-
-static void
 clear_step(struct dlf_work *work)
 {
     struct dlf_queue *queue = work->queue;
@@ -277,9 +275,8 @@ clear_step(struct dlf_work *work)
     step->tick = ++chain_at(step->chain)->last;
     dlf_clock_set(&queue->order.clock, step->chain, step->tick);
     step->clock = dlf_clock_ref(queue->order.clock);
-    /* What an open step writes is not known yet. Then this waits until the work begins. */
-    if (!order.open.first)
-        inspect(work);
+    dlf_managed_clear(work);
+    dlf_sharing_clear(work);
     if (step->late)
         open_step(step);
     dlf_accesses_enter(step);
@@ -406,13 +403,6 @@ on_signalled(struct dlf_timeline *timeline)
 }
 
 static void
-on_begins(struct dlf_work *work)
-{
-    if (work->step)
-        inspect(work);
-}
-
-static void
 on_prepares(struct dlf_work *work)
 {
     dlf_reach_touch(work->step, true);
@@ -513,7 +503,6 @@ observe(void)
 {
     static struct dlf_observer checker = {
         .pushed = on_pushed,
-        .begins = on_begins,
         .prepares = on_prepares,
         .has_prepared = on_has_prepared,
         .runs = on_runs,

@@ -64,6 +64,12 @@ dlf_capture_site(void)
 }
 
 DLS_EXPORT const char *
+dlf_line_of_site(struct dlf_site *site)
+{
+    return dlf_site_line(site);
+}
+
+DLS_EXPORT const char *
 dlf_line_of_work(const struct dlf_work *work)
 {
     struct dlf_site *site = work->step ? work->step->site : NULL;

@@ -32,16 +32,36 @@ void dlf_learn(struct dlf_point point);
 void dlf_note_end(struct dlf_clock **clock, const struct dlf_work *work);
 /* The program has found that all the work in `*clock` has ended. Clears it. */
 void dlf_learn_clock(struct dlf_clock **clock);
+/* Whether the program knows that all the work in `clock` has ended. */
+bool dlf_has_learnt(struct dlf_clock *clock);
 /* Clears `*clock`, and teaches the program nothing. */
 void dlf_drop_clock(struct dlf_clock **clock);
 
-/* Counts the pages of `within` that the CPU has touched as written. It asks the system. */
-void dlf_find_cpu_writes(struct dlf_block *block, struct dlf_bytes within);
-/* Gives the first bytes within `within` that nothing has written. False if there are none. */
-bool dlf_next_unwritten(struct dlf_block *block, struct dlf_bytes within, struct dlf_bytes *run);
-/* Notes that a task's input has values that nothing wrote. `name` is its tensor's. */
+/* How a managed block is attached. */
+enum dlf_attachment {
+    DLF_ATTACHED_GLOBALLY,
+    DLF_ATTACHED_TO_HOST,
+    DLF_ATTACHED_TO_STREAM
+};
+
+/* Makes a new block managed memory. It starts with the `usual` attachment. */
+void dlf_block_manage(struct dlf_block *block, enum dlf_attachment usual);
+/* Queues a change of attachment. The stream that it may name is `queue`. False if out of memory. */
+bool dlf_push_attachment(struct dlf_queue *queue, struct dlf_block *block,
+                         enum dlf_attachment kind);
+/* For a stream that is being destroyed: what is attached to it gets its usual attachment back. */
+void dlf_detach_from(struct dlf_queue *queue);
+
+/* From now on the CPU caches this new block, if its accesses are watched. */
+void dlf_block_add_cache(struct dlf_block *block);
+/* Makes the CPU's cache and the memory agree in these bytes. It accepts any block. */
+void dlf_block_flush(struct dlf_block *block, struct dlf_bytes bytes);
+/* Queues what makes CUDA coherent with an NvSciBuf's other users. False if out of memory. */
+bool dlf_push_barrier(struct dlf_queue *queue);
+
+/* Reports a task's input that has values which nothing wrote. `name` is its tensor's. */
 void dlf_report_unwritten(const struct dlf_work *task, const struct dlf_block *block,
-                          const char *name, const char *problem);
+                          const char *name, const char *problem, bool is_certain);
 /* Says once, for each `reason`, that the CPU is not watched, because of a choice of the user's. */
 void dlf_report_unwatched(const char *reason);
 
@@ -52,6 +72,8 @@ bool dlf_is_released(uintptr_t address);
 
 /* Where the program is now, for dlf_thread()->captured_at. NULL if the checks are off. */
 struct dlf_site *dlf_capture_site(void);
+/* Its file and line, borrowed. It accepts NULL. */
+const char *dlf_line_of_site(struct dlf_site *site);
 /* The file and line at which the program submitted `work`, borrowed; NULL if they are unknown. */
 const char *dlf_line_of_work(const struct dlf_work *work);
 

@@ -78,8 +78,10 @@ dlf_declare_later(struct dlf_work *work, const void *parameters, size_t size)
         const struct dlf_range *range = dlf_range_at(word);
         struct dlf_block *block = range ? range->block : NULL;
 
+        if (block && block->whole)
+            block = block->whole;
         if (block && !block->on_device)
-            add(&step->suspects, (struct reach){.block = block->whole ? block->whole : block});
+            add(&step->suspects, (struct reach){.block = block});
     }
 }
 

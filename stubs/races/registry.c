@@ -67,7 +67,7 @@ dlf_range_add(struct dlf_block *block, enum dlf_memory_type type, const void *co
     range->block = dlf_ref(block);
     range->type = type;
     range->context = context;
-    range->mappings = 1;
+    range->is_live = true;
     insert(range);
     return range;
 }

@@ -19,11 +19,13 @@ struct dlf_range {
     /* The driver's. */
     const void *context; /* the handle of the one that it goes with, or NULL if it outlasts all */
     void *pool;          /* held; NULL unless it came from a memory pool */
-    unsigned mappings;   /* how often the program must yet free it; 0 while a stream has yet to */
-    unsigned flags;      /* those that it was allocated or registered with */
-    bool is_variable;    /* it belongs to a module, so the program cannot free it */
-    bool is_constant;    /* kernels may only read it */
-    bool synchronous;    /* CU_POINTER_ATTRIBUTE_SYNC_MEMOPS */
+    bool is_live;   /* the program has it; after a free, a stream or a graph may keep the range */
+    unsigned flags; /* those that it was allocated or registered with */
+    unsigned queued_frees;
+    const void *graph; /* the one that allocates it at each launch, or NULL; only compared */
+    bool is_variable;  /* it belongs to a module, so the program cannot free it */
+    bool is_constant;  /* kernels may only read it */
+    bool synchronous;  /* CU_POINTER_ATTRIBUTE_SYNC_MEMOPS */
 
     /* The registry's. */
     struct dlf_range *below, *above;

@@ -16,9 +16,13 @@ struct dlf_watcher {
     /* In a forked child, the block's memory has been mapped anew, and is all closed. */
     void (*block_remapped)(struct dlf_block *block);
 
-    /* In these two, a `change` of 1 begins what a later one of -1 ends. See reach.c. */
+    /* In these three, a `change` of 1 begins what a later one of -1 ends. */
+    /* Any access by the CPU to a suspect block must be seen: see reach.c and managed.c. */
     void (*block_suspected)(struct dlf_block *block, int change);
     void (*work_touches)(struct dlf_block *block, struct dlf_bytes bytes, bool writes, int change);
+    void (*page_is_stale)(struct dlf_block *block, struct dlf_bytes page, int change);
+    /* The CPU's cache has fetched these bytes, so their change is not the CPU's doing. */
+    void (*cache_changes)(struct dlf_block *block, struct dlf_bytes bytes);
 
     /* An access is about to be judged. It may turn out to repeat a past one. */
     void (*access_enters)(const struct dlf_past_access *past);

@@ -248,6 +248,7 @@ TEST(cuda_fills_in_an_empty_fence_that_is_submitted_at_once)
     assert_int_equal(value_of(&ready->fence), 1);
     wait_for(&rig, &ready->fence);
     rig_fill(rig.input, 15);
+    rig_fill(rig.output, 0);
     assert_ok(rig_submit(&rig, 0));
     /* Had the task begun, its output would be poisoned. Only the hold makes it safe to look. */
     assert_true(rig_is_filled(rig.output, 0));

@@ -78,6 +78,7 @@ TEST(output_count_is_with_or_without_statistics)
 
     const struct rig_buffer *statistics = add_statistics(&rig);
 
+    rig_fill(statistics, 0);
     run_frame(&rig, 21);
     assert_true(rig_is_filled(statistics, 0));
     rig.task.numOutputTensors++;

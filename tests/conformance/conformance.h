@@ -56,6 +56,11 @@ extern size_t loadable_size;
 /* The caller frees it. */
 uint8_t *stand_in_loadable(size_t *size);
 
+/* ---- linux/memory.c and windows/memory.c ---- */
+
+/* Whether the CPU could read the byte without a fault. */
+bool can_read(const void *byte);
+
 /* ---- helpers.c ---- */
 
 #define expect(call, status) expect_at((int)(call), (int)(status), #call, __FILE__, __LINE__)

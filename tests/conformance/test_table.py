@@ -38,7 +38,8 @@ def test_every_row_agrees_and_the_table_names_the_fake(loadable):
     assert result.returncode == 0, result.stdout + result.stderr
     assert "FAKE DLA" in result.stdout
     agreeing = rows(result, "agrees")
-    assert f"\n{len(agreeing)} agree, 0 differ, 0 skipped" in result.stdout
+    assert f"\n{len(agreeing)} agree, 0 differ, 3 skipped" in result.stdout
+    assert all("the fakes give a message" in row for row in rows(result, "skipped"))
     assert {row.split("|")[3].strip() for row in agreeing} == {"documented", "observed", "assumed"}
 
 
@@ -48,7 +49,7 @@ def test_differences_and_skips_are_explained_and_spare_the_other_rows(loadable):
     differing = rows(result, "DIFFERS")
     assert len(differing) == 2
     assert all("cudlaSetTaskTimeoutInMs gave 5, not 0" in row for row in differing)
-    assert [row.endswith("there is one engine |") for row in rows(result, "skipped")] == [True] * 2
+    assert sum(row.endswith("there is one engine |") for row in rows(result, "skipped")) == 2
 
 
 def test_a_case_that_hangs_is_ended_and_the_rest_go_on(loadable):

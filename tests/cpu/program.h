@@ -69,6 +69,7 @@ play(const struct scene *scenes, int count, char **arguments)
     has_bug = strcmp(arguments[2], "bug") == 0;
     CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     CHECK(cudaMallocHost((void **)&pinned, SIZE));
+    memset(pinned, 0, SIZE);
     CHECK(cudaMalloc((void **)&device, SIZE));
     CHECK(cudaMemsetAsync(device, 7, SIZE, stream));
     wait_for_stream();

@@ -92,6 +92,7 @@ TEST(kernel_on_the_wrong_stream_races_with_the_task_whichever_comes_first)
 {
     static const char *const modes[] = {"eager", "lazy"};
 
+    rig_fill(rig.input, 0);
     for (int round = 0; round < 4; round++) {
         dlashim_fake_reset();
         assert_ok(dlashim_fake_set("complete", modes[round / 2]));

@@ -62,7 +62,7 @@ TEST(there_is_one_gpu_and_it_calls_itself_fake)
     assert_refused(cudaDeviceGetAttribute(&number, 9999, 0), cudaErrorInvalidValue, "unsupported");
     assert_ok(cuDeviceTotalMem(&total, 0));
     assert_ok(cudaMemGetInfo(&available, &also_total));
-    assert_true(total == also_total && available == total);
+    assert_true(total == also_total && available == total - ((size_t)1 << 30));
     assert_ok(cudaRuntimeGetVersion(&number));
     assert_int_equal(number, CUDART_VERSION);
 }
@@ -380,6 +380,47 @@ TEST(first_versions_work_as_their_successors_do)
     assert_ok(cuCtxDestroy(context));
 }
 
+TEST(each_profile_has_its_own_gpu_and_memory)
+{
+    static const struct {
+        const char *name;
+        int major, multiprocessors;
+        size_t gibibytes;
+    } profiles[] = {{"agx-orin", 8, 16, 32}, {"orin-nx", 8, 8, 8}, {"rtx-spark", 12, 48, 128}};
+    struct cudaDeviceProp properties;
+    void *memory;
+
+    for (size_t i = 0; i < sizeof(profiles) / sizeof(*profiles); i++) {
+        assert_ok(dlashim_fake_set("profile", profiles[i].name));
+        assert_ok(cudaGetDeviceProperties(&properties, 0));
+        assert_int_equal(properties.major, profiles[i].major);
+        assert_int_equal(properties.multiProcessorCount, profiles[i].multiprocessors);
+        assert_int_equal(properties.totalGlobalMem >> 30, profiles[i].gibibytes);
+        assert_refused(cudaMalloc(&memory, properties.totalGlobalMem), cudaErrorMemoryAllocation,
+                       "out-of-memory");
+    }
+}
+
+TEST(a_graphs_copy_from_freed_memory_is_named_at_the_launch)
+{
+    cudaGraphExec_t executable;
+    void *pinned, *device;
+    cudaStream_t stream;
+    cudaGraph_t graph;
+
+    assert_ok(cudaStreamCreate(&stream));
+    assert_ok(cudaMallocHost(&pinned, 64));
+    assert_ok(cudaMalloc(&device, 64));
+    assert_ok(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    assert_ok(cudaMemcpyAsync(device, pinned, 64, cudaMemcpyDefault, stream));
+    assert_ok(cudaStreamEndCapture(stream, &graph));
+    assert_ok(cudaGraphInstantiateWithFlags(&executable, graph, 0));
+    assert_ok(cudaFreeHost(pinned));
+    assert_int_equal(cudaGraphLaunch(executable, stream), cudaErrorInvalidValue);
+    assert_message("stale-pointer", "the source of the copy that was captured at");
+    dlashim_fake_destroy_all();
+}
+
 int
 main(void)
 {
@@ -387,6 +428,8 @@ main(void)
         FAKE_TEST(driver_needs_cuinit_and_then_a_context),
         FAKE_TEST(primary_context_lasts_while_it_is_retained),
         FAKE_TEST(there_is_one_gpu_and_it_calls_itself_fake),
+        FAKE_TEST(each_profile_has_its_own_gpu_and_memory),
+        FAKE_TEST(a_graphs_copy_from_freed_memory_is_named_at_the_launch),
         FAKE_TEST(contexts_stack_on_each_thread_and_take_their_objects_with_them),
         FAKE_TEST(device_is_usable_after_a_reset),
         FAKE_TEST(memory_is_freed_once_by_its_own_call),

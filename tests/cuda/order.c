@@ -26,6 +26,7 @@ open_streams(void **state)
     assert_ok(cudaStreamCreateWithPriority(&second, cudaStreamDefault, -1));
     assert_ok(cudaEventCreate(&event));
     assert_ok(cudaMallocHost((void **)&pinned, 64));
+    memset(pinned, 0, 64);
     cudaGetLastError();
     return 0;
 }

@@ -127,3 +127,19 @@ def test_the_example_prints_what_it_does_on_a_gpu(tmp_path):
         assert dlashim("run", *options, example, tmp_path / "net").stdout.splitlines() == [
             f"frame {frame}: 81 pixels around ({13 + 9 * frame}, 22)" for frame in range(3)
         ]
+
+
+@pytest.mark.parametrize("flags", [[], ["-Xfatbin", "-compress-all"], ["-rdc=true"]])
+def test_registers_come_from_the_machine_code(tmp_path, flags):
+    source = KERNEL.with_name("registers.cu")
+    done = dlashim("run", build(tmp_path, source, "-arch=sm_87", *flags))
+    registers, fitting, full = map(int, done.stdout.split())
+    assert (registers > 96, fitting, full) == (True, 0, 701)
+    assert f"needs {registers} registers" in done.stderr
+
+
+def test_code_for_a_later_gpu_loads_only_under_its_profile(tmp_path):
+    later = build(tmp_path, KERNEL, "-arch=compute_89")
+    done = dlashim("run", later, status=1)
+    assert "built for sm_89, and the GPU is sm_87" in done.stderr
+    dlashim("run", "--strict", "--profile=rtx-spark", later)

@@ -519,6 +519,7 @@ TEST(a_test_can_see_inputs_objects_and_messages_and_reset_them)
     uint8_t seen[3] = {0};
 
     rig_open_usual(&rig, fixture_mode());
+    rig_fill(rig.input, 0);
     rig_write(rig.input, "\1\2\3", 3);
     assert_int_equal(dlashim_fake_last_input(0, seen, 2), 0);
     run_frame();

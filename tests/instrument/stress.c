@@ -23,9 +23,9 @@ run_frame(struct rig *rig, uint8_t value)
     int status = 0;
 
     if (rig->hybrid)
-        status = cudaMemsetAsync(rig->input->memory, value, 1, rig->stream);
+        status = cudaMemsetAsync(rig->input->memory, value, rig->input->size, rig->stream);
     else
-        *(uint8_t *)rig->input->memory = value;
+        memset(rig->input->memory, value, rig->input->size);
     if (status || rig_submit(rig, value % 2 ? CUDLA_SUBMIT_SKIP_LOCK_ACQUIRE : 0) != cudlaSuccess)
         return false;
     /* An injected fault is no end of the task. */

@@ -34,7 +34,7 @@ bool
 host_open(struct host *host, const void *image, size_t size, unsigned flags)
 {
     KERNELS->close(host->module);
-    host->module = KERNELS->open(image, size, flags, &host->result);
+    host->module = KERNELS->open(image, size, 87, flags, &host->result);
     if (!host->module)
         return false;
 

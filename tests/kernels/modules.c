@@ -68,7 +68,10 @@ the_architecture_nearest_to_orin_is_taken(void **state UNUSED)
 
     image_add(&image, ENTRY_PTX, 120, PACKING_PLAIN, STORES(120));
     image_add(&image, ENTRY_PTX, 90, PACKING_PLAIN, STORES(90));
-    assert_int_equal(value_stored_by(image.bytes, 0), 90);
+    image_add(&image, ENTRY_ELF, 72, PACKING_PLAIN, "machine code");
+    image_add(&image, ENTRY_ELF, 89, PACKING_PLAIN, "machine code");
+    assert_false(host_open(&host, image.bytes, 0, 0));
+    expect_status(KERNELS_OTHER_GPU, "for sm_89, and the GPU is sm_87");
     image_add(&image, ENTRY_PTX, 86, PACKING_PLAIN, STORES(86));
     image_add(&image, ENTRY_PTX, 72, PACKING_PLAIN, STORES(72));
     assert_int_equal(value_stored_by(image.bytes, 0), 86);
@@ -83,8 +86,15 @@ machine_code_alone_is_refused_with_the_flag(void **state UNUSED)
     assert_false(host_open(&host, image.bytes, 0, 0));
     expect_status(KERNELS_NO_PTX, "SASS");
     assert_non_null(strstr(host.result.cure, "-gencode arch=compute_87,code=compute_87"));
-    assert_false(host_open(&host, "\177ELF", 0, 0));
+
+    /* The architecture is in the first byte of the flags, or from ABI 8 on in the second. */
+    uint8_t cubin[64] = {0x7f, 'E', 'L', 'F', [8] = 7, [48] = 87, 120};
+
+    assert_false(host_open(&host, cubin, 0, 0));
     expect_status(KERNELS_NO_PTX, "SASS");
+    cubin[8] = 8;
+    assert_false(host_open(&host, cubin, 0, 0));
+    expect_status(KERNELS_OTHER_GPU, "sm_120");
     assert_false(host_open(&host, "x", 0, 0));
     expect_status(KERNELS_BAD_IMAGE, "not a fat binary");
 }
@@ -233,7 +243,8 @@ each_refusal_names_its_cause(void **state UNUSED)
         {KERNEL("call cudaCGSynchronize;"), KERNELS_UNSUPPORTED, "grid-wide"},
         {KERNEL("call __cudaCDP2LaunchDeviceV2;"), KERNELS_UNSUPPORTED, "launches from the device"},
         {KERNEL("call malloc;"), KERNELS_UNSUPPORTED, "malloc"},
-        {KERNEL("frob.b32 %r0;"), KERNELS_UNSUPPORTED, "`frob.b32`"},
+        {KERNEL("stacksave.u32 %r0;"), KERNELS_UNSUPPORTED, "`stacksave.u32`"},
+        {KERNEL("frob.b32 %r0;"), KERNELS_BAD_IMAGE, "`frob` is no instruction"},
         {KERNEL("add.newer.s32 %r0, %t, 1;"), KERNELS_UNSUPPORTED, "`add.newer.s32`"},
         {KERNEL("max.f32 %r0, %r1, %r2, %r3;"), KERNELS_UNSUPPORTED, "`max.f32`"},
         {KERNEL("mov.u32 %r0, %clusterid.x;"), KERNELS_UNSUPPORTED, "`%clusterid`"},
@@ -244,7 +255,15 @@ each_refusal_names_its_cause(void **state UNUSED)
     };
 
     for (size_t i = 0; i < DLS_COUNT(cases); i++) {
-        expect_outcome(cases[i].ptx, 1, cases[i].status, cases[i].words);
+        if (cases[i].status == KERNELS_BAD_IMAGE) {
+            char text[1024];
+
+            assert_true(dls_format(text, sizeof(text), PTX_HEADER "%s", cases[i].ptx));
+            assert_false(host_open(&host, text, 0, 0));
+            expect_status(cases[i].status, cases[i].words);
+        } else {
+            expect_outcome(cases[i].ptx, 1, cases[i].status, cases[i].words);
+        }
         assert_false(host.result.started);
         assert_true(cases[i].status != KERNELS_UNSUPPORTED || strstr(host.result.cure, "skip"));
     }
@@ -255,11 +274,11 @@ a_refusal_is_for_one_kernel_and_leaves_its_parameters_known(void **state UNUSED)
 {
     struct kernels_attributes attributes;
     struct kernels_kernel *kernel = open_kernel(
-        ".func deep() { frob; }\n.entry fine() { /* } */ ret; }\n" KERNEL("call deep;"));
+        ".func deep() { pmevent; }\n.entry fine() { /* } */ ret; }\n" KERNEL("call deep;"));
 
     for (int round = 0; round < 2; round++) {
         assert_false(KERNELS->describe(kernel, &attributes, &host.result));
-        expect_status(KERNELS_UNSUPPORTED, "`frob`");
+        expect_status(KERNELS_UNSUPPORTED, "`pmevent`");
         assert_int_equal(attributes.parameter_size, 16);
     }
     assert_int_equal(KERNELS->kernel_count(host.module), 2);
@@ -275,11 +294,11 @@ a_kernel_is_named_as_its_source_has_it(void **state UNUSED)
 
     KERNELS->demangle("f", text, sizeof(text));
     assert_string_equal(text, "f");
-    expect_outcome(KERNEL("frob;"), 1, KERNELS_UNSUPPORTED, "");
+    expect_outcome(KERNEL("pmevent;"), 1, KERNELS_UNSUPPORTED, "");
     if (strcmp(host.result.kernel, "_Z4testPi") == 0)
         skip(); /* There is no C++ library. */
     KERNELS->explain(&host.result, text, sizeof(text));
-    assert_non_null(strstr(text, "kernel test(int*) cannot run: it uses `frob`"));
+    assert_non_null(strstr(text, "kernel test(int*) cannot run: it uses `pmevent`"));
     KERNELS->demangle("_Z1fI1AIiEEvT_", text, sizeof(text));
     assert_string_equal(text, "void f<A<int> >(A<int>)");
     KERNELS->demangle("_Z1fI1AI60a_name_of_sixty_bytes_which_twice_is_too_long_for_a_message_EEvT_",

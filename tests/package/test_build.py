@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -179,6 +180,23 @@ def test_the_version_follows_nvcc(prefix, tmp_path):
     assert "note [kernel]" in build("11.4").stderr and "note" not in build("11.8").stderr
     assert build("14.0").returncode == 125 and "--cuda-version" in build("14.0").stderr
     assert build("14.0", "--cuda-version=13").returncode == 0
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc on PATH")
+@pytest.mark.parametrize(
+    "options, flags, is_noted",
+    [
+        ("", "-arch=sm_89", True),
+        ("--no-instrument", "--generate-code=arch=compute_75,code=[sm_75]", True),
+        ("", "-arch sm_75", False),
+        ("", "-arch=sm_89 -gencode arch=compute_87,code=compute_87", False),
+    ],
+)
+def test_flags_with_nothing_for_an_orin_are_noted(prefix, tmp_path, options, flags, is_noted):
+    (tmp_path / "empty.cu").write_text("")
+    nvcc = [shutil.which("nvcc"), "-c", *flags.split(), tmp_path / "empty.cu", "-o", tmp_path / "o"]
+    done = run(prefix.command, "build", *options.split(), "--", *nvcc)
+    assert done.stderr.count("note [kernel] this project builds CUDA code only for") == is_noted
 
 
 def test_the_users_own_settings_are_kept(prefix):

@@ -217,13 +217,12 @@ TEST(a_kernels_output_is_watched_as_soon_as_the_launch_returns)
     struct engine engine = scene_engine(CUDLA_CUDA_DLA, 0);
     uint64_t *tensor = scene_register(engine, scene_device_memory(TENSOR), TENSOR);
     cudaStream_t stream = scene_stream();
-    uint8_t *managed;
+    uint8_t *pinned = scene_pinned_memory(2 * PAGE);
 
-    assert_ok(cudaMallocManaged((void **)&managed, 2 * PAGE, cudaMemAttachGlobal));
     submit_hybrid(engine, tensor, tensor, stream);
-    assert_ok(dlashim_test_launch((struct kernel_access){managed, 0xff, true, false}, stream));
-    cpu_read(managed + PAGE);
-    cpu_read(managed + 1);
+    assert_ok(dlashim_test_launch((struct kernel_access){pinned, 0xff, true, false}, stream));
+    cpu_read(pinned + PAGE);
+    cpu_read(pinned + 1);
     assert_ok(cudaStreamSynchronize(stream));
     assert_message("race", "s byte 1 of");
 }

@@ -81,7 +81,7 @@ struct dlf_work *
 kernel_new(struct kernel_access access)
 {
     static const struct dlf_work_type type = {
-        .noun = "a kernel", .run = run, .report = report, .end = end};
+        .noun = "a kernel", .kind = DLF_KERNEL, .run = run, .report = report, .end = end};
     struct kernel *kernel = malloc(sizeof(*kernel));
 
     if (!kernel)

@@ -80,7 +80,7 @@ TEST(memory_is_used_after_its_release)
     assert_message("stale-pointer", "100-byte buffer");
 }
 
-TEST(memory_that_is_used_again_is_zeros_and_is_watched_afresh)
+TEST(memory_that_is_used_again_is_watched_afresh)
 {
     uint8_t *stale = scene_pinned_memory(PAGE);
     uint8_t *fresh = NULL;
@@ -90,89 +90,13 @@ TEST(memory_that_is_used_again_is_zeros_and_is_watched_afresh)
     assert_message("stale-pointer", "");
     for (int i = 0; i < 1000 && fresh != stale; i++) {
         assert_ok(cudaFreeHost(fresh));
-        fresh = scene_pinned_memory(PAGE);
-        assert_int_equal(fresh[0], 0);
+        assert_ok(cudaMallocHost((void **)&fresh, PAGE));
+        assert_int_not_equal(fresh[0], 1);
         fresh[0] = 1;
     }
     assert_ptr_equal(fresh, stale);
     cpu_write(fresh + PAGE, 1);
     assert_message("out-of-bounds", "");
-}
-
-/* ---- Inputs that nothing wrote ---- */
-
-/* Three channels of ten rows, each of which has 10 values and 54 bytes of padding. */
-#define ROWS ((size_t)30)
-#define WIDTH ((size_t)10)
-#define PITCH ((size_t)64)
-#define PADDED (ROWS * PITCH)
-
-/* Runs a task on `input`, and returns whether it drew the note. */
-static bool
-draws_note(uint8_t *input, const char *tensor, size_t size)
-{
-    struct engine engine =
-        scene_engine_for(CUDLA_CUDA_DLA, stand_in_of(tensor, "out:int8:dla_linear:1x1x1x64"));
-
-    uint64_t *output = scene_register(engine, scene_device_memory(64), 64);
-
-    dlashim_fake_reset(); /* so that the same lines are reported again */
-    submit_hybrid(engine, scene_register(engine, input, size), output, NULL);
-    assert_ok(cudaDeviceSynchronize());
-    return dlashim_fake_messages("unwritten-input");
-}
-
-static bool
-padded_draws_note(uint8_t *input)
-{
-    return draws_note(input, "in:int8:dla_linear:1x3x10x10", PADDED);
-}
-
-TEST(values_must_be_written_but_padding_need_not)
-{
-    uint8_t *rows = scene_device_memory(PADDED), *short_of_one = scene_device_memory(PADDED);
-
-    assert_true(padded_draws_note(scene_device_memory(PADDED)));
-    assert_ok(cudaMemset2D(rows, PITCH, 1, WIDTH, ROWS));
-    assert_false(padded_draws_note(rows));
-    assert_ok(cudaMemset(short_of_one, 1, PADDED - PITCH + WIDTH - 1));
-    assert_true(padded_draws_note(short_of_one));
-}
-
-TEST(a_padded_channel_need_not_be_written)
-{
-    const size_t pixels = 32;
-    uint8_t *three = scene_device_memory(4 * pixels), *two = scene_device_memory(4 * pixels);
-
-    assert_ok(cudaMemset2D(three, 4, 1, 3, pixels));
-    assert_false(draws_note(three, "in:int8:dla_hwc4:1x3x2x16", 4 * pixels));
-    assert_ok(cudaMemset2D(two, 4, 1, 2, pixels));
-    assert_true(draws_note(two, "in:int8:dla_hwc4:1x3x2x16", 4 * pixels));
-}
-
-TEST(dense_data_in_a_padded_tensor_is_noted_however_it_got_there)
-{
-    uint8_t *pinned = scene_pinned_memory(PADDED), *device = scene_device_memory(PADDED);
-    uint8_t *packed = scene_pinned_memory(PADDED);
-
-    memset(pinned, 1, ROWS * WIDTH);
-    assert_true(padded_draws_note(pinned));
-    assert_ok(cudaMemcpy(device, pinned, PADDED, cudaMemcpyHostToDevice));
-    assert_true(padded_draws_note(device));
-    /* An image that is black but for its first row is right. */
-    memset(packed, 1, WIDTH);
-    assert_false(padded_draws_note(packed));
-}
-
-TEST(skipped_work_may_have_written_anything)
-{
-    uint8_t *before = scene_device_memory(PADDED);
-
-    dlf_begin(__func__, DLF_CONTROL);
-    dlf_declare_unknown_writes();
-    dlf_end(NULL);
-    assert_false(padded_draws_note(before));
-    assert_true(padded_draws_note(scene_device_memory(PADDED)));
 }
 
 int
@@ -185,11 +109,7 @@ main(void)
         RACE_TEST(a_write_into_the_slack_is_found_at_the_next_use_or_the_release),
         RACE_TEST(a_write_before_a_small_buffer_is_found_too),
         RACE_TEST(memory_is_used_after_its_release),
-        RACE_TEST(memory_that_is_used_again_is_zeros_and_is_watched_afresh),
-        RACE_TEST(values_must_be_written_but_padding_need_not),
-        RACE_TEST(a_padded_channel_need_not_be_written),
-        RACE_TEST(dense_data_in_a_padded_tensor_is_noted_however_it_got_there),
-        RACE_TEST(skipped_work_may_have_written_anything),
+        RACE_TEST(memory_that_is_used_again_is_watched_afresh),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

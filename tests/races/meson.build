@@ -12,7 +12,10 @@ races_dep = declare_dependency(
 
 foreach name, sources : {
     'bytes': ['bytes.c'],
+    'caches': ['caches.c'],
     'cpu': ['cpu.c'],
+    'fresh': ['fresh.c'],
+    'managed': ['managed.c'],
     'memory': ['memory.c'],
     'order': ['order.c'],
     'model': ['model.c', 'actions.c', 'graph.c'],

@@ -1,5 +1,8 @@
 #include "scene.h"
 
+#include "races/fresh.h"
+#include "races/registry.h"
+
 #include <cuda.h>
 
 #include "races/races.h"
@@ -70,12 +73,24 @@ scene_event(void)
     return event;
 }
 
+/* A fill on a stream would be a part of the test's program. */
+static void
+clear_unseen(const void *memory)
+{
+    DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
+    struct dlf_block *block = dlf_range_at((uintptr_t)memory)->block;
+
+    dlf_fresh_prepare_near(block, 0);
+    memset(dlf_block_memory(block), 0, block->size);
+}
+
 uint8_t *
 scene_device_memory(size_t size)
 {
     void *memory;
 
     assert_ok(cudaMalloc(&memory, size));
+    clear_unseen(memory);
     return memory;
 }
 
@@ -85,12 +100,14 @@ scene_pinned_memory(size_t size)
     void *memory;
 
     assert_ok(cudaMallocHost(&memory, size));
+    clear_unseen(memory);
     return memory;
 }
 
-struct shared_buffer
-scene_shared_buffer(size_t size)
+static struct shared_buffer
+new_buffer(size_t size, bool needs_flushes)
 {
+    const NvSciBufPeerHwEngine camera = {NvSciBufHwEngName_Vi, NvSciBufPlatformName_Orin};
     const NvSciBufType type = NvSciBufType_RawBuffer;
     const NvSciBufAttrValAccessPerm permission = NvSciBufAccessPerm_ReadWrite;
     const uint64_t bytes = size;
@@ -102,6 +119,8 @@ scene_shared_buffer(size_t size)
         {NvSciBufGeneralAttrKey_NeedCpuAccess, &yes, sizeof(yes)},
         {NvSciBufGeneralAttrKey_RequiredPerm, &permission, sizeof(permission)},
         {NvSciBufGeneralAttrKey_GpuId, &gpu, sizeof(gpu)},
+        {NvSciBufGeneralAttrKey_EnableCpuCache, &needs_flushes, sizeof(needs_flushes)},
+        {NvSciBufGeneralAttrKey_PeerHwEngineArray, &camera, sizeof(camera)},
     };
     struct shared_buffer buffer;
     NvSciBufAttrList list, conflicts;
@@ -120,7 +139,21 @@ scene_shared_buffer(size_t size)
     assert_ok(cudaImportExternalMemory(&memory, &desc));
     assert_ok(cudaExternalMemoryGetMappedBuffer(
         (void **)&buffer.mapped, memory, &(struct cudaExternalMemoryBufferDesc){.size = size}));
+    memset(buffer.bytes, 0, size);
+    assert_ok(NvSciBufObjFlushCpuCacheRange(buffer.object, 0, size));
     return buffer;
+}
+
+struct shared_buffer
+scene_shared_buffer(size_t size)
+{
+    return new_buffer(size, false);
+}
+
+struct shared_buffer
+scene_cached_buffer(size_t size)
+{
+    return new_buffer(size, true);
 }
 
 static NvSciSyncAttrList

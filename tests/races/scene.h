@@ -47,9 +47,11 @@ struct engine scene_engine(cudlaMode mode, uint64_t number);
 struct engine scene_engine_for(cudlaMode mode, struct stand_in loadable);
 cudaStream_t scene_stream(void);
 cudaEvent_t scene_event(void);
+/* These four give zeros. The last is one that the CPU must flush. */
 uint8_t *scene_device_memory(size_t size);
 uint8_t *scene_pinned_memory(size_t size);
 struct shared_buffer scene_shared_buffer(size_t size);
+struct shared_buffer scene_cached_buffer(size_t size);
 struct shared_sync scene_shared_sync(enum party signaller);
 NvSciSyncCpuWaitContext scene_waiter(void);
 

@@ -131,7 +131,7 @@ def test_with_cuda_real_a_message_says_what_is_not_watched(client):
     assert "[untracked] the CPU's own accesses are not watched with cuda=real" in result.stderr
 
 
-def test_an_input_whose_pages_the_cpu_never_touched_is_noted(client, tmp_path):
+def test_an_input_that_the_cpu_did_not_fill_is_named(client, tmp_path):
     tensors = [
         "--input",
         "in:int8:dla_linear:1x1x128x64",
@@ -142,7 +142,7 @@ def test_an_input_whose_pages_the_cpu_never_touched_is_noted(client, tmp_path):
     subprocess.run(synth, check=True, capture_output=True)
     net = {"LOADABLE": str(tmp_path / "net.dla")}
     assert "but nothing has written to it" in run(client, "open task", **net).stderr
-    assert "written the value at byte 4096" in run(client, "open poke task", **net).stderr
+    assert "written the value at byte 1," in run(client, "open poke task", **net).stderr
     assert "unwritten-input" not in run(client, "open zero task", **net).stderr
 
 

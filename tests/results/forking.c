@@ -32,7 +32,8 @@ run_frame(const char *who)
         .signalEvents = &signals,
     };
 
-    *value = 0x3c00;
+    for (size_t i = 0; i < 64; i++)
+        value[i] = 0x3c00;
     CHECK(cudlaSubmitTask(device, &task, 1, NULL, 0));
     CHECK(NvSciSyncFenceWait(&fence, waiter, -1));
     CHECK(cudlaGetLastError(device));

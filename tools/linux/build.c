@@ -8,7 +8,8 @@
  * The rest lies in one folder for each CUDA version, made from tools/toolkit/:
  *
  *   linker/    a script in front of the real linker, which turns the static runtime, however it is
- *              named, into the shared one in lib64/
+ *              named, into the shared one in lib64/; and one in front of GCC's C++ compiler, which
+ *              only has nvcc's flags checked
  *   version/   a header that tells our CUDA headers which release to be
  *   bin/, include/, targets/, version.txt
  *              enough of a toolkit for CMake and Meson to find, on a machine that has none

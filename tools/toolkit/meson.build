@@ -23,7 +23,17 @@ machine = {
     'emulation': host_machine.cpu_family() == 'x86_64' ? 'elf_x86_64' : 'aarch64linux',
 }
 linker_script = configure_file(input: 'ld.in', output: 'ld', configuration: machine)
-compiler_script = configure_file(input: 'cc1.in', output: 'cc1', configuration: machine)
+compiler_script = configure_file(
+    input: 'cc1.in',
+    output: 'cc1',
+    configuration: machine + {'instruments': 'true', 'to_fake': '..'},
+)
+plain_compiler_script = configure_file(
+    input: 'cc1.in',
+    output: 'cc1-plain',
+    configuration: machine + {'instruments': 'false', 'to_fake': '../..'},
+)
+install_data('orin-flags', install_dir: fake_dir, install_mode: 'rwxr-xr-x')
 foreach name : ['cc1', 'cc1plus', 'lto1']
     install_data(
         compiler_script,
@@ -83,6 +93,12 @@ foreach major, release : cuda_releases
             install_dir: root / 'include',
         )
     endforeach
+    install_data(
+        plain_compiler_script,
+        rename: 'cc1plus',
+        install_dir: root / 'linker',
+        install_mode: 'rwxr-xr-x',
+    )
     # A compiler runs the linker by the name that -fuse-ld gives it.
     foreach name : ['ld', 'ld.bfd', 'ld.gold', 'ld.lld', 'ld.mold']
         install_data(

@@ -226,6 +226,7 @@ typedef struct dim3 {
 #define cudaDeviceScheduleMask 7
 #define cudaDeviceMapHost 8
 #define cudaDeviceLmemResizeToMax 16
+#define cudaCpuDeviceId (-1)
 #define cudaInvalidDeviceId (-2)
 #define cudaHostAllocDefault 0
 #define cudaHostAllocPortable 1
@@ -432,7 +433,17 @@ enum cudaMemAllocationHandleType {
 };
 
 enum cudaMemLocationType {
-    cudaMemLocationTypeDevice = 1
+    cudaMemLocationTypeDevice = 1,
+    cudaMemLocationTypeHost = 2
+};
+
+enum cudaMemoryAdvise {
+    cudaMemAdviseSetReadMostly = 1,
+    cudaMemAdviseUnsetReadMostly = 2,
+    cudaMemAdviseSetPreferredLocation = 3,
+    cudaMemAdviseUnsetPreferredLocation = 4,
+    cudaMemAdviseSetAccessedBy = 5,
+    cudaMemAdviseUnsetAccessedBy = 6
 };
 
 enum cudaGraphNodeType {
@@ -754,6 +765,17 @@ cudaError_t cudaHostGetDevicePointer(void **memory, void *host, unsigned int fla
 cudaError_t cudaMemGetInfo(size_t *available, size_t *total);
 cudaError_t cudaHostGetFlags(unsigned int *flags, void *host);
 cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *memory);
+#if DLASHIM_CUDA_VERSION < 13000
+cudaError_t cudaMemAdvise(const void *memory, size_t size, enum cudaMemoryAdvise advice,
+                          int device);
+cudaError_t cudaMemPrefetchAsync(const void *memory, size_t size, int device,
+                                 cudaStream_t stream DLASHIM_DEFAULT(0));
+#else
+cudaError_t cudaMemAdvise(const void *memory, size_t size, enum cudaMemoryAdvise advice,
+                          struct cudaMemLocation location);
+cudaError_t cudaMemPrefetchAsync(const void *memory, size_t size, struct cudaMemLocation location,
+                                 unsigned int flags, cudaStream_t stream DLASHIM_DEFAULT(0));
+#endif
 cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *memory,
                                      size_t size DLASHIM_DEFAULT(0),
                                      unsigned int flags DLASHIM_DEFAULT(cudaMemAttachSingle));

@@ -26,6 +26,7 @@
 #define cuMemAllocAsync cuMemAllocAsync_ptsz
 #define cuMemAllocFromPoolAsync cuMemAllocFromPoolAsync_ptsz
 #define cuMemFreeAsync cuMemFreeAsync_ptsz
+#define cuMemPrefetchAsync_v2 cuMemPrefetchAsync_v2_ptsz
 #define cuMemcpy cuMemcpy_ptds
 #define cuMemcpy2D_v2 cuMemcpy2D_v2_ptds
 #define cuMemcpy2DAsync_v2 cuMemcpy2DAsync_v2_ptsz
@@ -78,6 +79,7 @@
 #define cudaLaunchKernelExC cudaLaunchKernelExC_ptsz
 #define cudaMallocAsync cudaMallocAsync_ptsz
 #define cudaMallocFromPoolAsync cudaMallocFromPoolAsync_ptsz
+#define cudaMemPrefetchAsync cudaMemPrefetchAsync_ptsz
 #define cudaMemcpy cudaMemcpy_ptds
 #define cudaMemcpy2D cudaMemcpy2D_ptds
 #define cudaMemcpy2DAsync cudaMemcpy2DAsync_ptsz

@@ -1,7 +1,6 @@
 /* The two views are mappings of one memfd, which is closed at once: programs close descriptors. */
 #include "races/pages.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -153,29 +152,6 @@ dlf_pages_erase(uint8_t *inner, size_t size)
     has_worked = has_worked || inner[0] == 0;
     if (!accepted || !has_worked)
         memset(inner, 0, size);
-}
-
-void
-dlf_pages_find_untouched(const uint8_t *outer, size_t count, bool *touched)
-{
-    const uint64_t present_or_swapped = UINT64_C(3) << 62;
-    size_t first = (uintptr_t)outer / dlf_page_size();
-    int file = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
-
-    if (file < 0)
-        return;
-    for (size_t done = 0; done < count;) {
-        uint64_t entries[PAGES_AT_ONCE];
-        ssize_t size =
-            pread(file, entries, sizeof(entries), (off_t)((first + done) * sizeof(*entries)));
-
-        if (size < (ssize_t)sizeof(*entries))
-            break;
-        for (size_t i = 0; i < (size_t)size / sizeof(*entries) && done < count; i++, done++)
-            if (!(entries[i] & present_or_swapped))
-                touched[done] = false;
-    }
-    close(file);
 }
 
 /* Reading a page that was never used would allocate it, so only those in memory are copied. */

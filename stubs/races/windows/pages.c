@@ -62,13 +62,6 @@ dlf_pages_erase(uint8_t *inner, size_t size)
     memset(inner, 0, size);
 }
 
-/* Windows does not tell a page that was never touched from one that it has put aside. */
-void
-dlf_pages_find_untouched(const uint8_t *outer, size_t count, bool *touched)
-{
-    (void)outer, (void)count, (void)touched;
-}
-
 /* Windows has no fork. */
 void
 dlf_views_before_fork(struct dlf_views *views)

@@ -245,6 +245,84 @@ a_graph_has_its_nodes_and_its_own_memory(void)
     OK(cudaGraphDestroy(graph));
 }
 
+/* Captures an allocation and a fill of it. */
+static cudaGraph_t
+capture_allocation(cudaStream_t stream, void **memory)
+{
+    cudaGraph_t graph = NULL;
+
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    OK(cudaMallocAsync(memory, SIZE, stream));
+    OK(cudaMemsetAsync(*memory, 7, SIZE, stream));
+    OK(cudaStreamEndCapture(stream, &graph));
+    return graph;
+}
+
+static void
+what_a_graph_allocates_is_freed_between_launches_and_outlives_it(void)
+{
+    cudaStream_t stream = new_stream();
+    cudaGraphExec_t executable, second;
+    void *memory;
+    cudaGraph_t graph = capture_allocation(stream, &memory);
+
+    OK(cudaGraphInstantiateWithFlags(&executable, graph, 0));
+    MEASURED(cudaGraphInstantiateWithFlags(&second, graph, 0), cudaErrorNotSupported);
+    MEASURED(cudaFreeAsync(memory, stream), cudaErrorInvalidValue);
+    for (int launch = 0; launch < 3; launch++) {
+        OK(cudaGraphLaunch(executable, stream));
+        OK(cudaFreeAsync(memory, stream));
+    }
+    OK(cudaGraphLaunch(executable, stream));
+    MEASURED(cudaGraphLaunch(executable, stream), cudaErrorInvalidValue);
+    OK(cudaGraphExecDestroy(executable));
+    OK(cudaGraphDestroy(graph));
+    MEASURED(byte_at(memory), 7);
+    OK(cudaFree(memory));
+}
+
+static void
+a_launch_or_another_graph_can_free_it(void)
+{
+    cudaStream_t stream = new_stream();
+    cudaGraphExec_t allocating, freeing;
+    void *memory;
+    cudaGraph_t graph = capture_allocation(stream, &memory), other;
+
+    OK(cudaGraphInstantiateWithFlags(&allocating, graph, 1)); /* It frees at each launch. */
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    OK(cudaFreeAsync(memory, stream));
+    OK(cudaStreamEndCapture(stream, &other));
+    OK(cudaGraphInstantiateWithFlags(&freeing, other, 0));
+    OK(cudaGraphLaunch(allocating, stream));
+    OK(cudaGraphLaunch(allocating, stream));
+    OK(cudaGraphLaunch(freeing, stream));
+    MEASURED(cudaGraphLaunch(freeing, stream), cudaErrorInvalidValue);
+    OK(cudaStreamSynchronize(stream));
+    OK(cudaGraphExecDestroy(allocating));
+    OK(cudaGraphExecDestroy(freeing));
+    OK(cudaGraphDestroy(graph));
+    OK(cudaGraphDestroy(other));
+}
+
+static void
+a_captured_event_gives_no_time(void)
+{
+    cudaStream_t stream = new_stream();
+    cudaEvent_t inner = new_event(), outer = new_event();
+    cudaGraph_t graph;
+    float milliseconds;
+
+    OK(cudaEventRecord(outer, stream));
+    OK(cudaStreamSynchronize(stream));
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    OK(cudaEventRecord(inner, stream));
+    MEASURED(cudaEventElapsedTime(&milliseconds, inner, outer), cudaErrorCapturedEvent);
+    OK(cudaStreamEndCapture(stream, &graph));
+    MEASURED(cudaEventElapsedTime(&milliseconds, inner, outer), cudaErrorInvalidValue);
+    OK(cudaGraphDestroy(graph));
+}
+
 const struct test_case graph_cases[] = {
     CASE(calls_that_could_wait_spoil_a_capture),
     CASE(the_legacy_stream_cannot_be_used_beside_a_blocking_capture),
@@ -254,5 +332,8 @@ const struct test_case graph_cases[] = {
     CASE(branches_follow_the_launch_and_precede_its_end),
     CASE(a_graph_can_record_and_await_events_outside_it),
     CASE(a_graph_has_its_nodes_and_its_own_memory),
+    CASE(what_a_graph_allocates_is_freed_between_launches_and_outlives_it),
+    CASE(a_launch_or_another_graph_can_free_it),
+    CASE(a_captured_event_gives_no_time),
     {0},
 };

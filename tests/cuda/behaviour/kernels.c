@@ -261,6 +261,56 @@ a_fault_sticks_to_nearly_every_call(void)
     READ(cudaDeviceReset() || cudaFree(NULL), 0);
 }
 
+static void
+ptx_that_a_driver_could_not_compile_is_not_loaded(void)
+{
+#define BODY(text) "\n.address_size 64\n.entry k() { " text " }\n"
+    OK(cudaFree(NULL));
+    MEASURED(cuModuleLoadData(&module, ".version 7.4\n.target sm_75" BODY("frobnicate;")),
+             CUDA_ERROR_INVALID_PTX);
+    MEASURED(cuModuleLoadData(&module, ".version 7.4\n.target sm_75" BODY("mov.u32 r, 1;")),
+             CUDA_ERROR_INVALID_PTX);
+    MEASURED(cuModuleLoadData(&module, ".version 8.7\n.target sm_120" BODY("ret;")),
+             CUDA_ERROR_INVALID_PTX);
+    MEASURED(cuModuleLoadData(&module, ".version 99.0\n.target sm_75" BODY("ret;")),
+             CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
+#undef BODY
+}
+
+static void
+launches_that_do_not_fit_are_refused(void)
+{
+    CUfunction function = load("narrow"), counting;
+    cudaStream_t stream = new_stream();
+    uint64_t packed[3] = {0};
+    size_t size = sizeof(packed);
+    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, packed, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
+                     CU_LAUNCH_PARAM_END};
+    cudaGraph_t graph;
+
+    OK(cuModuleGetFunction(&counting, module, "count"));
+    MEASURED(cuLaunchKernel(counting, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, extra),
+             CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+    MEASURED(cuLaunchCooperativeKernel(function, 100000, 1, 1, 64, 1, 1, 0, NULL, NULL),
+             CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    MEASURED(cuLaunchKernel(function, 1, 1, 1, 65, 1, 1, 0, stream, NULL, NULL),
+             CUDA_ERROR_INVALID_VALUE);
+    MEASURED(cudaStreamEndCapture(stream, &graph), cudaErrorStreamCaptureInvalidated);
+    OK(cuModuleUnload(module));
+}
+
+static void
+a_stack_is_rounded_and_has_a_limit(void)
+{
+    size_t size = 0;
+
+    OK(cudaDeviceSetLimit(cudaLimitStackSize, 4099));
+    OK(cudaDeviceGetLimit(&size, cudaLimitStackSize));
+    MEASURED(size, 4112);
+    MEASURED(cudaDeviceSetLimit(cudaLimitStackSize, 1 << 20), cudaErrorInvalidValue);
+}
+
 const struct test_case kernel_cases[] = {
     CASE(a_module_has_kernels_and_variables_by_name),
     CASE(the_compilers_logs_are_filled_in),
@@ -269,5 +319,8 @@ const struct test_case kernel_cases[] = {
     CASE(a_bad_shape_is_refused_and_does_not_stick),
     CASE(a_kernel_has_attributes_and_an_occupancy),
     CASE(a_fault_sticks_to_nearly_every_call),
+    CASE(ptx_that_a_driver_could_not_compile_is_not_loaded),
+    CASE(launches_that_do_not_fit_are_refused),
+    CASE(a_stack_is_rounded_and_has_a_limit),
     {0},
 };

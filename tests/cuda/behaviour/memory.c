@@ -292,6 +292,52 @@ only_managed_memory_is_attached(void)
              cudaErrorInvalidValue);
 }
 
+static void
+hints_that_name_the_gpu_fail_as_on_a_jetson(void)
+{
+    const struct cudaMemLocation gpu = {cudaMemLocationTypeDevice, 0},
+                                 host = {cudaMemLocationTypeHost, 0};
+    uint8_t *managed = new_managed_memory();
+
+    MEASURED(cudaMemPrefetchAsync(new_device_memory(), SIZE, gpu, 0, NULL), cudaErrorInvalidValue);
+    OK(cudaMemAdvise(managed, SIZE, cudaMemAdviseSetReadMostly, gpu));
+    OK(cudaMemAdvise(managed, SIZE, cudaMemAdviseSetPreferredLocation, host));
+    READ(cudaMemPrefetchAsync(managed, SIZE, host, 0, NULL), cudaErrorInvalidDevice);
+    READ(cudaMemAdvise(managed, SIZE, cudaMemAdviseSetAccessedBy, gpu), cudaErrorInvalidDevice);
+}
+
+static void
+managed_memory_has_flags_but_no_stream_frees_it(void)
+{
+    uint8_t *managed = new_managed_memory();
+    unsigned flags = 99;
+
+    OK(cudaHostGetFlags(&flags, managed));
+    MEASURED(flags, cudaHostAllocMapped);
+    MEASURED(cudaFreeAsync(managed, NULL), cudaErrorNotSupported);
+}
+
+static void
+a_pool_keeps_memory_up_to_its_threshold_until_it_is_trimmed(void)
+{
+    uint64_t threshold = UINT64_MAX, reserved = 0;
+    cudaMemPool_t pool;
+    void *memory;
+
+    OK(cudaDeviceGetDefaultMemPool(&pool, 0));
+    OK(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold));
+    OK(cudaMallocAsync(&memory, SIZE, NULL));
+    OK(cudaFreeAsync(memory, NULL));
+    OK(cudaDeviceSynchronize());
+    OK(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &reserved));
+    MEASURED(reserved >= SIZE, true);
+    OK(cudaMemPoolTrimTo(pool, 0));
+    OK(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &reserved));
+    MEASURED(reserved, 0);
+    threshold = 0;
+    OK(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold));
+}
+
 const struct test_case memory_cases[] = {
     CASE(nothing_can_be_allocated_and_copied),
     CASE(the_total_is_enforced),
@@ -306,5 +352,8 @@ const struct test_case memory_cases[] = {
     CASE(stream_ordered_memory_serves_the_work_before_its_free),
     CASE(a_pool_counts_its_memory),
     CASE(only_managed_memory_is_attached),
+    CASE(hints_that_name_the_gpu_fail_as_on_a_jetson),
+    CASE(managed_memory_has_flags_but_no_stream_frees_it),
+    CASE(a_pool_keeps_memory_up_to_its_threshold_until_it_is_trimmed),
     {0},
 };

@@ -1,0 +1,257 @@
+/*
+ * A report is one line that names both sides, the bytes and what is missing, and after it come the
+ * stacks. Each pair of source lines is reported once.
+ */
+#include "words.h"
+
+#include "base/map.h"
+
+static struct dls_map reported; /* a set of hashes */
+
+/* ---- Saying each thing once ---- */
+
+bool
+add_key(uint64_t key)
+{
+    key |= 1;
+    if (dls_map_get(&reported, key))
+        return false;
+    if (dls_map_reserve(&reported))
+        dls_map_put(&reported, key, &reported);
+    return true;
+}
+
+uint64_t
+hash_text(uint64_t hash, const char *text)
+{
+    for (; *text; text++)
+        hash = dlf_mix(hash, (unsigned char)*text);
+    return hash;
+}
+
+bool
+is_news(enum dls_message id, struct side one, struct side other)
+{
+    const struct side sides[] = {one, other};
+    uint64_t by_stack = dlf_mix(1, id);
+    uint64_t by_line = dlf_mix(2, id);
+
+    if (!dlf_judging())
+        return false;
+    for (size_t i = 0; i < DLS_COUNT(sides); i++)
+        by_stack += hash_text((uintptr_t)sides[i].site, sides[i].noun);
+    if (!add_key(by_stack))
+        return false;
+    for (size_t i = 0; i < DLS_COUNT(sides); i++)
+        by_line += hash_text(hash_text(1, dlf_site_place(sides[i].site)), sides[i].noun);
+    return add_key(by_line);
+}
+
+void
+dlf_forget_reports(void)
+{
+    dls_map_clear(&reported);
+}
+
+/* ---- Phrases ---- */
+
+struct phrase
+phrase(const char *format, ...)
+{
+    struct phrase made;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(made.text, sizeof(made.text), format, arguments);
+    va_end(arguments);
+    return made;
+}
+
+struct side
+side_of(const struct dlf_step *step)
+{
+    return (struct side){step->noun, step->site};
+}
+
+struct phrase
+name_of(const struct dlf_step *step)
+{
+    if (step->number)
+        return phrase("%s %" PRIu64, step->noun, step->number);
+    return phrase("%s", step->noun);
+}
+
+struct phrase
+name_again(const struct dlf_step *step)
+{
+    if (strncmp(step->noun, "a ", 2) == 0)
+        return phrase("the %s", step->noun + 2);
+    return name_of(step);
+}
+
+struct phrase
+queue_of(const struct dlf_step *step)
+{
+    struct phrase name;
+
+    dlf_write_timeline_name(name.text, sizeof(name.text), step->queue);
+    return name;
+}
+
+struct phrase
+introduce(const struct dlf_step *step)
+{
+    return phrase("%s on %s at %s", name_of(step).text, queue_of(step).text,
+                  dlf_site_line(step->site));
+}
+
+struct phrase
+describe_access(const struct dlf_past_access *past, const struct dlf_step *step, uint64_t offset,
+                const char *bytes)
+{
+    const struct dlf_access *access = &past->access;
+    bool writes = dlf_mode_writes(access->mode);
+    const char *verb = writes ? "writes" : "reads";
+    struct phrase made =
+        phrase("%s %s %s", introduce(step).text, access->frees ? "releases" : verb, bytes);
+    const char *file;
+    uint32_t line;
+
+    if (step->number)
+        dls_append(made.text, sizeof(made.text), " as %s \"%.160s\"", writes ? "output" : "input",
+                   past->name);
+    else if (past->name[0])
+        dls_append(made.text, sizeof(made.text), " in %.160s", past->name);
+    if (access->type && access->type->source &&
+        access->type->source(access->footprint, offset, &file, &line))
+        dls_append(made.text, sizeof(made.text), " at %s:%" PRIu32, dls_base_name(file), line);
+    return made;
+}
+
+struct phrase
+describe_memory(size_t size, bool on_device, struct dlf_site *site)
+{
+    return phrase("the %zu-byte %s from %s", size, on_device ? "device buffer" : "buffer",
+                  dlf_site_line(site));
+}
+
+struct phrase
+describe_bytes(const struct dlf_block *block, struct dlf_bytes bytes)
+{
+    struct phrase memory = describe_memory(block->size, block->on_device, block->site);
+
+    if (bytes.end - bytes.begin == 1)
+        return phrase("byte %" PRIu64 " of %s", bytes.begin, memory.text);
+    return phrase("bytes %" PRIu64 " to %" PRIu64 " of %s", bytes.begin, bytes.end - 1,
+                  memory.text);
+}
+
+const char *
+verb_of(enum dlf_cpu_kind kind)
+{
+    static const char *const verbs[] = {
+        [DLF_CPU_READS] = "reads",
+        [DLF_CPU_WRITES] = "writes",
+        [DLF_CPU_TOUCHES] = "touches",
+        [DLF_CPU_FREES] = "frees",
+    };
+
+    return verbs[kind];
+}
+
+struct phrase
+missing_order(const struct dlf_step *first, const struct dlf_step *later)
+{
+    bool from_stream = first->queue.kind != DLF_DEVICE;
+    bool to_stream = later->queue.kind != DLF_DEVICE;
+
+    if (first->captured && later->captured &&
+        (first->queue.kind == DLF_PRIVATE || later->queue.kind == DLF_PRIVATE))
+        return phrase("when capturing, record an event after %s, and wait for it before %s",
+                      name_again(first).text, name_again(later).text);
+    if (from_stream && to_stream)
+        return phrase("record an event on %s after %s, and make %s wait for it first",
+                      queue_of(first).text, name_again(first).text, queue_of(later).text);
+    if (from_stream)
+        return phrase("signal a fence on %s after %s, and make %s wait for it",
+                      queue_of(first).text, name_again(first).text, name_again(later).text);
+    return phrase("make %s wait for a fence that %s signals at its end",
+                  to_stream ? queue_of(later).text : name_again(later).text,
+                  name_again(first).text);
+}
+
+struct phrase
+missing_wait(const struct dlf_step *step)
+{
+    if (step->queue.kind == DLF_DEVICE)
+        return phrase("wait for the fence of %s first, and check that the wait succeeds",
+                      name_again(step).text);
+    if (step->queue.kind == DLF_PRIVATE)
+        return phrase("synchronise the stream of the graph's launch first");
+    return phrase("synchronise %s first", queue_of(step).text);
+}
+
+const char *
+moment_of(struct dlf_site *site)
+{
+    return dlf_site_stack(site)[0] ? dlf_site_line(site) : "this moment";
+}
+
+/* ---- Stacks ---- */
+
+/* The stacks of the report that is being made. They are too large for a thread's own stack. */
+static char details[8 * DLS_MESSAGE_MAX];
+
+void
+add_stack(const char *subject, const char *verb, struct dlf_site *site)
+{
+    const char *stack = dlf_site_stack(site);
+    size_t length = strlen(details);
+
+    /* A stack that would be cut short is left out. */
+    if (stack[0] && !dls_append(details, sizeof(details), "    %s %s\n%s", subject, verb, stack))
+        details[length] = '\0';
+}
+
+void
+add_step(const struct dlf_step *step)
+{
+    add_stack(name_again(step).text, step->captured ? "was captured by" : "was submitted by",
+              step->site);
+}
+
+void
+add_allocation(struct dlf_site *site)
+{
+    add_stack("the buffer", "was allocated by", site);
+}
+
+static void DLS_PRINTF(3, 0)
+    say_list(dlashim_log_level level, enum dls_message id, const char *format, va_list arguments)
+{
+    static char text[DLS_MESSAGE_MAX];
+
+    vsnprintf(text, sizeof(text), format, arguments);
+    dlf_say_with_details(level, id, details, "%s", text);
+    details[0] = '\0';
+}
+
+void
+say(enum dls_message id, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    say_list(dls_messages[id].level, id, format, arguments);
+    va_end(arguments);
+}
+
+void
+note(enum dls_message id, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    say_list(DLASHIM_LOG_NOTE, id, format, arguments);
+    va_end(arguments);
+}
