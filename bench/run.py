@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 BUILD = Path(sys.argv[1]).resolve()
@@ -222,7 +222,11 @@ def kernels() -> Iterator[Figure]:
     flags = ["-O2", "-arch=compute_87", f"-L{BUILD}/stubs/cuda"]
     subprocess.run(["nvcc", *flags, "-o", program, SOURCE / "bench/kernel_speed.cu"], check=True)
     one_core = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
-    yield from figures_of([*one_core, BUILD / "tools/dlashim", "run", "--strict", program], ON_FAKE)
+    run: list[str | Path] = [*one_core, BUILD / "tools/dlashim", "run", "--strict"]
+    # The best of many launches is one between those that are checked.
+    yield from figures_of([*run, program], ON_FAKE)
+    for figure in figures_of([*run, "--kernel-checks=all", program], ON_FAKE):
+        yield replace(figure, name=f"{figure.name}, checked", limit=4 * figure.limit)
 
 
 def instrument() -> Iterator[Figure]:

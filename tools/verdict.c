@@ -216,6 +216,8 @@ report_coverage(const struct dlf_run *run)
     print_count(run->tasks_ended, "task, ", "tasks, ");
     print_count(run->kernels_ended, "kernel and ", "kernels and ");
     print_count(run->transfers_ended, "copy or fill", "copies or fills");
+    if (run->kernels_ended)
+        fprintf(stderr, "; %" PRIu64 " of the kernels had the checks inside", run->kernels_checked);
     print_cpu_coverage(coverage);
     if (coverage & DLF_THREADS_UNDELAYED)
         fputs("; the program has threads, whose timing was not tested: run it with --delays too",

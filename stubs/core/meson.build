@@ -15,6 +15,7 @@ core_sources = files(
     'wait.c',
     'workers.c',
     platform / 'lines.c',
+    platform / 'room.c',
     platform / 'stack.c',
 )
 

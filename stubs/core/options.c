@@ -199,6 +199,12 @@ choose_kernels(struct dlf_options *options, int choice)
 }
 
 static void
+choose_kernel_checks(struct dlf_options *options, int choice)
+{
+    options->kernel_checks = (enum dlf_kernel_checks)choice;
+}
+
+static void
 choose_errors(struct dlf_options *options, int choice)
 {
     options->last_error_only = choice == 1;
@@ -321,6 +327,12 @@ const struct dlf_option dlf_option_table[] = {
      .usual = "run",
      .meaning = "What the fake CUDA does with a kernel",
      .choose = choose_kernels},
+    {.key = "kernel-checks",
+     .value = "WHICH",
+     .choices = CHOICES("sampled", "all", "off"),
+     .usual = "sampled",
+     .meaning = "Which launches get the checks inside a kernel",
+     .choose = choose_kernel_checks},
     {.key = "errors",
      .value = "WHICH",
      .choices = CHOICES("sticky", "last"),

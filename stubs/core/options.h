@@ -42,6 +42,11 @@ struct dlf_options {
         DLF_KERNELS_SKIP,
         DLF_KERNELS_LENIENT /* they run, and go on after reading outside every allocation */
     } kernels;
+    enum dlf_kernel_checks {
+        DLF_KERNEL_CHECKS_SAMPLED,
+        DLF_KERNEL_CHECKS_ALL,
+        DLF_KERNEL_CHECKS_OFF
+    } kernel_checks;
     enum dlf_races {
         DLF_RACES_ON,
         DLF_RACES_STREAMS, /* the CPU's own accesses are not watched */

@@ -39,6 +39,13 @@ dlf_run(void)
     return started_in_run ? (struct dlf_run *)dls_ledger() : NULL;
 }
 
+DLS_EXPORT void
+dlf_run_count_checked_kernel(void)
+{
+    if (dlf_run())
+        dlf_run()->kernels_checked++;
+}
+
 bool
 dlf_run_count(enum dls_message id, const struct dls_report *report)
 {

@@ -27,7 +27,7 @@ struct dlf_run {
     atomic_bool reached;   /* some process has called a fake */
     atomic_bool unchecked; /* some process had its checks off */
     atomic_bool stopped;   /* `stop_after` has been reached, so the command may end the program */
-    _Atomic uint64_t tasks_ended, transfers_ended, kernels_ended;
+    _Atomic uint64_t tasks_ended, transfers_ended, kernels_ended, kernels_checked;
     atomic_uint coverage;       /* a set of dlf_coverage */
     atomic_uint unasked_errors; /* of failed tasks, in processes that have not reported them */
 };
@@ -36,6 +36,7 @@ struct dlf_run {
 struct dlf_run *dlf_run(void);
 /* Counts a message towards the verdict, and returns whether --allow names it. */
 bool dlf_run_count(enum dls_message id, const struct dls_report *report);
+void dlf_run_count_checked_kernel(void);
 /* At exit: ends the process with a failure if a message could not be counted. */
 void dlf_run_finish(void);
 

@@ -1,5 +1,6 @@
 /* The program's waits, and the fakes' own. */
 #include "internal.h"
+#include "room.h"
 
 #define MILLISECOND UINT64_C(1000000)
 #define LONGEST_GLANCE (20 * MILLISECOND) /* between an endless wait's looks at its patience */
@@ -28,6 +29,12 @@ dlf_run_here(struct dlf_queue *queue, struct dlf_work *work)
     dlf_update();
 }
 
+static void
+run_work(void *work)
+{
+    dlf_run_work(work);
+}
+
 /* A thread that would only wait for some work does it, if no worker has yet. */
 static bool
 lend_a_hand(struct dlf_point point)
@@ -39,7 +46,7 @@ lend_a_hand(struct dlf_point point)
 
     if (!work)
         return false;
-    dlf_run_work(work);
+    dlf_call_with_room(run_work, work);
     dlf_update();
     return true;
 }

@@ -29,6 +29,7 @@ struct dlf_pages {
     uintptr_t start;
     size_t count;
     unsigned doubts;
+    uint64_t closings;
     struct dlf_block *block; /* borrowed: the one that owns this */
     struct dlf_link excused; /* among those that have excuses, if it is one */
     const void *excuser;     /* the thread that got the last */
@@ -225,6 +226,13 @@ dlf_protection_doubt(struct dlf_block *block, int change)
     bool was_in_doubt = pages->doubts > 0;
 
     pages->doubts += (unsigned)change;
+    /*
+     * Every launch closes all managed memory, and most of that the CPU seldom touches. The
+     * intervals double, so that the faults which this brings on the rest come to nothing.
+     */
+    if (!was_in_doubt && block->managed && !dlf_state()->lost_buffers && ++pages->closings >= 4 &&
+        (pages->closings & (pages->closings - 1)) == 0)
+        dlf_pages_unload((uint8_t *)pages->start, pages->count * dlf_page_size());
     /* What the CPU did before says nothing of its races with new work. */
     if (pages->excused.list && (change > 0 || pages->doubts == 0))
         end_excuses(pages);

@@ -216,6 +216,6 @@ watch(void)
         .host_function_starts = dlf_delay_host_function,
     };
 
-    dlf_observe(&observer);
     dlf_watcher = &watcher;
+    dlf_observe(&observer);
 }

@@ -1,5 +1,5 @@
 /* Start-up and contexts. */
-#include "driver.h"
+#include "texture.h"
 
 #define STACK_DEPTH 1024
 
@@ -190,6 +190,8 @@ empty(struct context *context)
     }
     dls_map_clear(&context->per_thread);
     storages_drop(context);
+    textures_drop(context);
+    arrays_drop(context);
     memory_release_all(context);
     reset_settings(context);
     context->error = 0;

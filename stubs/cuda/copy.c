@@ -1,4 +1,5 @@
 /* The driver's calls that copy and fill. Each makes a plan for transfer.c. */
+#include "texture.h"
 #include "transfer.h"
 
 enum {
@@ -83,11 +84,40 @@ struct corner {
     const void *host;
     CUdeviceptr device;
     size_t x, y, pitch;
+    CUarray array;
 };
+
+/* Gives the same place as device memory. */
+static struct corner
+corner_in_array(struct corner corner, size_t width, size_t rows, const char *role, int *status)
+{
+    const struct array *array = require_array(corner.array, status);
+
+    if (!array)
+        return corner;
+
+    const struct kernels_texture *texels = &array->texels;
+    size_t row_size = (size_t)texels->width * texels->channels * texels->channel_size;
+
+    if (width > row_size || corner.x > row_size - width || rows > texels->height ||
+        corner.y > texels->height - rows)
+        *status =
+            dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BUFFER_TOO_SMALL,
+                       "the copy goes past the %s, an array of %" PRIu32 " rows of %zu bytes; "
+                       "give the width and x in bytes",
+                       role, texels->height, row_size);
+    corner.type = CU_MEMORYTYPE_DEVICE;
+    corner.device = texels->address;
+    corner.pitch = texels->pitch;
+    return corner;
+}
 
 static struct side
 require_side(struct corner corner, size_t width, size_t rows, const char *role, int *status)
 {
+    if (corner.type == CU_MEMORYTYPE_ARRAY)
+        corner = corner_in_array(corner, width, rows, role, status);
+
     uintptr_t base = corner.type == CU_MEMORYTYPE_HOST ? (uintptr_t)corner.host : corner.device;
     struct side side = {.address = base + corner.y * corner.pitch + corner.x,
                         .pitch = corner.pitch,
@@ -97,9 +127,10 @@ require_side(struct corner corner, size_t width, size_t rows, const char *role, 
         return side;
     if (corner.type != CU_MEMORYTYPE_HOST && corner.type != CU_MEMORYTYPE_DEVICE &&
         corner.type != CU_MEMORYTYPE_UNIFIED)
-        *status = dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
-                             "the %s has memory type %d; pass host, device or unified memory", role,
-                             (int)corner.type);
+        *status = dlf_refuse(
+            CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
+            "the %s has memory type %d; pass host, device or unified memory, or an array", role,
+            (int)corner.type);
     else if ((rows > 1 || corner.pitch) &&
              (width > corner.pitch || corner.x > corner.pitch - width))
         *status = dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_BAD_ARGUMENT,
@@ -118,9 +149,11 @@ copy_2d(const char *call, const CUDA_MEMCPY2D *given, const CUstream *stream)
         return status;
 
     const struct corner to = {given->dstMemoryType, given->dstHost, given->dstDevice,
-                              given->dstXInBytes,   given->dstY,    given->dstPitch};
+                              given->dstXInBytes,   given->dstY,    given->dstPitch,
+                              given->dstArray};
     const struct corner from = {given->srcMemoryType, given->srcHost, given->srcDevice,
-                                given->srcXInBytes,   given->srcY,    given->srcPitch};
+                                given->srcXInBytes,   given->srcY,    given->srcPitch,
+                                given->srcArray};
     struct transfer_plan plan = {.width = given->WidthInBytes, .rows = given->Height};
 
     plan.to = require_side(to, plan.width, plan.rows, "target", &status);

@@ -30,10 +30,10 @@ struct context {
     CUfunc_cache cache_preference;
     bool has_printed; /* a kernel has, which fixes the size of its buffer */
 
-    struct list streams, events; /* those with a handle */
-    struct list storages;        /* the variables of each module that has been used here */
-    struct stream *legacy;       /* borrowed; NULL unless active */
-    struct dls_map per_thread;   /* a thread's number -> its default stream, borrowed */
+    struct list streams, events, arrays, textures; /* those with a handle */
+    struct list storages;      /* the variables of each module that has been used here */
+    struct stream *legacy;     /* borrowed; NULL unless active */
+    struct dls_map per_thread; /* a thread's number -> its default stream, borrowed */
 
     /* order.c explains these. */
     struct list unawaited, unjoined;

@@ -9,6 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/run.h"
+#include "texture.h"
+
 /* An address that is further than this from every allocation is an overrun of none. */
 #define NEAR (UINT64_C(1) << 20)
 /* Past this, printed text is written out without waiting for the program to wait. */
@@ -25,6 +28,7 @@ struct execution {
     struct launch *launch; /* held */
     bool is_skipped;       /* the context had failed before its turn */
     bool has_footprints;   /* the race checks are on */
+    bool is_checked;       /* so are those inside the launch */
     bool is_short_of_memory, has_printed;
     struct pile blocks;     /* of pointers to those that it uses, each held */
     struct pile footprints; /* of pointers, each owned until it is declared */
@@ -193,6 +197,28 @@ keep_text(void *data, const char *text, size_t length)
         write_out(&execution->output);
 }
 
+static bool
+describe_texture(void *data, uint64_t handle, bool is_surface, struct kernels_texture *texture)
+{
+    (void)data;
+    lock();
+
+    bool is_live = texture_describe(handle, is_surface, texture);
+
+    dlf_pause();
+    return is_live;
+}
+
+static void
+report_finding(void *data, const struct kernels_finding *finding)
+{
+    const struct execution *execution = data;
+
+    lock();
+    function_report(execution->launch->function, finding, dlf_line_of_work(&execution->work));
+    dlf_pause();
+}
+
 /* ---- How the race checks read a footprint ---- */
 
 static bool
@@ -249,12 +275,15 @@ run(struct dlf_work *work)
         return;
     launch.variables = execution->words;
     launch.stray_read = execution->stray_read;
+    launch.fresh = DLF_FRESH;
     launch.host = (struct kernels_host){
         .data = execution,
         .find = find,
         .touched = execution->has_footprints ? keep_footprint : NULL,
         .progress = is_still_wanted,
         .print = keep_text,
+        .texture = describe_texture,
+        .found = execution->is_checked ? report_finding : NULL,
     };
     interpreter->launch(execution->launch->function->kernel, &launch, &execution->result);
 }
@@ -350,6 +379,8 @@ report(const struct dlf_work *work)
     enum kernels_status status = execution->result.status;
 
     declare_footprints(execution);
+    if (execution->is_checked && !execution->is_skipped)
+        dlf_run_count_checked_kernel();
     context_of(work)->has_printed |= execution->has_printed;
     if (execution->stray_read && execution->stray_read->status != KERNELS_OK)
         explain(execution, execution->stray_read, DLASHIM_LOG_WARNING);
@@ -397,6 +428,7 @@ queue_kernel(struct launch *launch, const struct storage *storage, struct stream
     execution->work.type = &type;
     execution->work.any_thread = true;
     execution->launch = dlf_ref(launch);
+    execution->is_checked = launch_is_checked(launch);
     memcpy(execution->words, storage->addresses, variables);
     memcpy((char *)execution->words + variables, launch->parameters, launch->shape.parameter_size);
     /* A managed variable is as much within the CPU's reach as what a parameter points to. */

@@ -14,6 +14,7 @@ exports = find_program('exports.py')
 driver_headers = files('../include/cuda/cuda.h', 'other_abis.h')
 
 cuda_public_sources = files(
+    'array.c',
     'attributes.c',
     'capture.c',
     'context.c',
@@ -38,9 +39,11 @@ cuda_public_sources = files(
     'pool.c',
     'properties.c',
     'registration.c',
+    'sampling.c',
     'settings.c',
     'static_runtime.c',
     'stream.c',
+    'texture.c',
     'transfer.c',
     'variable.c',
     platform / 'program.c',
@@ -66,6 +69,7 @@ runtime_lib = static_library(
     'runtime_kernels.c',
     'runtime_memory.c',
     'runtime_streams.c',
+    'runtime_textures.c',
     custom_target(
         input: [
             'runtime_functions.txt',

@@ -1,6 +1,8 @@
 /* Opening modules, and preparing their kernels. Each is done once, at the first need. */
 #include "module.h"
 
+#include "core/room.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,26 +29,43 @@ module_new(const void *image, size_t image_size)
     return module;
 }
 
+struct reading {
+    const struct module *module;
+    struct kernels_result *result;
+    struct kernels_module *code;
+};
+
+/* Gives up the lock. It may search for libraries, which takes much of the stack. */
+static void
+read_image(void *data)
+{
+    struct reading *reading = data;
+    const struct module *module = reading->module;
+
+    if (!load_interpreter(reading->result))
+        return;
+
+    uint32_t gpu = (uint32_t)dlf_state()->options.profile->capability;
+    struct dlf_pause pause = dlf_pause();
+
+    reading->code = interpreter->open(module->image, module->image_size, gpu, 0, reading->result);
+    dlf_resume(pause);
+}
+
 /* Gives up the lock. */
 static struct kernels_module *
 read_code(const struct module *module, struct kernels_result *result)
 {
+    struct reading reading = {.module = module, .result = result};
+
     if (!module->image) {
         *result = (struct kernels_result){.status = KERNELS_NO_PTX,
                                           .reason = "it came with no device code",
                                           .cure = "compile it with nvcc, or set kernels=skip"};
         return NULL;
     }
-    if (!load_interpreter(result))
-        return NULL;
-
-    uint32_t gpu = (uint32_t)dlf_state()->options.profile->capability;
-    struct dlf_pause pause = dlf_pause();
-    struct kernels_module *code =
-        interpreter->open(module->image, module->image_size, gpu, 0, result);
-
-    dlf_resume(pause);
-    return code;
+    dlf_call_with_room(read_image, &reading);
+    return reading.code;
 }
 
 static bool
@@ -140,6 +159,8 @@ destroy_function(void *object)
 
     free(function->title);
     free(function->refusal);
+    dls_map_clear(&function->launch_counts);
+    dls_map_clear(&function->findings);
     dlf_unref(function->module);
 }
 
@@ -163,6 +184,8 @@ function_new(struct module *module, const char *name, int *status)
 
 /* What the interpreter makes of a kernel. */
 struct description {
+    const struct function *function;
+    const struct kernels_api *api; /* NULL if there is no interpreter */
     struct kernels_kernel *kernel; /* NULL if it cannot run */
     struct kernels_attributes attributes;
     struct kernels_result result;
@@ -171,8 +194,11 @@ struct description {
 
 /* Called without the lock: decoding takes time, and demangling loads a library. */
 static void
-describe(const struct function *function, const struct kernels_api *api, struct description *found)
+describe(void *data)
 {
+    struct description *found = data;
+    const struct function *function = found->function;
+    const struct kernels_api *api = found->api;
     const struct module *module = function->module;
 
     if (api)
@@ -225,16 +251,17 @@ keep_description(struct function *function, const struct description *found)
 static int
 prepare(struct function *function)
 {
-    struct description found = {0};
+    struct description found = {.function = function};
     int status = module_open(function->module);
 
     if (status)
         return status;
 
-    const struct kernels_api *api = interpreter;
+    found.api = interpreter;
+
     struct dlf_pause pause = dlf_pause();
 
-    describe(function, api, &found);
+    dlf_call_with_room(describe, &found);
     dlf_resume(pause);
     status = module_check_gpu(function->module, found.title);
     if (status)

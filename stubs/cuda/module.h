@@ -53,6 +53,10 @@ struct function {
     struct module *module; /* held */
     struct list in_module;
     bool announced; /* as skipped */
+    /* Since the reset that `epoch` counts: each shape's launches, and the keys of what was found.
+     */
+    struct dls_map launch_counts, findings;
+    uint64_t epoch;
 
     bool is_prepared;                     /* whether the rest has been filled in */
     char *title;                          /* owned: the name as people write it */
@@ -117,6 +121,14 @@ struct storage *require_storage(struct module *module, struct context *context, 
 const struct dlf_range *find_variable(struct module *module, struct context *context,
                                       const char *name, int *status);
 void release_variables(struct module *module);
+
+/* ---- sampling.c ---- */
+
+/* Counts the launch, and returns whether it gets the checks inside a kernel. */
+bool launch_is_checked(const struct launch *launch);
+/* Says it, unless it has been said. `line` is that of the launch, or NULL. */
+void function_report(struct function *function, const struct kernels_finding *finding,
+                     const char *line);
 
 /* ---- execution.c ---- */
 

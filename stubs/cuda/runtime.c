@@ -266,9 +266,3 @@ cudaGetDeviceFlags(unsigned int *flags)
         *flags |= cudaDeviceMapHost;
     return runtime_result(status);
 }
-
-DLS_EXPORT struct channel_format
-cudaCreateChannelDesc(int x, int y, int z, int w, int kind)
-{
-    return (struct channel_format){{x, y, z, w}, kind};
-}

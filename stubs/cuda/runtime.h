@@ -40,12 +40,6 @@ cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, enum cudaStreamCapt
                                         const cudaGraphNode_t **nodes,
                                         const cudaGraphEdgeData **edges, size_t *count);
 
-/* The fake has no textures, but this returns no status, so it cannot be a stub. */
-struct channel_format {
-    int bits[4], kind;
-};
-struct channel_format cudaCreateChannelDesc(int x, int y, int z, int w, int kind);
-
 /* ---- What nvcc's generated code calls. Unread parameters at the end are left out. ---- */
 
 void **__cudaRegisterFatBinary(void *image);

@@ -64,8 +64,7 @@ allocate(struct variable *variable, const struct context *context, int *status)
         dlf_block_manage(range->block, DLF_ATTACHED_GLOBALLY);
     }
     /* Unlike an allocation, a variable starts as zeros. */
-    dlf_fresh_prepare_near(range->block, 0);
-    memset(dlf_block_view(range->block, dlf_range_start(range)), 0, size);
+    dlf_fresh_undo(range->block);
     return dlf_range_start(range);
 }
 

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "machine.h"
+#include "checks.h"
 
 /* An address as one state space knows it. */
 struct place {
@@ -114,6 +114,11 @@ find_global(struct machine *machine, const struct instruction *instruction, uint
     site->base = region->allocation.base;
     site->size = region->allocation.size;
     site->bytes = region->allocation.bytes;
+    if (machine->checks && !region->shadow)
+        region->shadow = shadow_new(site->size);
+    if (machine->checks && !region->shadow)
+        return result_no_memory(machine->result);
+    site->shadow = region->shadow;
     if (machine->launch->host.touched && !footprint_attach(region, instruction, site))
         return result_no_memory(machine->result);
     return true;
@@ -125,6 +130,8 @@ find_shared(const struct machine *machine, struct site *site)
     site->base = machine->kernel->uses_reserved_shared ? 0 : SHARED_RESERVED;
     site->size = machine->shared_end - site->base;
     site->bytes = machine->shared + site->base;
+    if (machine->checks)
+        site->states = machine->checks->shared_states + site->base;
 }
 
 static void
@@ -135,6 +142,7 @@ find_local(const struct frame *frame, uint64_t address, struct site *site)
     site->base = frame->local_base;
     site->size = frame->function->code->local_size;
     site->bytes = frame->local;
+    site->states = frame->local_states;
     site->lane_stride = frame->function->code->local_size;
 }
 
@@ -203,10 +211,12 @@ fault_at(struct warp *warp, const struct instruction *instruction, unsigned lane
     char where[256];
 
     if (place.space == SPACE_SHARED) {
+        /* The gaps between arrays are ours, and are left out. */
+        uint32_t size = machine->kernel->shared_size + machine->launch->dynamic_shared;
+
         dls_format(where, sizeof(where),
                    "offset %" PRId64 " of shared memory, of which the block has %" PRIu32 " bytes",
-                   (int64_t)(place.address - SHARED_RESERVED),
-                   machine->shared_end - SHARED_RESERVED);
+                   (int64_t)(place.address - machine->shared_end) + size, size);
         cure = "check the index, and the bytes of dynamic shared memory that the launch asks for";
     } else if (place.space == SPACE_LOCAL) {
         dls_format(where, sizeof(where),

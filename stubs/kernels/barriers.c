@@ -6,7 +6,7 @@
  */
 #include <inttypes.h>
 
-#include "machine.h"
+#include "checks.h"
 
 static void
 give_result(const struct barrier *barrier, const struct path *path)
@@ -30,6 +30,8 @@ release(struct machine *machine, unsigned number)
 {
     struct barrier *barrier = &machine->barriers[number];
 
+    if (machine->checks && barrier->warps)
+        order_barrier(machine, number);
     while (barrier->warps) {
         struct warp *warp = &machine->warps[lanes_take(&barrier->warps)];
 

@@ -57,7 +57,10 @@ enum flag {
     FLAG_CARRY_OUT = 1 << 8, /* gives the carry in place of the sum */
     FLAG_INTEGRAL = 1 << 9,  /* rounds to a whole number */
     FLAG_SHIFT_AMOUNT = 1 << 10,
-    FLAG_WIDE_RESULT = 1 << 11
+    FLAG_WIDE_RESULT = 1 << 11,
+    FLAG_VOLATILE = 1 << 12,
+    FLAG_RELEASE = 1 << 13,     /* it has a fence before it */
+    FLAG_ASYNCHRONOUS = 1 << 14 /* a store that has ended only once its thread has waited */
 };
 
 struct instruction;
@@ -84,7 +87,7 @@ struct instruction {
     uint8_t type;        /* enum type */
     uint8_t source_type; /* where operands have another */
     uint8_t rounding;
-    uint8_t variant; /* the handler's own */
+    uint8_t variant; /* the handler's own; for a row operation, which it is */
     uint16_t flags;
 
     /* For an access to memory, from[0] is the address, and any values follow it. */

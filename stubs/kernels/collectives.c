@@ -7,9 +7,8 @@
  */
 #include <inttypes.h>
 
-#include "machine.h"
+#include "checks.h"
 
-/* PTX does not say what a shuffle reads from a lane that takes no part. Here it is 0. */
 struct offers {
     uint32_t lanes;
     uint32_t votes;
@@ -129,7 +128,10 @@ shuffle(const struct offers *offers, const struct path *path, uint32_t lanes)
         unsigned lane = lanes_take(&lanes);
 
         if (sources[lane] >= 0) {
-            results[lane] = offers->low[sources[lane]];
+            /* PTX does not say what comes from a lane that takes no part. */
+            bool takes_part = offers->lanes >> sources[lane] & 1;
+
+            results[lane] = takes_part ? offers->low[sources[lane]] : POISON_WORD;
         } else {
             results[lane] = offers->low[lane];
             in_range &= ~(UINT32_C(1) << lane);
@@ -247,6 +249,8 @@ collective_try(struct warp *warp, const struct instruction *instruction, uint32_
 
     if (!is_complete(members_of(&path), lanes, warp->lanes))
         return false;
+    if (warp->machine->checks)
+        order_warp(warp, lanes);
     if (try_shift_down(&path, lanes))
         return true;
 
@@ -289,6 +293,8 @@ release_members(struct warp *warp, const struct instruction *model, uint32_t mem
     }
     if (offers.lanes != (members & warp->lanes))
         return;
+    if (warp->machine->checks)
+        order_warp(warp, offers.lanes);
     for (uint32_t i = warp->path_count; i-- > 0;) {
         struct path *path = &warp->paths[i];
         uint32_t lanes = path->lanes & offers.lanes;

@@ -278,8 +278,8 @@ static const struct opcode *
 find_opcode(struct slice name, bool is_float)
 {
     static const struct opcode *const tables[] = {
-        float_opcodes,  integer_opcodes, convert_opcodes,
-        memory_opcodes, compare_opcodes, control_opcodes,
+        float_opcodes,   integer_opcodes, convert_opcodes, memory_opcodes,
+        compare_opcodes, control_opcodes, texture_opcodes,
     };
     size_t first = is_float ? 0 : 1;
 

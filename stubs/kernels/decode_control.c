@@ -15,7 +15,7 @@ static void
 decode_refused(struct decoder *decoder, int feature)
 {
     static const char *const features[] = {
-        [FEATURE_TEXTURES] = "textures or surfaces",
+        [FEATURE_TEXTURES] = "a gather, a query or a reduction on textures or surfaces",
         [FEATURE_TENSOR_CORES] = "tensor cores",
         [FEATURE_ASYNCHRONOUS_BARRIERS] = "asynchronous barriers",
         [FEATURE_GRID_SYNC] = "grid-wide synchronisation",
@@ -367,11 +367,8 @@ const struct opcode control_opcodes[] = {
     {"redux", decode_reduction, 0},
     {"activemask", decode_active_mask, 0},
     {"griddepcontrol", decode_grid_dependency, 0},
-    {"tex", decode_refused, FEATURE_TEXTURES},
     {"tld4", decode_refused, FEATURE_TEXTURES},
     {"txq", decode_refused, FEATURE_TEXTURES},
-    {"suld", decode_refused, FEATURE_TEXTURES},
-    {"sust", decode_refused, FEATURE_TEXTURES},
     {"sured", decode_refused, FEATURE_TEXTURES},
     {"suq", decode_refused, FEATURE_TEXTURES},
     {"wmma", decode_refused, FEATURE_TENSOR_CORES},

@@ -220,9 +220,55 @@ take_conversion_modifiers(struct decoder *decoder, struct instruction *conversio
         conversion->flags |= take_flag(decoder, "relu", FLAG_RELU);
 }
 
+/* Gives the value, held within the range of a narrow type, in that type's bits. */
+static reg
+saturate_to(struct decoder *decoder, reg value, unsigned bits, bool is_signed)
+{
+    uint32_t mask = (uint32_t)low_bits(bits);
+    uint32_t highest = is_signed ? mask / 2 : mask;
+
+    value = compute_2(decoder, ROW_MIN_S32, value, number(decoder, TYPE_U32, highest));
+    value = compute_2(decoder, ROW_MAX_S32, value, number(decoder, TYPE_U32, highest - mask));
+    return compute_2(decoder, ROW_AND_32, value, number(decoder, TYPE_U32, mask));
+}
+
+static reg
+shift_in(struct decoder *decoder, reg high, reg low, unsigned bits)
+{
+    high = compute_2(decoder, ROW_SHL_32, high, number(decoder, TYPE_U32, bits));
+    return compute_2(decoder, ROW_OR_32, high, low);
+}
+
+/* The result has a above b. Where those leave room, it has the low bits of c above both. */
+static void
+decode_pack(struct decoder *decoder)
+{
+    int choice = expect_choice(decoder, "u2 s2 u4 s4 u8 s8 u16 s16");
+    unsigned bits = 2U << (unsigned)choice / 2 % 4;
+    bool is_signed = choice % 2 == 1;
+
+    expect_choice(decoder, "sat");
+    expect_choice(decoder, "s32");
+    if (bits < 16)
+        expect_choice(decoder, "b32");
+
+    reg to = target(decoder, TYPE_B32);
+    reg a = saturate_to(decoder, source(decoder, TYPE_S32), bits, is_signed);
+    reg b = saturate_to(decoder, source(decoder, TYPE_S32), bits, is_signed);
+
+    if (bits < 16)
+        a = shift_in(decoder, source(decoder, TYPE_B32), a, bits);
+    assign(decoder, to, shift_in(decoder, a, b, bits));
+}
+
 static void
 decode_cvt(struct decoder *decoder, int unused)
 {
+    if (take_modifier(decoder, "pack")) {
+        decode_pack(decoder);
+        return;
+    }
+
     enum type type = expect_type(decoder, TYPES_CONVERTIBLE | ONLY(F16X2) | ONLY(BF16X2));
     struct instruction conversion = {
         .scalar = scalar_convert,

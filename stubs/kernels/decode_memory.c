@@ -21,18 +21,20 @@ enum audience {
 };
 
 static enum audience
-take_ordering(struct decoder *decoder)
+take_ordering(struct decoder *decoder, struct instruction *access)
 {
     bool is_for_system = take_modifier(decoder, "sys");
 
     take_choice(decoder, "cta gpu");
     take_modifier(decoder, "weak");
     take_modifier(decoder, "mmio");
-    is_for_system |= take_modifier(decoder, "volatile");
+    access->flags |= take_flag(decoder, "volatile", FLAG_VOLATILE);
+    if (take_choice(decoder, "release acq_rel") >= 0)
+        access->flags |= FLAG_RELEASE;
 
-    bool is_ordered = take_choice(decoder, "relaxed acquire release acq_rel") >= 0;
+    bool is_ordered = take_choice(decoder, "relaxed acquire") >= 0 || access->flags & FLAG_RELEASE;
 
-    if (is_for_system)
+    if (is_for_system || access->flags & FLAG_VOLATILE)
         return AUDIENCE_SYSTEM;
     return is_ordered ? AUDIENCE_DEVICE : AUDIENCE_NONE;
 }
@@ -59,7 +61,7 @@ begin_transfer(struct decoder *decoder, bool is_store)
     access.count = 1 << (take_choice(decoder, "v2 v4") + 1);
     access.access = is_store ? KERNELS_WRITE : KERNELS_READ;
 
-    enum audience audience = take_ordering(decoder);
+    enum audience audience = take_ordering(decoder, &access);
 
     if (audience != AUDIENCE_NONE || take_modifier(decoder, "cv"))
         access.access = is_store ? KERNELS_ATOMIC_WRITE : KERNELS_ATOMIC_READ;
@@ -71,8 +73,7 @@ begin_transfer(struct decoder *decoder, bool is_store)
     return access;
 }
 
-/* Reads one operand, or a list of them in braces, with `read`. */
-static void
+void
 read_elements(struct decoder *decoder, const struct instruction *access, reg *elements,
               reg (*read)(struct decoder *, enum type, bool))
 {
@@ -187,6 +188,7 @@ decode_copy(struct decoder *decoder)
     store.effect = decoder->module->handlers->store;
     store.space = SPACE_SHARED;
     store.access = KERNELS_WRITE;
+    store.flags = FLAG_ASYNCHRONOUS;
     source_address(decoder, &store);
     load.effect = decoder->module->handlers->load;
     load.space = SPACE_GLOBAL;
@@ -214,16 +216,31 @@ decode_copy(struct decoder *decoder)
     emit(decoder, store);
 }
 
-/* Each copy has ended before the next instruction, so grouping and waiting are nothing at all. */
+static void
+emit_await(struct decoder *decoder, reg groups_left)
+{
+    emit(decoder,
+         (struct instruction){.kind = KIND_EFFECT, .effect = effect_await, .from = {groups_left}});
+}
+
+/* Each copy has ended before the next instruction, so only the checks mind groups and waits. */
 static void
 decode_asynchronous(struct decoder *decoder, int unused)
 {
+    const struct instruction commit = {.kind = KIND_EFFECT, .effect = effect_commit};
+
     (void)unused;
     expect_choice(decoder, "async");
-    if (take_modifier(decoder, "wait_group"))
-        source(decoder, TYPE_U32);
-    else if (take_choice(decoder, "commit_group wait_all") < 0)
+    if (take_modifier(decoder, "wait_group")) {
+        emit_await(decoder, source(decoder, TYPE_U32));
+    } else if (take_modifier(decoder, "commit_group")) {
+        emit(decoder, commit);
+    } else if (take_modifier(decoder, "wait_all")) {
+        emit(decoder, commit);
+        emit_await(decoder, number(decoder, TYPE_U32, 0));
+    } else {
         decode_copy(decoder);
+    }
 }
 
 static uint32_t
@@ -257,7 +274,7 @@ decode_atomic(struct decoder *decoder, int has_result)
     atomic.variant = (uint8_t)expect_choice(decoder, "add min max and or xor inc dec exch cas");
     atomic.type = expect_type(decoder, atomic_types(atomic.variant));
     atomic.size = type_bits(atomic.type) / 8;
-    if (take_ordering(decoder) == AUDIENCE_SYSTEM)
+    if (take_ordering(decoder, &atomic) == AUDIENCE_SYSTEM)
         atomic.access = KERNELS_SYSTEM_WRITE;
     if (type_in(atomic.type, TYPES_HALF))
         expect_choice(decoder, "noftz");

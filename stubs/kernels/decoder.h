@@ -117,7 +117,7 @@ struct opcode {
 
 /* Each ends with a NULL name. Where the first two share a name, the instruction's type decides. */
 extern const struct opcode float_opcodes[], integer_opcodes[], compare_opcodes[], convert_opcodes[],
-    memory_opcodes[], control_opcodes[];
+    memory_opcodes[], texture_opcodes[], control_opcodes[];
 
 /* ---- decode.c ---- */
 
@@ -194,6 +194,12 @@ reg read_register(struct decoder *decoder, enum type type, bool may_be_wider);
 reg second_target(struct decoder *decoder);
 uint64_t space_window(enum space space);
 void note_callee(struct decoder *decoder, struct function *callee);
+
+/* ---- decode_memory.c ---- */
+
+/* Reads one operand, or a list of them in braces, with `read`. */
+void read_elements(struct decoder *decoder, const struct instruction *access, reg *elements,
+                   reg (*read)(struct decoder *, enum type, bool));
 
 /* ---- specials.c ---- */
 

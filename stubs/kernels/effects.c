@@ -4,7 +4,7 @@
  */
 #include <assert.h>
 
-#include "machine.h"
+#include "checks.h"
 
 /* The clock counts instructions, so that a run repeats exactly. A tick is a nanosecond. */
 #define TICKS_PER_STEP 8
@@ -201,7 +201,28 @@ effect_fence(struct warp *warp, const struct instruction *instruction, uint32_t 
     (void)lanes;
     /* After a fence even a plain load may see something new, so a loop with one may be a wait. */
     warp->polled = true;
+    if (warp->machine->checks)
+        warp->machine->checks->has_fenced = true;
     __sync_synchronize();
+    return true;
+}
+
+bool
+effect_commit(struct warp *warp, const struct instruction *instruction, uint32_t lanes)
+{
+    (void)instruction;
+    while (warp->machine->checks && lanes)
+        warp->machine->checks->groups[warp->number * LANES + lanes_take(&lanes)]++;
+    return true;
+}
+
+bool
+effect_await(struct warp *warp, const struct instruction *instruction, uint32_t lanes)
+{
+    uint64_t groups_left = operand_read(warp->frame, instruction, 0, lanes_first(lanes));
+
+    if (warp->machine->checks)
+        checks_await_copies(warp, lanes, (uint32_t)groups_left);
     return true;
 }
 

@@ -149,6 +149,7 @@ compute_3(struct decoder *decoder, enum row_operation operation, reg a, reg b, r
     struct instruction instruction = {
         .row = decoder->module->handlers->rows[operation],
         .kind = KIND_ROW_PREDICATE,
+        .variant = (uint8_t)operation,
         .to = {result},
         .from = {a, b, c},
     };

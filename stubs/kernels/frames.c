@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "machine.h"
+#include "checks.h"
 
 #define FRAME_BYTES_MAX ((size_t)1 << 30)
 
@@ -41,7 +41,7 @@ constant_value(const struct machine *machine, const struct constant *constant, u
         *value = launch->dynamic_shared;
         break;
     case CONSTANT_TOTAL_SHARED:
-        *value = machine->shared_end - SHARED_RESERVED;
+        *value = machine->kernel->shared_size + launch->dynamic_shared;
         break;
     case CONSTANT_LANE:
         break;
@@ -92,13 +92,16 @@ frame_make(struct machine *machine, const struct function *function)
 {
     const struct code *code = function->code;
     struct pool *pool = &machine->pools[function->index];
-    size_t size = sizeof(struct frame) + 64 + code->rows_size + (size_t)code->local_size * LANES;
+    size_t local_size = (size_t)code->local_size * LANES;
+    size_t size = sizeof(struct frame) + 64 + code->rows_size + local_size;
     struct frame *frame = NULL;
 
     if (!pool->sites)
         pool->sites = calloc(code->site_count + 1, sizeof(*pool->sites));
-    if (pool->sites && size <= FRAME_BYTES_MAX - machine->frame_bytes)
-        frame = calloc(1, size);
+    if (!pool->places)
+        pool->places = calloc(code->site_count + 1, sizeof(*pool->places));
+    if (pool->sites && pool->places && size <= FRAME_BYTES_MAX - machine->frame_bytes)
+        frame = calloc(1, machine->checks ? size + local_size : size);
     if (!frame) {
         result_fail(machine->result, KERNELS_NO_MEMORY,
                     "there is no room for the registers and stacks of a block, or they pass 1 GiB");
@@ -112,9 +115,27 @@ frame_make(struct machine *machine, const struct function *function)
 
     frame->rows = after + (align_up((uintptr_t)after, 64) - (uintptr_t)after);
     frame->local = frame->rows + code->rows_size;
+    if (machine->checks)
+        frame->local_states = frame->local + local_size;
     frame->function = function;
     frame->sites = pool->sites;
     return frame_fill_constants(machine, frame) ? frame : NULL;
+}
+
+/* A frame that is used again must show nothing of its last call. */
+static void
+frame_clear(struct frame *frame)
+{
+    const struct code *code = frame->function->code;
+    size_t local_size = (size_t)code->local_size * LANES;
+
+    if (local_size > 0)
+        memset(frame->local, POISON_BYTE, local_size);
+    if (frame->local_states)
+        memset(frame->local_states, BYTE_UNWRITTEN, local_size);
+    if (frame->has_taint)
+        memset(frame->taints, 0, code->rows_size / sizeof(uint32_t) * sizeof(*frame->taints));
+    frame->has_taint = false;
 }
 
 /* Gives the lanes a frame, and a path at its first instruction. Returns NULL on failure. */
@@ -130,6 +151,7 @@ frame_enter(struct warp *warp, const struct function *function, uint32_t lanes, 
         frame = frame_make(warp->machine, function);
     if (!frame)
         return NULL;
+    frame_clear(frame);
     if (frame->local_base != local_base)
         row_fill(frame, ROW_AT_STACK, WIDE_ROW, local_base);
     frame->local_base = local_base;
@@ -168,9 +190,12 @@ copy_argument(const struct frame *to, struct kernels_parameter to_place, const s
     assert(to_place.size == from_place.size);
     while (lanes) {
         unsigned lane = lanes_take(&lanes);
+        size_t to_offset = lane * to_stride + to_place.offset;
+        size_t from_offset = lane * from_stride + from_place.offset;
 
-        memcpy(to->local + lane * to_stride + to_place.offset,
-               from->local + lane * from_stride + from_place.offset, to_place.size);
+        memcpy(to->local + to_offset, from->local + from_offset, to_place.size);
+        if (to->local_states)
+            memcpy(to->local_states + to_offset, from->local_states + from_offset, to_place.size);
     }
 }
 
@@ -243,6 +268,16 @@ call_through_pointers(struct warp *warp, const struct instruction *instruction, 
     return true;
 }
 
+static void
+mark_result(const struct frame *frame, struct kernels_parameter result, uint32_t lanes)
+{
+    size_t stride = frame->function->code->local_size;
+
+    while (lanes)
+        memset(frame->local_states + lanes_take(&lanes) * stride + result.offset, BYTE_WRITTEN,
+               result.size);
+}
+
 bool
 frame_call(struct warp *warp, const struct instruction *instruction, uint32_t lanes)
 {
@@ -251,6 +286,8 @@ frame_call(struct warp *warp, const struct instruction *instruction, uint32_t la
 
     if (call->system != SYSTEM_NONE) {
         path_add(warp, warp->frame, instruction + 1, lanes, PATH_READY);
+        if (machine->checks && call->result_count > 0)
+            mark_result(warp->frame, call->arguments[0], lanes);
         return system_call(warp, instruction, lanes);
     }
     if (!call->callee)
@@ -303,9 +340,12 @@ frames_free(struct machine *machine)
         struct frame *frame = machine->frames;
 
         machine->frames = frame->next_made;
+        free(frame->taints);
         free(frame);
     }
-    for (uint32_t i = 0; machine->pools && i < machine->kernel->module->function_count; i++)
+    for (uint32_t i = 0; machine->pools && i < machine->kernel->module->function_count; i++) {
         free(machine->pools[i].sites);
+        free(machine->pools[i].places);
+    }
     free(machine->pools);
 }

@@ -116,8 +116,6 @@ variable_initialize(const struct kernels_module *module, size_t index, const uin
     uint64_t offset = 0;
 
     result_clear(result);
-    if (variable->facts.size > 0)
-        memset(bytes, 0, variable->facts.size);
     if (!variable->initializer)
         return true;
     lexer_start(lexer, variable->unit->text, variable->initializer, result);

@@ -160,6 +160,47 @@ struct kernels_run {
     uint64_t size;
 };
 
+/* ---- Textures and surfaces ---- */
+
+struct kernels_texture {
+    uint64_t address; /* of its first texel, in memory that `find` knows */
+    uint64_t pitch;
+    uint32_t width, height; /* in texels */
+    uint8_t channels;
+    uint8_t channel_size; /* in bytes */
+    enum kernels_channel {
+        KERNELS_UNSIGNED,
+        KERNELS_SIGNED,
+        KERNELS_FLOAT
+    } channel;
+
+    /* The rest is not for surfaces. */
+    enum kernels_addressing {
+        KERNELS_WRAP,
+        KERNELS_CLAMP,
+        KERNELS_MIRROR,
+        KERNELS_BORDER
+    } addressing[2];
+    bool filters;
+    bool normalises_coordinates;
+    bool normalises_values;
+    uint32_t border[4]; /* the bits of each channel's result */
+};
+
+/* ---- What the checks inside a launch find ---- */
+
+struct kernels_finding {
+    enum kernels_finding_kind {
+        KERNELS_RACE,
+        KERNELS_UNWRITTEN_READ,
+        KERNELS_OVERRUN,
+        KERNELS_UNEVEN_BARRIER
+    } kind;
+    bool is_certain; /* No correct kernel does it. */
+    uint64_t key;    /* the same in each launch that does this at the same lines */
+    const char *text;
+};
+
 /* ---- Launches ---- */
 
 /* Each is called on the launching thread, with none of the interpreter's locks held. */
@@ -180,6 +221,11 @@ struct kernels_host {
     bool (*progress)(void *data);
     /* The whole text of one thread's printf, borrowed for the call. May be NULL. */
     void (*print)(void *data, const char *text, size_t length);
+    /* Describes a texture or a surface object, or returns false. May be NULL. */
+    bool (*texture)(void *data, uint64_t handle, bool is_surface, struct kernels_texture *texture);
+    /* Takes a finding, borrowed for the call. If this is NULL, the launch is quicker and unchecked.
+     */
+    void (*found)(void *data, const struct kernels_finding *finding);
 };
 
 /* All of it is borrowed until the launch returns. */
@@ -198,6 +244,8 @@ struct kernels_launch {
      * kernel goes on. The first such read is described here. Its status must start as KERNELS_OK.
      */
     struct kernels_result *stray_read;
+    /* The bytes that repeat in global memory which nothing has written; all differ. May be NULL. */
+    const char *fresh;
     struct kernels_host host;
 };
 
@@ -226,8 +274,8 @@ struct kernels_api {
     const struct kernels_variable *(*variable)(const struct kernels_module *module, size_t index);
     bool (*find_variable)(const struct kernels_module *module, const char *name, size_t *index);
     /*
-     * Writes all of a variable's initial bytes. One variable may point to another, so this needs
-     * all their addresses, as in kernels_launch.variables.
+     * Writes a variable's initial value over zeros. One variable may point to another, so this
+     * needs all their addresses, as in kernels_launch.variables.
      */
     bool (*initialize)(const struct kernels_module *module, size_t index, const uint64_t *variables,
                        void *bytes, struct kernels_result *result);

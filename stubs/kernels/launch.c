@@ -2,12 +2,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "machine.h"
+#include "checks.h"
 
 #define STEPS_BETWEEN_CHECKS (UINT64_C(1) << 18)
-
-/* Shared memory starts with this, so that a kernel which counts on zeros goes visibly wrong. */
-#define UNWRITTEN_BYTE 0xcd
 
 static uint64_t
 volume(const uint32_t size[3])
@@ -54,12 +51,21 @@ launch_check(struct kernels_kernel *kernel, const struct kernels_launch *launch,
     return true;
 }
 
+/* With -G even atomicAdd() is a call, and the line that matters is its caller's. */
+const struct instruction *
+own_instruction(const struct frame *frame, const struct instruction *instruction)
+{
+    for (; frame->caller && (!instruction->file || instruction->file->in_toolkit);
+         frame = frame->caller)
+        instruction = frame->call;
+    return instruction;
+}
+
 bool
 warp_fault(struct warp *warp, const struct instruction *instruction, unsigned lane,
            enum kernels_status status, const char *format, ...)
 {
     struct kernels_result *result = warp->machine->result;
-    const struct frame *frame = warp->frame;
     va_list arguments;
 
     if (result->status != KERNELS_OK)
@@ -67,11 +73,7 @@ warp_fault(struct warp *warp, const struct instruction *instruction, unsigned la
     va_start(arguments, format);
     result_fail_list(result, status, format, arguments);
     va_end(arguments);
-
-    /* With -G even atomicAdd() is a call, and the line that matters is its caller's. */
-    for (; frame->caller && (!instruction->file || instruction->file->in_toolkit);
-         frame = frame->caller)
-        instruction = frame->call;
+    instruction = own_instruction(warp->frame, instruction);
     if (instruction->file) {
         dls_format(result->file, sizeof(result->file), "%s", instruction->file->path);
         result->line = instruction->line;
@@ -133,6 +135,7 @@ report_deadlock(struct machine *machine)
 static void
 block_start(struct machine *machine)
 {
+    const struct kernels_kernel *kernel = machine->kernel;
     uint32_t threads = (uint32_t)volume(machine->launch->block);
 
     machine->block_start = machine->steps;
@@ -149,14 +152,20 @@ block_start(struct machine *machine)
         machine->barriers[lanes_take(&machine->busy_barriers)] = (struct barrier){0};
     if (machine->kernel->uses_reserved_shared)
         memset(machine->shared, 0, SHARED_RESERVED);
-    memset(machine->shared + SHARED_RESERVED, UNWRITTEN_BYTE,
-           machine->shared_end - SHARED_RESERVED);
+    for (uint32_t i = 0; i < kernel->shared_count; i++)
+        memset(machine->shared + kernel->shared[i].address, POISON_BYTE,
+               kernel->shared[i].variable->facts.size);
+    if (machine->launch->dynamic_shared)
+        memset(machine->shared + kernel->dynamic_address, POISON_BYTE,
+               machine->launch->dynamic_shared);
 }
 
 static bool
 block_run(struct machine *machine)
 {
     block_start(machine);
+    if (machine->checks && !checks_begin_block(machine))
+        return false;
     while (machine->live_warps) {
         bool ran = false;
 
@@ -194,7 +203,7 @@ machine_set_up(struct machine *machine)
     uint32_t parameter_size = kernel->function->signature.size;
 
     machine->warp_count = (uint32_t)(volume(launch->block) + LANES - 1) / LANES;
-    machine->shared_end = SHARED_RESERVED + kernel->shared_size;
+    machine->shared_end = kernel->static_end;
     if (launch->dynamic_shared > 0)
         machine->shared_end = kernel->dynamic_address + launch->dynamic_shared;
     machine->warps = calloc(machine->warp_count, sizeof(*machine->warps));
@@ -204,6 +213,7 @@ machine_set_up(struct machine *machine)
     machine->parameters = malloc(parameter_size + 1);
     if (!machine->warps || !machine->pools || !machine->shared || !machine->parameters)
         return result_no_memory(machine->result);
+    memset(machine->shared, POISON_BYTE, machine->shared_end);
     if (parameter_size > 0)
         memcpy(machine->parameters, launch->parameters, parameter_size);
 
@@ -216,7 +226,7 @@ machine_set_up(struct machine *machine)
         warp->thread[1][thread % LANES] = thread / launch->block[0] % launch->block[1];
         warp->thread[2][thread % LANES] = thread / launch->block[0] / launch->block[1];
     }
-    return true;
+    return !launch->host.found || checks_begin(machine);
 }
 
 bool
@@ -231,9 +241,12 @@ launch_run(struct kernels_kernel *kernel, const struct kernels_launch *launch,
         grid_run(&machine);
     result->started = machine.steps > 0 || kernels_is_fault(result->status);
 
-    for (size_t i = 0; i < machine.region_count; i++)
+    for (size_t i = 0; i < machine.region_count; i++) {
+        shadow_free(machine.regions[i].shadow);
         if (!footprints_hand_over(&machine.regions[i], &launch->host))
             result_no_memory(result);
+    }
+    checks_end(&machine);
     frames_free(&machine);
     free(machine.regions);
     free(machine.warps);

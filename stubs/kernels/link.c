@@ -8,6 +8,11 @@
 
 #include "code.h"
 
+/* The bounds of the gap after a shared array, which is otherwise as large as the array. */
+#define GAP_MIN 128
+#define GAP_MAX 4096
+#define SHARED_ARRAYS_MAX 4096
+
 /* The caller holds the lock. A refusal is kept too, so that nothing is decoded twice. */
 static bool
 prepare_locked(struct kernels_module *module, struct function *function,
@@ -63,25 +68,42 @@ kernel_shared_address(const struct kernels_kernel *kernel, const struct variable
     return true;
 }
 
+/* An overrun of an array lands in the gap after it, where the checks can see it. */
+static uint32_t
+next_shared_address(const struct kernels_kernel *kernel, uint32_t alignment)
+{
+    uint64_t gap = 0;
+
+    if (kernel->shared_count > 0) {
+        gap = kernel->shared[kernel->shared_count - 1].variable->facts.size;
+        gap = gap < GAP_MIN ? GAP_MIN : gap;
+        gap = gap > GAP_MAX ? GAP_MAX : gap;
+    }
+    return (uint32_t)align_up(kernel->static_end + gap, alignment);
+}
+
 static bool
 place_shared(struct kernels_kernel *kernel, const struct variable *variable,
              struct kernels_result *result)
 {
-    uint64_t address = align_up(SHARED_RESERVED + kernel->shared_size, variable->facts.alignment);
-    uint64_t size = address + variable->facts.size - SHARED_RESERVED;
+    uint64_t packed = align_up(SHARED_RESERVED + kernel->shared_size, variable->facts.alignment);
+    uint64_t size = packed + variable->facts.size - SHARED_RESERVED;
+    uint32_t address = next_shared_address(kernel, variable->facts.alignment);
 
-    if (size > KERNELS_SHARED_MAX)
+    if (size > KERNELS_SHARED_MAX || kernel->shared_count == SHARED_ARRAYS_MAX)
         return result_fail(result, KERNELS_BAD_IMAGE,
-                           "it declares more than %u bytes of shared memory", KERNELS_SHARED_MAX);
+                           "it declares more than %u bytes or %u variables of shared memory",
+                           KERNELS_SHARED_MAX, SHARED_ARRAYS_MAX);
 
     struct shared_place *places =
         arena_grow(&kernel->module->arena, kernel->shared, kernel->shared_count, sizeof(*places));
 
     if (!places)
         return result_no_memory(result);
-    places[kernel->shared_count++] = (struct shared_place){variable, (uint32_t)address};
+    places[kernel->shared_count++] = (struct shared_place){variable, address};
     kernel->shared = places;
     kernel->shared_size = (uint32_t)size;
+    kernel->static_end = address + (uint32_t)variable->facts.size;
     return true;
 }
 
@@ -114,6 +136,8 @@ link_functions(struct kernels_kernel *kernel, struct function **queue, bool *que
     size_t count = 1;
 
     queue[0] = kernel->function;
+    if (kernel->shared_count == 0)
+        kernel->static_end = SHARED_RESERVED;
     for (size_t next = 0; next < count; next++) {
         if (!prepare_locked(kernel->module, queue[next], result))
             return false;
@@ -130,8 +154,7 @@ link_functions(struct kernels_kernel *kernel, struct function **queue, bool *que
             queued[callee->index] = true;
         }
     }
-    kernel->dynamic_address =
-        (uint32_t)align_up(SHARED_RESERVED + kernel->shared_size, dynamic_alignment);
+    kernel->dynamic_address = next_shared_address(kernel, dynamic_alignment);
     return true;
 }
 

@@ -14,6 +14,11 @@
 #define WARPS_MAX (KERNELS_THREADS_MAX / LANES)
 #define BARRIER_COUNT 16
 
+/* What a kernel gets where nothing has been written, so that counting on zeros goes visibly wrong.
+ */
+#define POISON_BYTE 0xcd
+#define POISON_WORD UINT32_C(0xcdcdcdcd)
+
 /* Takes the lowest lane out of a set that is not empty. */
 static inline unsigned
 lanes_take(uint32_t *lanes)
@@ -56,6 +61,7 @@ struct footprint {
 struct region {
     struct kernels_allocation allocation;
     struct footprint *footprints[KERNELS_ACCESS_COUNT]; /* owned until the host takes them */
+    struct shadow *shadow; /* owned; NULL unless the launch is checked */
 };
 
 /* The memory that an instruction last touched, and will very likely touch next. All is borrowed. */
@@ -66,6 +72,10 @@ struct site {
     uint32_t lane_stride; /* for local memory, where each lane has bytes of its own */
     uint8_t *marks;       /* NULL if nothing is recorded */
     struct span *span;
+
+    /* These are for a checked launch. */
+    struct shadow *shadow; /* of global memory */
+    uint8_t *states;       /* of shared or local memory: an enum byte_state for each byte */
 };
 
 /* One call of a function, by some lanes of a warp. */
@@ -81,12 +91,18 @@ struct frame {
     const struct instruction *call; /* in the caller */
     struct frame *next_free;
     struct frame *next_made;
+
+    /* These are for a checked launch. */
+    uint8_t *local_states; /* inside the allocation too, and laid out like `local` */
+    struct taint *taints;  /* owned, or NULL: one for each four bytes of `rows` */
+    bool has_taint;
 };
 
 /* A frame is used again once it is free, which saves filling in its constants. */
 struct pool {
     struct frame *free;
     struct site *sites; /* owned */
+    uint16_t *places;   /* owned: for a checked launch, the place of each site, or 0 */
 };
 
 enum path_state {
@@ -152,6 +168,10 @@ struct machine {
     struct region *regions; /* owned: sorted by address */
     size_t region_count;
     size_t region_capacity;
+
+    struct checks *checks;   /* owned; NULL unless the launch is checked */
+    uint64_t texture_handle; /* of the last that was used, or 0 */
+    struct kernels_texture texture;
 };
 
 static inline uint32_t *
@@ -210,6 +230,10 @@ bool launch_run(struct kernels_kernel *kernel, const struct kernels_launch *laun
 /* Records a fault of one lane of the running path. Returns false. */
 bool warp_fault(struct warp *warp, const struct instruction *instruction, unsigned lane,
                 enum kernels_status status, const char *format, ...) DLS_PRINTF(5, 6);
+/* The instruction, or else the nearest call that led to it, which is in the program's own source.
+ */
+const struct instruction *own_instruction(const struct frame *frame,
+                                          const struct instruction *instruction);
 /* Tells the host of progress, and applies the step limit. `path` is about to run. */
 bool warp_check_progress(struct warp *warp, const struct path *path);
 
@@ -383,7 +407,24 @@ bool effect_load_part(struct warp *warp, const struct instruction *instruction, 
 bool effect_special(struct warp *warp, const struct instruction *instruction, uint32_t lanes);
 bool effect_fence(struct warp *warp, const struct instruction *instruction, uint32_t lanes);
 bool effect_sleep(struct warp *warp, const struct instruction *instruction, uint32_t lanes);
+/* These end a group of asynchronous copies, and wait until from[0] groups are left. */
+bool effect_commit(struct warp *warp, const struct instruction *instruction, uint32_t lanes);
+bool effect_await(struct warp *warp, const struct instruction *instruction, uint32_t lanes);
 bool effect_trap(struct warp *warp, const struct instruction *instruction, uint32_t lanes);
+
+/* ---- textures.c: from[0] is the object, and from[1] has x in its low half and y in its high ----
+ */
+
+enum boundary {
+    BOUNDARY_TRAP,
+    BOUNDARY_CLAMP,
+    BOUNDARY_ZERO
+};
+
+/* `source_type` is that of the coordinates, and `variant` says whether there are two. */
+bool effect_sample(struct warp *warp, const struct instruction *instruction, uint32_t lanes);
+/* `variant` is the boundary. A store's values start at from[2], and go `offset` bytes after x. */
+bool effect_surface(struct warp *warp, const struct instruction *instruction, uint32_t lanes);
 
 /* ---- system_calls.c ---- */
 

@@ -57,7 +57,7 @@ name_variable(struct decoder *decoder, const struct variable *variable)
     };
 
     if (variable->is_texture)
-        refuse_feature(decoder, "textures or surfaces");
+        refuse_feature(decoder, "references to textures or surfaces, in place of objects");
     return (struct named){constant_row(decoder, address), 0, true, variable->space};
 }
 

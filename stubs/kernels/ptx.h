@@ -97,6 +97,7 @@ struct kernels_kernel {
     struct shared_place *shared;
     uint32_t shared_count;
     uint32_t shared_size;     /* static */
+    uint32_t static_end;      /* the address after it. Its arrays have gaps between them. */
     uint32_t dynamic_address; /* where dynamic shared memory starts */
 };
 

@@ -10,7 +10,7 @@
  */
 #include <assert.h>
 
-#include "machine.h"
+#include "checks.h"
 
 /* How many backward branches a warp takes between looks at whether it is spinning. */
 #define TURNS 64
@@ -151,9 +151,13 @@ hand_over(struct warp *warp, const struct instruction *instruction, uint32_t lan
     }
 }
 
-/* This is the interpreter's inner loop. It runs a path until it splits, waits or meets another. */
-static bool
-path_run(struct warp *warp, const struct path *path, const struct instruction *stop)
+/*
+ * This is the interpreter's inner loop. It runs a path until it splits, waits or meets another. It
+ * is compiled twice, so that a launch without checks pays nothing for them.
+ */
+static inline __attribute__((always_inline)) bool
+path_run(struct warp *warp, const struct path *path, const struct instruction *stop,
+         bool is_checked)
 {
     struct frame *frame = path->frame;
     const struct instruction *start = frame->function->code->instructions;
@@ -164,6 +168,8 @@ path_run(struct warp *warp, const struct path *path, const struct instruction *s
     for (; at != stop; steps++) {
         const struct instruction *now = at++;
 
+        if (is_checked && frame->has_taint)
+            taint_follow(warp, now, path->lanes);
         if (now->kind == KIND_ROW_ALL) {
             now->row(rows + now->to[0], rows + now->from[0], rows + now->from[1],
                      rows + now->from[2]);
@@ -179,6 +185,8 @@ path_run(struct warp *warp, const struct path *path, const struct instruction *s
             continue;
         }
         if (now->kind == KIND_EFFECT) {
+            if (is_checked && is_plain_access(now) && !check_access(warp, now, lanes))
+                return false;
             if (!now->effect(warp, now, lanes))
                 return false;
             continue;
@@ -207,6 +215,12 @@ path_run(struct warp *warp, const struct path *path, const struct instruction *s
     return true;
 }
 
+static __attribute__((noinline)) bool
+path_run_checked(struct warp *warp, const struct path *path, const struct instruction *stop)
+{
+    return path_run(warp, path, stop, true);
+}
+
 bool
 warp_run(struct warp *warp, bool *ran)
 {
@@ -225,7 +239,8 @@ warp_run(struct warp *warp, bool *ran)
         warp->frame = path.frame;
         if (machine->steps >= machine->next_check && !warp_check_progress(warp, &path))
             return false;
-        if (!path_run(warp, &path, stop))
+        if (machine->checks ? !path_run_checked(warp, &path, stop)
+                            : !path_run(warp, &path, stop, false))
             return false;
     }
     return true;

@@ -208,7 +208,8 @@ dlf_cache_forbids(struct dlf_block *block, struct dlf_bytes *bytes, struct dlf_c
     struct dlf_bytes page = page_around(block, bytes->begin);
     bool is_wrong = false;
 
-    if (dlf_cpu_writes(cpu->kind))
+    /* An access of unknown kind may be a write, which is no mistake. */
+    if (cpu->kind != DLF_CPU_READS)
         admit_write(block, *bytes);
     else
         is_wrong = admit_read(block, *bytes, cpu);

@@ -58,6 +58,16 @@ dlf_fresh_end(struct dlf_block *block)
 }
 
 DLS_EXPORT void
+dlf_fresh_undo(struct dlf_block *block)
+{
+    size_t filled = block->prefilled > CHUNK ? block->prefilled : CHUNK;
+
+    memset(dlf_block_memory(block), 0, filled < block->size ? filled : block->size);
+    free(block->is_filled);
+    block->is_filled = NULL;
+}
+
+DLS_EXPORT void
 dlf_fresh_prepare(struct dlf_block *block, struct dlf_bytes bytes)
 {
     if (!block->is_filled)

@@ -15,6 +15,8 @@
 /* Writes the pattern. Needs no lock. */
 void dlf_fresh_write(uint8_t *bytes, size_t size);
 
+/* Makes a new block zeros again, and commits nothing more. The caller holds the lock. */
+void dlf_fresh_undo(struct dlf_block *block);
 /* Large device memory gets its pattern on first use. dlf_declare() calls this, with the lock. */
 void dlf_fresh_prepare(struct dlf_block *block, struct dlf_bytes bytes);
 /* The same, for a use near `offset` that may reach anywhere. What lies far away stays zeros. */

@@ -36,11 +36,13 @@ dlf_page_up(uintptr_t address)
 const char *dlf_why_unwatchable(void);
 /* Maps `views->size` zeros, for good. */
 bool dlf_views_map(struct dlf_views *views);
-/* These three take whole pages. */
+/* These four take whole pages. */
 bool dlf_pages_protect(uint8_t *outer, size_t size, enum dlf_protection protection);
 /* Whether the program has them open, and cannot execute them, so that DLF_OPEN restores them. */
 bool dlf_pages_are_plain(const uint8_t *start, size_t size);
 void dlf_pages_erase(uint8_t *inner, size_t size);
+/* Makes later changes of protection cheap, until the program touches the pages again. */
+void dlf_pages_unload(uint8_t *outer, size_t size);
 
 /*
  * Both views are of shared memory, which a forked child would share too. So the parent copies the

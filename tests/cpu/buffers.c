@@ -1,4 +1,5 @@
 /* The ways in which one thread reaches a buffer too early, and ends without saying so. */
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -288,6 +289,29 @@ small_stack(void)
     CHECK(pthread_join(thread, NULL));
 }
 
+static void *
+launch_and_read(void *unused)
+{
+    CHECK(cudaSetDevice(0));
+    launch(pinned, 1);
+    wait_unless_buggy();
+    peek(pinned);
+    return unused;
+}
+
+static void
+tiny_stack(void)
+{
+    const size_t least = (size_t)PTHREAD_STACK_MIN;
+    pthread_attr_t attributes;
+    pthread_t thread;
+
+    CHECK(pthread_attr_init(&attributes));
+    CHECK(pthread_attr_setstacksize(&attributes, least > 32768 ? least : 32768));
+    CHECK(pthread_create(&thread, &attributes, launch_and_read, NULL));
+    CHECK(pthread_join(thread, NULL));
+}
+
 /* Without instrumentation, only a checksum shows this. */
 static void
 leave_a_trace(void)
@@ -373,6 +397,7 @@ main(int argc, char **argv)
         {"registered_munmap", registered_munmap},
         {"signals_blocked", signals_blocked},
         {"small_stack", small_stack},
+        {"tiny_stack", tiny_stack},
         {"then_exit", then_exit},
         {"then_exec", then_exec},
         {"then_abort", then_abort},

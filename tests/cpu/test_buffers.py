@@ -16,6 +16,7 @@ WITHOUT_REBUILD = {
     "registered_munmap": "release-in-flight",
     "signals_blocked": "race",
     "small_stack": "race",
+    "tiny_stack": "race",
     "then_exit": "race",
     "then_exec": "race",
 }
@@ -103,7 +104,7 @@ def test_a_finding_survives_a_fatal_signal(tool, programs, scene, number):
 )
 def test_the_closing_line_says_what_was_checked(tool, programs, build, options, ending):
     done = tool.run(f"--strict {options}", programs[build], "slow_kernel", "fixed")
-    work = "0 tasks, 1 kernel and 1 copy or fill"
+    work = "0 tasks, 1 kernel and 1 copy or fill; 1 of the kernels had the checks inside"
     assert done.stderr.splitlines()[-1] == f"dlashim run: checked {work}; {ending}"
 
 

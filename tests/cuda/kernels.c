@@ -30,10 +30,13 @@ static const char ptx[] =
     "    .reg .b64 %d; ld.param.u64 %d, [to]; red.sys.add.u32 [%d], 1;\n"
     "    st.volatile.u32 [%d], 2; ret;\n"
     "}\n"
+    ".visible .entry uneven(.param .u64 to, .param .u64 unused) {\n"
+    "    .reg .pred %p; setp.eq.u32 %p, %tid.x, 0; @%p bar.sync 0; ret;\n"
+    "}\n"
     ".visible .entry traps(.param .u64 to, .param .u64 unused) { trap; }\n"
     ".visible .entry samples(.param .u64 texture, .param .u64 unused) {\n"
     "    .reg .b64 %d; .reg .f32 %f<4>; ld.param.u64 %d, [texture];\n"
-    "    tex.2d.v4.f32.f32 {%f0, %f1, %f2, %f3}, [%d, {%f0, %f1}]; ret;\n"
+    "    tld4.r.2d.v4.f32.f32 {%f0, %f1, %f2, %f3}, [%d, {%f0, %f1}]; ret;\n"
     "}\n"
     ".visible .entry spins(.param .u64 to, .param .u64 unused) { again: bra again; }\n";
 
@@ -128,6 +131,7 @@ TEST(the_cpu_must_wait_for_a_counter_unless_it_is_written_for_the_system)
     volatile uint32_t *counter;
 
     assert_ok(cudaMallocHost((void **)&counter, sizeof(*counter)));
+    *counter = 0;
     assert_ok(launch("tell", 1, (void *)counter, 0, other));
     assert_true(*counter <= 2);
     assert_ok(cudaStreamSynchronize(other));
@@ -297,6 +301,42 @@ TEST(destroying_everything_stops_a_kernel_and_unloads_its_module)
     assert_ok(cudaDeviceSynchronize());
 }
 
+TEST(the_first_launches_of_a_shape_are_checked_and_then_every_power_of_two)
+{
+    /* Each counter is fresh, so a launch that is checked names it, unless an earlier one has. */
+    for (int number = 4; number <= 9; number++) {
+        void *counter;
+
+        dlashim_fake_reset();
+        assert_ok(cudaMalloc(&counter, 8));
+        assert_ok(cudaMemsetAsync(memory, 0, 4, other));
+        for (int earlier = 1; earlier < number; earlier++)
+            assert_ok(launch("count", 1, memory, 0, other));
+        assert_ok(launch("count", 1, counter, 0, other));
+        assert_ok(cudaStreamSynchronize(other));
+        if (number == 4 || number == 8)
+            assert_message("unwritten-read", "in kernel count");
+        assert_no_message();
+        assert_ok(cudaFree(counter));
+    }
+}
+
+TEST(all_launches_can_be_checked_or_none)
+{
+    assert_ok(dlashim_fake_set("kernel-checks", "off"));
+    assert_ok(launch("count", 1, memory, 0, other));
+    assert_ok(cudaStreamSynchronize(other));
+    assert_no_message();
+    assert_ok(dlashim_fake_set("kernel-checks", "all"));
+    for (int i = 0; i < 4; i++)
+        assert_ok(launch("count", 1, memory, 0, other));
+    assert_ok(launch("count", 1, memory + 32, 0, other));
+    assert_ok(launch("uneven", 64, NULL, 0, other));
+    assert_ok(cudaStreamSynchronize(other));
+    assert_message("unwritten-read", "changes it atomically");
+    assert_int_equal(dlashim_fake_messages("barrier"), 1);
+}
+
 #define KERNEL_TEST(function) cmocka_unit_test_setup_teardown(function, open_module, close_module)
 
 int
@@ -313,6 +353,8 @@ main(void)
         KERNEL_TEST(queued_kernel_keeps_memory_that_is_freed_behind_it),
         KERNEL_TEST(overrun_is_named_to_its_thread_and_sticks),
         KERNEL_TEST(a_use_after_free_is_not_blamed_on_a_neighbour),
+        KERNEL_TEST(the_first_launches_of_a_shape_are_checked_and_then_every_power_of_two),
+        KERNEL_TEST(all_launches_can_be_checked_or_none),
         KERNEL_TEST(each_fault_has_its_status),
         KERNEL_TEST(refusal_is_at_the_launch_and_does_not_stick),
         KERNEL_TEST(skipped_kernel_causes_no_report),

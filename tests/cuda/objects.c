@@ -5,8 +5,8 @@
 #include "../fakes/explained.h"
 
 /* The fakes export these, but their headers leave them out. */
-int cudaMallocArray(void);
-int cuArrayCreate_v2(void);
+int cudaMalloc3DArray(void);
+int cuMipmappedArrayCreate(void);
 CUresult cuGetExportTable(const void **table, const CUuuid *id);
 
 /* This comes first, while nothing has started CUDA. */
@@ -321,10 +321,11 @@ TEST(unsupported_calls_are_named)
 {
     const void *table = &table;
 
-    assert_explained(cudaMallocArray(), cudaErrorNotSupported, "unsupported", "cudaMallocArray");
+    assert_explained(cudaMalloc3DArray(), cudaErrorNotSupported, "unsupported",
+                     "cudaMalloc3DArray");
     assert_int_equal(cudaGetLastError(), cudaErrorNotSupported);
-    assert_explained(cuArrayCreate_v2(), CUDA_ERROR_NOT_SUPPORTED, "unsupported",
-                     "cuArrayCreate_v2");
+    assert_explained(cuMipmappedArrayCreate(), CUDA_ERROR_NOT_SUPPORTED, "unsupported",
+                     "cuMipmappedArrayCreate");
     assert_explained(cuGetExportTable(&table, &(CUuuid){{0}}), CUDA_ERROR_NOT_SUPPORTED,
                      "static-runtime", "-cudart shared");
     assert_null(table);
@@ -332,7 +333,8 @@ TEST(unsupported_calls_are_named)
 
 TEST(a_reset_forgets_the_last_error)
 {
-    assert_explained(cudaMallocArray(), cudaErrorNotSupported, "unsupported", "cudaMallocArray");
+    assert_explained(cudaMalloc3DArray(), cudaErrorNotSupported, "unsupported",
+                     "cudaMalloc3DArray");
     dlashim_fake_reset();
     assert_ok(cudaGetLastError());
 }

@@ -41,7 +41,11 @@ def listed(library):
 
 def declared():
     text = "".join(header.read_text() for header in HEADERS.glob("cuda*.h"))
-    return set(re.findall(r"(?m)^(?:CUresult\s|cudaError_t\s|const char \*)(cu[^\W_]+)\(", text))
+    return set(
+        re.findall(
+            r"(?m)^(?:CUresult\s|struct \w+ |cudaError_t\s|const char \*)(cu[^\W_]+)\(", text
+        )
+    )
 
 
 def test_the_docs_list_exactly_the_calls_that_work():
@@ -68,7 +72,7 @@ def test_get_proc_address_finds_every_function():
 
 
 def test_a_function_that_the_fake_lacks_says_its_name():
-    names = ["cudaMallocArray", "cudaMemcpy3D_ptds", "cudaGraphicsEGLRegisterImage"]
+    names = ["cudaMalloc3DArray", "cudaMemcpy3D_ptds", "cudaGraphicsEGLRegisterImage"]
     script = f"""import ctypes
 runtime = ctypes.CDLL("libcudart.so.12")
 print([(runtime[name](), runtime.cudaGetLastError()) for name in {names}])"""

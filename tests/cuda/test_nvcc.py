@@ -29,7 +29,7 @@ def dlashim(*arguments, status=0):
 
 
 def assert_clean(program):
-    (line,) = dlashim("run", "--strict", program).stderr.splitlines()
+    (line,) = dlashim("run", "--strict", "--kernel-checks=all", program).stderr.splitlines()
     assert line.startswith("dlashim run: checked")
 
 

@@ -68,6 +68,26 @@ names_belong_to_their_braces(void **state UNUSED)
 }
 
 static void
+a_barrier_starts_afresh_each_time(void **state UNUSED)
+{
+    uint32_t *out = words(64);
+
+    run(KERNEL("setp.lt.u32 %p0, %t, 5; setp.lt.u32 %p1, %t, 64;"
+               "bar.red.popc.u32 %r0, 0, %p0; bar.red.and.pred %p2, 0, %p1;"
+               "bar.red.popc.u32 %r1, 0, %p0; selp.u32 %r2, 100, 0, %p2;"
+               "add.u32 %r1, %r1, %r2; st.global.u32 [%mine], %r1;"),
+        64);
+    EXPECT_EACH(out, 64, 105);
+
+    /* The lanes come to the second use in two halves, and the first half must wait. */
+    run(KERNEL("barrier.sync 0; setp.lt.u32 %p0, %t, 16; setp.lt.u32 %p1, %t, 32; @%p0 bra low;"
+               "barrier.red.popc.u32 %r0, 0, %p1; st.global.u32 [%mine], %r0; ret;"
+               "low: barrier.red.popc.u32 %r0, 0, %p1; st.global.u32 [%mine], %r0;"),
+        32);
+    EXPECT_EACH(out, 32, 32);
+}
+
+static void
 a_barrier_does_not_wait_for_threads_that_have_exited(void **state UNUSED)
 {
     uint32_t *out = words(100);
@@ -333,6 +353,7 @@ main(void)
         CASE(every_thread_of_a_grid_knows_its_place),
         CASE(lanes_keep_their_own_values_and_come_together_again),
         CASE(names_belong_to_their_braces),
+        CASE(a_barrier_starts_afresh_each_time),
         CASE(a_barrier_does_not_wait_for_threads_that_have_exited),
         CASE(a_warp_can_wait_for_a_later_one_at_a_named_barrier),
         CASE(a_shuffle_joins_lanes_at_different_instructions),

@@ -123,7 +123,7 @@ host_prepare(struct host *host, uint32_t blocks, uint32_t threads)
         .parameter_size = sizeof(host->parameters),
         .variables = host->variables,
         .step_limit = host->step_limit,
-        .host = {host, find, touched, progress, print},
+        .host = {host, find, touched, progress, print, NULL, NULL},
     };
 }
 

@@ -216,6 +216,10 @@ def conversions() -> Iterator[Form]:
         if relu or to == "bf16":
             yield form(f"cvt{way}{relu}.{to}.f32", to, "f32")
     yield form("cvt.f32.bf16", "f32", "bf16")
+    for sign in "us":
+        yield form(f"cvt.pack.sat.{sign}16.s32", "b32", "s32", "s32")
+        for bits in (2, 4, 8):
+            yield form(f"cvt.pack.sat.{sign}{bits}.s32.b32", "b32", "s32", "s32", "b32")
 
     # Registers may be wider than the types.
     for to, source in [("s8", "s32"), ("u16", "s8"), ("s16", "u8"), ("s32", "s16")]:

@@ -10,7 +10,7 @@ kernels_host_dep = declare_dependency(
     dependencies: kernels_static_dep,
 )
 
-foreach name : ['accesses', 'execution', 'instructions', 'modules']
+foreach name : ['accesses', 'checks', 'execution', 'instructions', 'modules']
     test(
         name,
         executable(

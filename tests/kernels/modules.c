@@ -233,7 +233,7 @@ each_refusal_names_its_cause(void **state UNUSED)
         enum kernels_status status;
         const char *words;
     } cases[] = {
-        {KERNEL("tex.2d.v4.f32.f32 {%r0,%r1,%r2,%r3}, [%a, {%r4,%r5}];"), KERNELS_UNSUPPORTED,
+        {KERNEL("tld4.r.2d.v4.f32.f32 {%r0,%r1,%r2,%r3}, [%a, {%r4,%r5}];"), KERNELS_UNSUPPORTED,
          "textures"},
         {".global .texref old;" KERNEL("mov.u64 %d0, old;"), KERNELS_UNSUPPORTED, "textures"},
         {KERNEL("mma.sync.aligned.m8n8k4.row.col.f64;"), KERNELS_UNSUPPORTED, "tensor cores"},

@@ -1,4 +1,5 @@
 /* NvSciBufs that the CPU must flush or that CUDA shares, and the depth of a handle's queue. */
+#include "base/platform.h"
 #include "scene.h"
 
 #define SIZE (2 * PAGE)
@@ -49,6 +50,17 @@ run_frame(uint8_t value)
     await();
 }
 
+static void
+need_kinds_of_fault(void)
+{
+    const char *wrapper = dls_getenv("MESON_EXE_WRAPPER");
+
+    if (wrapper && strstr(wrapper, "qemu")) {
+        print_message("# qemu does not say whether a fault was a read\n");
+        skip();
+    }
+}
+
 static uint8_t
 output_at(size_t offset)
 {
@@ -70,6 +82,7 @@ TEST(a_short_flush_after_writing_leaves_the_task_old_bytes)
 
 TEST(a_missing_or_short_flush_before_reading_gives_stale_bytes)
 {
+    need_kinds_of_fault();
     open_board(scene_cached_buffer);
     run_frame(5);
     flush(board.output, 0, PAGE);
@@ -83,6 +96,7 @@ TEST(a_missing_or_short_flush_before_reading_gives_stale_bytes)
 
 TEST(a_flush_before_the_wait_does_not_count)
 {
+    need_kinds_of_fault();
     open_board(scene_cached_buffer);
     submit();
     scene_let_end(1);

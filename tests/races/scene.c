@@ -80,8 +80,7 @@ clear_unseen(const void *memory)
     DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
     struct dlf_block *block = dlf_range_at((uintptr_t)memory)->block;
 
-    dlf_fresh_prepare_near(block, 0);
-    memset(dlf_block_memory(block), 0, block->size);
+    dlf_fresh_undo(block);
 }
 
 uint8_t *

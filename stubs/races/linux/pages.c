@@ -154,6 +154,13 @@ dlf_pages_erase(uint8_t *inner, size_t size)
         memset(inner, 0, size);
 }
 
+/* The pages are shared, so their bytes stay. Only this view's entries in the page table go. */
+void
+dlf_pages_unload(uint8_t *outer, size_t size)
+{
+    madvise(outer, size, MADV_DONTNEED);
+}
+
 /* Reading a page that was never used would allocate it, so only those in memory are copied. */
 static bool
 copy_used_pages(const struct dlf_views *views, int file)

@@ -62,6 +62,13 @@ dlf_pages_erase(uint8_t *inner, size_t size)
     memset(inner, 0, size);
 }
 
+/* For pages that are not locked, this takes them out of the working set. */
+void
+dlf_pages_unload(uint8_t *outer, size_t size)
+{
+    VirtualUnlock(outer, size);
+}
+
 /* Windows has no fork. */
 void
 dlf_views_before_fork(struct dlf_views *views)

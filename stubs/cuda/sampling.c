@@ -1,0 +1,68 @@
+/* Which launches get the checks inside a kernel, and the messages for what those find. */
+#include "module.h"
+
+/* So many launches of each shape are checked, and then those whose number is a power of two. */
+#define FIRST_LAUNCHES 3
+
+static uint64_t
+shape_key(const struct kernels_launch *shape)
+{
+    uint64_t key = shape->dynamic_shared;
+
+    for (size_t i = 0; i < 3; i++)
+        key = (key * 1000003 + shape->grid[i]) * 1000003 + shape->block[i];
+    return key * 2 + 1;
+}
+
+/* Each test gets its own first launches, and its own reports. */
+static void
+follow_resets(struct function *function)
+{
+    if (function->epoch == dlf_state()->epoch)
+        return;
+    function->epoch = dlf_state()->epoch;
+    dls_map_clear(&function->launch_counts);
+    dls_map_clear(&function->findings);
+}
+
+bool
+launch_is_checked(const struct launch *launch)
+{
+    enum dlf_kernel_checks choice = dlf_state()->options.kernel_checks;
+    struct dls_map *counts = &launch->function->launch_counts;
+    uint64_t key = shape_key(&launch->shape);
+
+    if (choice == DLF_KERNEL_CHECKS_OFF || dlf_check_mode() == DLASHIM_CHECK_OFF)
+        return false;
+    follow_resets(launch->function);
+
+    uintptr_t number = (uintptr_t)dls_map_remove(counts, key) + 1;
+
+    if (dls_map_reserve(counts))
+        dls_map_put(counts, key, (void *)number);
+    return choice == DLF_KERNEL_CHECKS_ALL || number <= FIRST_LAUNCHES ||
+           (number & (number - 1)) == 0;
+}
+
+void
+function_report(struct function *function, const struct kernels_finding *finding, const char *line)
+{
+    static const enum dls_message ids[] = {
+        [KERNELS_RACE] = MSG_RACE,
+        [KERNELS_UNWRITTEN_READ] = MSG_UNWRITTEN_READ,
+        [KERNELS_OVERRUN] = MSG_OUT_OF_BOUNDS,
+        [KERNELS_UNEVEN_BARRIER] = MSG_BARRIER,
+    };
+    uint64_t key = finding->key * 2 + 1;
+
+    if (dls_map_get(&function->findings, key))
+        return;
+    if (dls_map_reserve(&function->findings))
+        dls_map_put(&function->findings, key, function);
+    /* With details, even none, the message does not name the call that happens to run the kernel.
+     */
+    dlf_say_with_details(finding->is_certain ? DLASHIM_LOG_WARNING : DLASHIM_LOG_NOTE,
+                         ids[finding->kind], "", "in kernel %s, %s%s%s%s", function->title,
+                         finding->text, line ? " (launched at " : "", line ? line : "",
+                         line ? ")" : "");
+}
