@@ -1,6 +1,7 @@
 /* The table that the module exports, and the functions in it that need no file of their own. */
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/config.h"
 #include "base/float_state.h"
@@ -37,6 +38,14 @@ module_close(struct kernels_module *module)
     dls_map_clear(&module->names);
     arena_free(&module->arena);
     free(module);
+}
+
+/* Decoding a MiB takes about 15 ms, so a larger module's faults wait for their kernel's first use.
+ */
+static bool
+is_small(const struct kernels_module *module)
+{
+    return module->unit_count == 1 && strlen(module->units[0].text) <= (size_t)1 << 20;
 }
 
 /* A function that is sound, but that the interpreter cannot run, is refused only at a launch. */
@@ -76,7 +85,7 @@ module_open(const void *image, size_t size, uint32_t gpu, unsigned flags,
 
     for (uint32_t i = 0; is_sound && i < module->unit_count; i++)
         is_sound = index_unit(module, &module->units[i], result);
-    if (is_sound && contents.is_bare_ptx)
+    if (is_sound && contents.is_bare_ptx && is_small(module))
         is_sound = decode_all(module, result);
     if (is_sound && contents.cubin)
         cubin_count_registers(module, contents.cubin, contents.cubin_size);
