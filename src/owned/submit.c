@@ -77,7 +77,7 @@ job_start(dlashim_job *job, const struct submission *submission)
     struct dls_semaphore *semaphore = device->semaphore;
     uint64_t *objects[DLASHIM_MAX_SIGNALS + 1];
     CudlaFence fences[DLASHIM_MAX_SIGNALS + 1];
-    cudlaSignalEvents signals = {objects, fences, task->signal_count + 1};
+    cudlaSignalEvents signals;
     cudlaTask plain = {
         .moduleHandle = task->module->facts->handle,
         .inputTensor = (const uint64_t *const *)task->addresses,
@@ -97,6 +97,7 @@ job_start(dlashim_job *job, const struct submission *submission)
         }
         objects[task->signal_count] = semaphore->counters->address;
         fences[task->signal_count] = (CudlaFence){NULL, CUDLA_NVSCISYNC_FENCE};
+        signals = (cudlaSignalEvents){objects, fences, task->signal_count + 1};
         plain.signalEvents = &signals;
     }
     job->pending = dls_pending_prepare(device->record, &plain, submission->stream);
