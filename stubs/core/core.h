@@ -92,7 +92,8 @@ struct dlf_thread {
     struct dlf_site *captured_at; /* while a graph queues work: where that was captured */
     struct dlf_undo *undo;        /* the innermost, or NULL */
 };
-struct dlf_thread *dlf_thread(void);
+/* An inline function below calls it, after which Clang for Windows cannot make it an export. */
+DLS_EXPORT struct dlf_thread *dlf_thread(void);
 
 /* Whether what this thread does now is the fakes' doing, and not the program's. Needs no lock. */
 static inline bool

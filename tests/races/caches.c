@@ -113,7 +113,9 @@ TEST(writing_what_the_cache_had_before_still_reaches_the_memory)
     open_board(scene_cached_buffer);
     run_frame(5);
     flush(board.output, 0, 64);
-    memset(board.output.bytes, 0, SIZE);
+    /* This is no memset, since qemu 7.2 resumes one of zeros at the wrong place after a fault. */
+    for (size_t i = 0; i < SIZE; i++)
+        ((volatile uint8_t *)board.output.bytes)[i] = 0;
     flush(board.output, 0, SIZE);
     assert_ok(cudaMemcpy(seen, board.output.mapped, SIZE, cudaMemcpyDefault));
     assert_null(memchr(seen, 5, SIZE));

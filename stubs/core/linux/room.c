@@ -6,8 +6,6 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "base/platform.h"
-
 #define ROOM_NEEDED ((size_t)96 << 10)
 #define ROOM_GIVEN ((size_t)1 << 20)
 
