@@ -66,7 +66,7 @@ decode(const uint8_t *scores)
     long total = 0;
 
     for (size_t anchor = 0; anchor < anchors; anchor++) {
-        uint8_t best = 0;
+        int best = 0;
 
         for (size_t class = 0; class < CLASSES; class ++)
             if (scores[class * anchors + anchor] > best)
