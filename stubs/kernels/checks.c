@@ -312,7 +312,7 @@ check_store(const struct access *access)
         store_taints(access);
     if (!check_races(access, value))
         return false;
-    if (instruction->flags & FLAG_ASYNCHRONOUS)
+    if (instruction->flags & FLAG_ASYNCHRONOUS && access->site->states)
         return add_copy(access->warp->machine->checks, access, (uint32_t)size);
     return true;
 }

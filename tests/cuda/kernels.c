@@ -321,6 +321,22 @@ TEST(the_first_launches_of_a_shape_are_checked_and_then_every_power_of_two)
     }
 }
 
+TEST(a_huge_array_is_zeros_to_its_end)
+{
+    static const char text[] = ".version 7.0\n.target sm_70\n.address_size 64\n"
+                               ".visible .global .b8 table[1073741824];\n";
+    CUmodule huge;
+    CUdeviceptr table;
+    size_t size;
+    uint8_t last = 1;
+
+    assert_ok(cuModuleLoadData(&huge, text));
+    assert_ok(cuModuleGetGlobal(&table, &size, huge, "table"));
+    assert_ok(cuMemcpyDtoH(&last, table + size - 1, 1));
+    assert_int_equal(last, 0);
+    assert_ok(cuModuleUnload(huge));
+}
+
 TEST(all_launches_can_be_checked_or_none)
 {
     assert_ok(dlashim_fake_set("kernel-checks", "off"));
@@ -354,6 +370,7 @@ main(void)
         KERNEL_TEST(overrun_is_named_to_its_thread_and_sticks),
         KERNEL_TEST(a_use_after_free_is_not_blamed_on_a_neighbour),
         KERNEL_TEST(the_first_launches_of_a_shape_are_checked_and_then_every_power_of_two),
+        KERNEL_TEST(a_huge_array_is_zeros_to_its_end),
         KERNEL_TEST(all_launches_can_be_checked_or_none),
         KERNEL_TEST(each_fault_has_its_status),
         KERNEL_TEST(refusal_is_at_the_launch_and_does_not_stick),

@@ -1,6 +1,6 @@
 /*
- * Reads textures and surfaces in every way that the fake has, and prints the answers. Those of a
- * GPU are in textures.txt.
+ * Reads textures and surfaces in every way that the fake has, and prints the answers.
+ * tests/cuda/test_nvcc.py holds them to the formulas of CUDA's programming guide.
  */
 #include <cstdint>
 #include <cstdio>
