@@ -7,6 +7,8 @@
 
 /* A filter's weights are in steps of one part in so many. */
 #define WEIGHT_STEPS 256
+/* A GPU cuts a normalised coordinate to fixed point, so a fifth of five texels is in the first. */
+#define COORDINATE_STEPS 0x1p21
 /* No texture is this wide, and the steps of a weight still fit in 64 bits. */
 #define FAR 1e9
 
@@ -58,7 +60,7 @@ position_of(const struct kernels_texture *texture, uint32_t bits, uint32_t size)
     double coordinate = float_of_bits(bits);
 
     if (texture->normalises_coordinates)
-        coordinate *= size;
+        coordinate = floor(coordinate * COORDINATE_STEPS) / COORDINATE_STEPS * size;
     coordinate = isnan(coordinate) ? 0 : fmax(-FAR, fmin(coordinate, FAR));
     if (!texture->filters)
         return (struct position){(int64_t)floor(coordinate), 0};
@@ -171,10 +173,10 @@ sample(const struct sampling *sampling, uint32_t channels[4])
         return read_texel(sampling, (int32_t)place, (int32_t)(place >> 32), channels);
 
     struct position x = position_of(texture, (uint32_t)place, texture->width);
-    struct position y = {0};
+    /* A row is read at y = 0, its upper edge, so a filter mixes in the border there. */
+    uint32_t y_bits = instruction->variant ? (uint32_t)(place >> 32) : 0;
+    struct position y = position_of(texture, y_bits, texture->height);
 
-    if (instruction->variant)
-        y = position_of(texture, (uint32_t)(place >> 32), texture->height);
     if (texture->filters)
         return filter(sampling, x, y, channels);
     return read_texel(sampling, x.texel, y.texel, channels);

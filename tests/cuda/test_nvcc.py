@@ -1,8 +1,6 @@
 """Whole programs as nvcc really compiles them, linked in its default way."""
 
-import math
 import os
-import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -118,49 +116,23 @@ def test_printf_and_assert(tmp_path):
     assert "error [kernel]" in done.stderr
 
 
-def sample_by_the_guide(way, x, y):
-    """From the 5 by 3 floats of textures.cu. Its `way` has the mode, the filter and the scale."""
-    mode, filters, is_normalised = way % 4, way & 4, way & 8
-
-    def index(i, size):
-        if mode == 3:
-            return i if 0 <= i < size else None
-        if mode == 1 or not is_normalised:
-            return min(max(i, 0), size - 1)
-        return i % size if mode == 0 else min(i % (2 * size), -(i + 1) % (2 * size))
-
-    def texel(i, j):
-        i, j = index(i, 5), index(j, 3)
-        return (0.25 if way == 3 else 0) if None in (i, j) else (j * 5 + i) * 37 % 23 - 7.25
-
-    if not filters:
-        return texel(math.floor(x), math.floor(y))
-    i, j = math.floor(x - 0.5), math.floor(y - 0.5)
-    a, b = (x - 0.5) % 1, (y - 0.5) % 1
-    upper = (1 - a) * texel(i, j) + a * texel(i + 1, j)
-    lower = (1 - a) * texel(i, j + 1) + a * texel(i + 1, j + 1)
-    return (1 - b) * upper + b * lower
+def rows_of(text):
+    lines = (line.split(":") for line in text.splitlines())
+    return {name: [float(word) for word in words.split()] for name, words in lines}
 
 
-def test_textures_and_surfaces(tmp_path):
-    source = PROGRAMS / "textures.cu"
-    done = dlashim("run", "--kernel-checks=all", build(tmp_path, source, PTX, "-std=c++17"))
-    assert "warning" not in done.stderr and "failed" not in done.stdout
-    lines = (line.split(":") for line in done.stdout.splitlines())
-    rows = {name: [float(word) for word in words.split()] for name, words in lines}
-    table = source.read_text().split("places[PLACES] =")[1].split(";")[0]
-    numbers = [float(word) for word in re.findall(r"-?[\d.]+", table)]
-    places = list(zip(numbers[::2], numbers[1::2], strict=True))
-    for way in range(16):
-        wanted = [sample_by_the_guide(way, x, y) for x, y in places]
-        # Each of two weights is rounded to a 256th, and texels differ by up to 22.
-        name, slack = ("linear", 44 / 256) if way & 4 else ("point", 0)
-        assert rows[f"float {name} {way}"] == pytest.approx(wanted, abs=slack), way
-    assert rows["half linear 5"] == rows["float linear 5"]
-    assert rows["u8 point 1"][2] == pytest.approx(6 * 40503 % 65521 % 256 / 255)
-    assert rows["fetched"][:3] == [0, 0, -256] and rows["fetched"][12:] == [0] * 8
-    assert rows["written"][:10] == [100, 7, 101, 7, 102, 7, 103, 7, 104, 7]
-    assert rows["refusals"] == [26, 1, 1, 20, 27, 1]
+def test_textures_and_surfaces_give_a_gpus_answers(tmp_path):
+    program = build(tmp_path, PROGRAMS / "textures.cu", PTX, "-std=c++17")
+    done = dlashim("run", "--kernel-checks=all", program)
+    assert "warning" not in done.stderr
+    rows, recorded = rows_of(done.stdout), rows_of((PROGRAMS / "textures.txt").read_text())
+    assert rows.keys() == recorded.keys()
+    # These are the differences that the manual states. Way 3 has a border colour.
+    filtered = {"half": 2**-8, "s8": 2**-8} | dict.fromkeys(["u8", "pitched", "u16", "s16"], 2**-15)
+    bordered = dict.fromkeys(["u8", "pitched", "s8"], 2**-8) | {"u16": 2**-16, "s16": 2**-16}
+    for name, wanted in recorded.items():
+        slacks = filtered if "linear" in name else bordered if name.endswith(" 3") else {}
+        assert rows[name] == pytest.approx(wanted, rel=0, abs=slacks.get(name.split()[0], 0)), name
 
 
 def test_the_example_prints_what_it_does_on_a_gpu(tmp_path):

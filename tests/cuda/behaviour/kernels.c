@@ -318,9 +318,10 @@ const struct test_case kernel_cases[] = {
     CASE(arguments_are_copied_at_the_launch_or_the_capture),
     CASE(a_bad_shape_is_refused_and_does_not_stick),
     CASE(a_kernel_has_attributes_and_an_occupancy),
-    CASE(a_fault_sticks_to_nearly_every_call),
     CASE(ptx_that_a_driver_could_not_compile_is_not_loaded),
     CASE(launches_that_do_not_fit_are_refused),
     CASE(a_stack_is_rounded_and_has_a_limit),
+    /* On a GPU nothing works after this one. */
+    CASE(a_fault_sticks_to_nearly_every_call),
     {0},
 };

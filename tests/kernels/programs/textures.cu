@@ -1,6 +1,6 @@
 /*
- * Reads textures and surfaces in every way that the fake has, and prints the answers.
- * tests/cuda/test_nvcc.py holds them to the formulas of CUDA's programming guide.
+ * Reads textures and surfaces in every way that the fake has, and prints the answers. Those of an
+ * H200 are in textures.txt.
  */
 #include <cstdint>
 #include <cstdio>
