@@ -7,10 +7,10 @@
 static uint64_t
 shape_key(const struct kernels_launch *shape)
 {
-    uint64_t key = shape->dynamic_shared;
+    uint64_t key = dlf_mix(0, shape->dynamic_shared);
 
     for (size_t i = 0; i < 3; i++)
-        key = (key * 1000003 + shape->grid[i]) * 1000003 + shape->block[i];
+        key = dlf_mix(dlf_mix(key, shape->grid[i]), shape->block[i]);
     return key * 2 + 1;
 }
 
