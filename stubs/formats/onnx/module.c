@@ -172,6 +172,19 @@ describe_model(struct model *model)
     return true;
 }
 
+/*
+ * By default its threads go on spinning long after a frame, on the program's processors. But to
+ * wake them for each frame costs some 200 microseconds, so they may spin across a short gap.
+ */
+static bool
+limit_spinning(struct model *model)
+{
+    if (model->ort.can_bound_spinning)
+        return CALL(model, AddSessionConfigEntry, model->options,
+                    "session.intra_op.spin_duration_us", "1000");
+    return CALL(model, AddSessionConfigEntry, model->options, "session.force_spinning_stop", "1");
+}
+
 static bool
 prepare_session(struct model *model, const struct onnx_request *request)
 {
@@ -199,8 +212,7 @@ prepare_session(struct model *model, const struct onnx_request *request)
            CALL(model, CreateSessionOptions, &model->options) &&
            CALL(model, SetSessionLogSeverityLevel, model->options, ORT_FATAL_ONLY) &&
            CALL(model, SetIntraOpNumThreads, model->options, threads) &&
-           /* Or its threads would go on spinning between frames, on the program's processors. */
-           CALL(model, AddSessionConfigEntry, model->options, "session.force_spinning_stop", "1");
+           limit_spinning(model);
 }
 
 /* Given only bytes, releases before 1.21 would look for weights in the working directory. */

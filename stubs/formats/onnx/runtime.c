@@ -14,6 +14,13 @@ struct api_base {
     const char *(*GetVersionString)(void);
 };
 
+/* Whether `version` is older than release 1.`minor`. */
+static bool
+is_older(const char *version, long minor)
+{
+    return strncmp(version, "1.", 2) == 0 && strtol(version + 2, NULL, 10) < minor;
+}
+
 static dlashim_fate
 accept_runtime(struct dls_search *search, void *library, const char **reason)
 {
@@ -27,8 +34,8 @@ accept_runtime(struct dls_search *search, void *library, const char **reason)
         return DLASHIM_FATE_UNUSABLE;
     }
     runtime->version = get_base()->GetVersionString();
-    runtime->truncates_halves = strncmp(runtime->version, "1.", 2) == 0 &&
-                                strtol(runtime->version + 2, NULL, 10) < ORT_FIRST_TO_ROUND_HALVES;
+    runtime->truncates_halves = is_older(runtime->version, ORT_FIRST_TO_ROUND_HALVES);
+    runtime->can_bound_spinning = !is_older(runtime->version, ORT_FIRST_TO_BOUND_SPINNING);
 #define X(slot, result, name, parameters) runtime->name = (result(*) parameters)table[slot];
     ORT_FUNCTIONS(X)
 #undef X

@@ -9,6 +9,8 @@
 #define ORT_OLDEST_API 11 /* that of release 1.11 */
 /* Before release 1.30, QuantizeLinear truncates FP16 values, which ONNX says to round. */
 #define ORT_FIRST_TO_ROUND_HALVES 30
+/* Release 1.26 is the first in which the time that idle threads spin can be set. */
+#define ORT_FIRST_TO_BOUND_SPINNING 26
 
 /* Values of its enumerations, which we pass as ints. */
 #define ORT_FATAL_ONLY 4
@@ -85,6 +87,7 @@ struct OrtValue;
 struct runtime {
     const char *version; /* such as "1.32.0"; the library owns it */
     bool truncates_halves;
+    bool can_bound_spinning;
     bool may_report; /* the user has chosen to leave its telemetry on */
 #define X(slot, result, name, parameters) result(*name) parameters;
     ORT_FUNCTIONS(X)
