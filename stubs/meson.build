@@ -36,8 +36,11 @@ header_tables = custom_target(
 options_dep = declare_dependency(
     link_with: static_library(
         'options',
+        'core/allow.c',
         'core/fault_names.c',
+        'core/frames.c',
         'core/options.c',
+        'core/pattern.c',
         header_tables,
         dependencies: loadable_dep,
         kwargs: internal,

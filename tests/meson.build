@@ -86,6 +86,7 @@ foreach folder : [
     'fakes',
     'formats',
     'fuzz',
+    'gate',
     'instrument',
     'kernels',
     'loader',

@@ -80,16 +80,42 @@ add_fake_option(const char *key, const char *value)
     return set_variable("DLASHIM_FAKE", text);
 }
 
-void *
-allocate(size_t count, size_t size)
+static void *
+require_memory(void *memory, size_t size)
 {
-    void *memory = calloc(count ? count : 1, size);
-
     if (!memory) {
-        fail(MSG_OUT_OF_MEMORY, "there is no memory for %zu bytes; free some", count * size);
+        fail(MSG_OUT_OF_MEMORY, "there is no memory for %zu bytes; free some", size);
         exit(STATUS_FAILED);
     }
     return memory;
+}
+
+void *
+allocate(size_t count, size_t size)
+{
+    return require_memory(calloc(count ? count : 1, size), count * size);
+}
+
+void *
+reallocate(void *memory, size_t count, size_t size)
+{
+    return require_memory(realloc(memory, (count ? count : 1) * size), count * size);
+}
+
+void
+text_add(struct text *text, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+
+    va_end(arguments);
+    text->bytes = reallocate(text->bytes, text->length + size, 1);
+    va_start(arguments, format);
+    text->length += (size_t)vsnprintf(text->bytes + text->length, size, format, arguments);
+    va_end(arguments);
 }
 
 bool
@@ -99,6 +125,19 @@ write_file(const char *path, const void *bytes, size_t size)
 
     return !error ||
            fail(MSG_FILE_ERROR, "cannot write %s: %s; check its folder", path, strerror(error));
+}
+
+bool
+write_json_file(const char *path, struct dls_json *json)
+{
+    require_memory(json->failed ? NULL : json->text, json->capacity);
+    /* The zero at its end makes room for the newline. */
+    json->text[json->length] = '\n';
+
+    bool written = write_file(path, json->text, json->length + 1);
+
+    dls_json_free(json);
+    return written;
 }
 
 bool

@@ -3,6 +3,7 @@
 
 #include <cudla.h>
 
+#include "base/json.h"
 #include "base/message.h"
 #include "base/text.h"
 
@@ -74,9 +75,20 @@ bool add_fake_option(const char *key, const char *value);
 
 /* Zeroed memory for the caller to free. It ends the command if there is none. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+/* Likewise for realloc(), whose new part is not zeroed. */
+void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Writes a whole file or nothing, and reports a failure. */
 bool write_file(const char *path, const void *bytes, size_t size);
+/* Likewise. It frees `json`. */
+bool write_json_file(const char *path, struct dls_json *json);
 bool is_same_file(const char *one, const char *other);
+
+/* Text that grows. It starts as zeros, and its user frees `bytes`. */
+struct text {
+    char *bytes;
+    size_t length;
+};
+void text_add(struct text *text, const char *format, ...) DLS_PRINTF(2, 3);
 
 /* Prints text from a file or a user. */
 void print_text(const char *text);

@@ -9,6 +9,9 @@ board_sources = files(
     platform / 'files.c',
     platform / 'program.c',
 )
+if not is_windows
+    board_sources += files('linux/start.c')
+endif
 # Windows has no run path, so there the command carries the shim inside.
 tool_shim_dep = is_windows ? dlashim_static_dep : dlashim_dep
 tool_build = {
@@ -85,10 +88,12 @@ dlashim_tool = executable(
     board_sources,
     'build.c',
     'model.c',
-    'run.c',
-    'linked_in.c',
+    'run/junit.c',
+    'run/linked_in.c',
+    'run/run.c',
+    'run/sarif.c',
+    'run/verdict.c',
     'synth.c',
-    'verdict.c',
     totals_sources,
     is_windows ? [] : 'linux/preload.c',
     platform / 'build.c',

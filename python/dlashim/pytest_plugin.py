@@ -8,6 +8,7 @@ lock on the fakes' own threads.
 from __future__ import annotations
 
 import ctypes
+import itertools
 import os
 import re
 import sys
@@ -22,7 +23,8 @@ import pytest
 from . import _native
 from ._fakes import VARIABLES, Fakes
 
-_LINE = re.compile(r"(\w+) ([\w-]+) ([^\n\0]*)\n")
+# A message's line in the journal, and then those of its stacks, which start with a capital.
+_RECORD = re.compile(r"([a-z]+) ([\w-]+) ([^\n\0]*)\n((?:[A-Z][^\n\0]*\n)*)")
 
 _RUN_VARIABLE = "DLASHIM_RUN"
 _VARIABLES = [*VARIABLES, _RUN_VARIABLE]
@@ -32,6 +34,12 @@ _PRIVATE_CONTROL: _native.Prototypes = {
     "dlf_test_file_size": (c_size_t, []),
     "dlf_test_begin": (c_int, [c_char_p]),
     "dlf_test_journal": (c_void_p, [c_void_p, c_void_p]),
+    "dlf_test_expect": (c_int, [c_char_p]),
+    "dlf_test_accepts": (c_bool, [c_char_p, c_char_p]),
+    "dlf_test_show_stacks": (c_char_p, [c_char_p]),
+    "dlf_test_suggest": (c_char_p, [c_char_p, c_char_p, c_void_p, c_size_t]),
+    "dlf_test_entry": (c_char_p, [c_size_t, c_void_p]),
+    "dlashim_fake_allow_from": (c_int, [c_char_p]),
     "dlf_test_look": (None, [c_bool]),
     "dlf_test_end": (None, []),
     "dlf_report_afresh": (None, []),
@@ -53,6 +61,11 @@ class Message(NamedTuple):
         return self.id == "call-failed"
 
 
+class _Finding(NamedTuple):
+    message: Message
+    stacks: bytes  #: in the library's own form
+
+
 class _Journal(NamedTuple):
     lines: str  #: with zeros where a line has not been finished
     overflowed: bool
@@ -65,7 +78,6 @@ class Fixture(Fakes):
         super().__init__()
         self.reset()
         _native.declare(self._control, _PRIVATE_CONTROL)
-        self._allowed: set[str] = set()
         self._accounted_for: set[int] = set()  # indices into `messages`
         self._has_passed = False
         self._last_journal: _Journal | None = _Journal("", False)  # None while there is a ledger
@@ -93,15 +105,23 @@ class Fixture(Fakes):
         lines = ctypes.string_at(start, size.value).decode(errors="replace")
         return _Journal(lines, overflowed.value)
 
+    def _read_findings(self) -> list[_Finding]:
+        records = _RECORD.findall(self._read_journal().lines)
+        return [_Finding(Message(*fields), stacks.encode()) for *fields, stacks in records]
+
     @property
     def messages(self) -> list[Message]:
         """The notes, warnings and errors so far, with those of child processes."""
-        return [Message(*fields) for fields in _LINE.findall(self._read_journal().lines)]
+        return [finding.message for finding in self._read_findings()]
 
     def allow(self, id: str) -> None:
-        """This message does not fail the test, and need not come."""
-        self._allow_in_run(id)
-        self._allowed.add(id)
+        """This ID, or ID:PATTERN as for `dlashim run --allow`, does not fail the test."""
+        _native.check(self._shim, self._control.dlashim_fake_allow(_native.c_text(id, "the ID")))
+
+    def allow_from(self, path: str | os.PathLike[str]) -> None:
+        """Allows each entry of a file, as `dlashim run --allow-from` does."""
+        allow_from = self._control.dlashim_fake_allow_from
+        _native.check(self._shim, allow_from(_native.c_text(path, "the path")))
 
     @contextmanager
     def expect(self, id: str, match: str | None = None) -> Iterator[list[Message]]:
@@ -139,29 +159,70 @@ class Fixture(Fakes):
 
     def _allow_in_run(self, id: str) -> None:
         """Checks the ID, and keeps it from failing a `dlashim run --strict` around pytest."""
-        _native.check(self._shim, self._control.dlashim_fake_allow(_native.c_text(id, "the ID")))
+        _native.check(self._shim, self._control.dlf_test_expect(_native.c_text(id, "the ID")))
+
+    def _allow_for_session(self, config: pytest.Config) -> None:
+        for entry in config.getoption("dla_allow"):
+            self.allow(entry)
+        for path in config.getoption("dla_allow_from"):
+            self.allow_from(path)
+        for entry, _ in self._list_entries():
+            _entries.setdefault(entry, False)
+
+    def _list_entries(self) -> Iterator[tuple[str, bool]]:
+        """Each allowed entry, and whether it has matched a finding."""
+        matched = c_bool()
+        for index in itertools.count():
+            entry = self._control.dlf_test_entry(index, ctypes.byref(matched))
+            if entry is None:
+                return
+            yield entry.decode(errors="replace"), matched.value
+
+    def _note_matches(self) -> None:
+        for entry, has_matched in self._list_entries():
+            # An ID that a test allows for itself only says that the message may come.
+            if ":" in entry or entry in _entries:
+                _entries[entry] = _entries.get(entry, False) or has_matched
 
     def _fail_if_unexpected(self, at_end: bool) -> None:
         if text := self._describe_unexpected(at_end):
             pytest.fail(text, pytrace=False)
 
-    def _describe_unexpected(self, at_end: bool) -> str:
-        self._control.dlf_test_look(at_end)
+    def _find_unexpected(self) -> dict[_Finding, int]:
+        """Counts each finding that fails the test."""
         faults: list[Message] = []
-        problems: dict[Message, int] = {}
-        for index, message in enumerate(self.messages):
+        problems: dict[_Finding, int] = {}
+        for index, finding in enumerate(self._read_findings()):
+            message = finding.message
             if message.id == "fault":
                 faults.append(message)
-            is_problem = message.level != "note" and message.id not in self._allowed
+            is_accepted = self._control.dlf_test_accepts(message.id.encode(), finding.stacks)
             is_excused = index in self._accounted_for or any(map(message._follows_from, faults))
-            if is_problem and not is_excused:
-                problems[message] = problems.get(message, 0) + 1
+            if message.level != "note" and not is_accepted and not is_excused:
+                problems[finding] = problems.get(finding, 0) + 1
+        return problems
+
+    def _describe(self, finding: _Finding, count: int, others: list[bytes]) -> str:
+        message = finding.message
+        stacks = self._control.dlf_test_show_stacks(finding.stacks).decode(errors="replace")
+        array = (c_char_p * len(others))(*others)
+        suggest = self._control.dlf_test_suggest
+        entry = suggest(message.id.encode(), finding.stacks, array, len(others))
+        times = f" ({count} times)" if count > 1 else ""
+        return f'{message}{times}\n{stacks}    to accept it: dla.allow("{entry.decode()}")'
+
+    def _describe_unexpected(self, at_end: bool) -> str:
+        self._control.dlf_test_look(at_end)
+        problems = self._find_unexpected()
+        stacks: dict[str, set[bytes]] = {}
+        for finding in problems:
+            stacks.setdefault(finding.message.id, set()).add(finding.stacks)
         lines = [
-            f"{message} ({count} times)" if count > 1 else str(message)
-            for message, count in problems.items()
+            self._describe(finding, count, list(stacks[finding.message.id] - {finding.stacks}))
+            for finding, count in problems.items()
         ]
         if lines:
-            first_id = next(iter(problems)).id
+            first_id = next(iter(problems)).message.id
             lines.append(f'If that is what the test is for, use `with dla.expect("{first_id}"):`.')
         journal = self._read_journal()
         if journal.overflowed:
@@ -182,6 +243,7 @@ class _Finished(NamedTuple):
 _running: Fixture | None = None
 _finished: _Finished | None = None
 _variables_at_start: _Variables = {}
+_entries: dict[str, bool] = {}  # whether each allowed entry has matched a finding in any test
 
 
 def _read_variables() -> _Variables:
@@ -209,7 +271,23 @@ def _undoing_activation() -> Iterator[_Variables]:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("dlashim").addoption(
+    group = parser.getgroup("dlashim")
+    group.addoption(
+        "--dla-allow",
+        action="append",
+        default=[],
+        metavar="ID[:PATTERN]",
+        help="accept this finding in every test that uses `dla`",
+    )
+    group.addoption(
+        "--dla-allow-from",
+        action="append",
+        default=[],
+        type=os.path.abspath,
+        metavar="FILE",
+        help="the same for each line of a file",
+    )
+    group.addoption(
         "--dla-delays",
         action="store_true",
         help="delay threads in the tests that use `dla`, to show those that rely on timing; only "
@@ -229,13 +307,24 @@ def dla(request: pytest.FixtureRequest) -> Iterator[Fixture]:
         if request.config.getoption("dla_delays"):
             fixture.configure(delays="on")
         with fixture._keeping_ledger():
+            fixture._allow_for_session(request.config)
             _running = fixture
             yield fixture
             _running = None
             _finished = _Finished(fixture, _native.Reference.all(), saved)
             # Other fixtures' teardown, and work that was still pending, may have had more to say.
-            if fixture._has_passed:
-                fixture._fail_if_unexpected(at_end=True)
+            try:
+                if fixture._has_passed:
+                    fixture._fail_if_unexpected(at_end=True)
+            finally:
+                fixture._note_matches()
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    for entry, has_matched in _entries.items():
+        if not has_matched:
+            text = f'the allowed entry "{entry}" matched no finding in any test; remove it'
+            terminalreporter.write_line(str(Message("note", "unused-option", text)))
 
 
 def pytest_runtest_logstart() -> None:

@@ -14,6 +14,9 @@ struct dls_binary {
     void *data; /* the reader's */
 };
 
+/* Such as "AArch64". */
+const char *dls_elf_machine_name(uint16_t machine);
+
 /* Whether the file lacks bytes that the loader would map, and so crash on. */
 bool dls_elf_is_cut_short(const struct dls_binary *binary);
 

@@ -12,10 +12,11 @@
 #include <dlashim/dlashim.h>
 
 #include "message.h"
+#include "platform.h"
 
 #define DLS_HOOK_SYMBOL "dlashim_fake_shim_hook"
-/* Raise this with any change to the two structs here, or to `struct dls_report`. */
-#define DLS_HOOK_REVISION 1
+/* Raise this with any change to the structs here, or to `struct dls_report`. */
+#define DLS_HOOK_REVISION 2
 /* Releases 1.0 and 1.1 have this symbol in place of ours, and no revision. */
 #define DLS_UNREVISED_HOOK_SYMBOL "dlashim_fake_hook"
 
@@ -34,6 +35,12 @@ struct dls_host {
     void (*forget_handles)(void);
 };
 
+/* Where the program did what a message of the shim's is about. */
+struct dls_origin {
+    char phrase[DLS_REASON_MAX]; /* such as "called at main.c:7" */
+    char stacks[DLS_STACKS_MAX];
+};
+
 struct dls_hook {
     /* These two come first in every revision. The text is static. */
     unsigned revision;
@@ -48,8 +55,11 @@ struct dls_hook {
 
     /* Counts a message of the shim's, and returns whether the test has allowed it. */
     bool (*count)(const struct dls_report *report);
-    /* Writes where the program made this thread's present call, or returns false. */
-    bool (*describe_caller)(char *text, size_t size);
+    /*
+     * Tells where the program opened a handle and made what is on it, or, for NULL, where it made
+     * this thread's present call. Returns false if that is not known.
+     */
+    bool (*locate)(cudlaDevHandle device, struct dls_origin *origin);
 
     /* Bracket this thread's calls that count towards no fault and advance no lazy task. */
     void (*set_internal)(bool internal);
@@ -70,6 +80,8 @@ struct dls_hook {
      * the program is `told` of that, it counts as the program's wait for those jobs.
      */
     void (*hand_back)(const void *object, bool told);
+    /* Says that the program has no pointer to the memory at this address, which needs no watch. */
+    void (*hide)(const uint64_t *address);
     /* dls_now(), less the time for which this thread's timed waits have stood still. */
     uint64_t (*wait_clock)(cudlaDevHandle device);
 };

@@ -62,6 +62,37 @@ dls_level_name(dlashim_log_level level)
     return level_names[level];
 }
 
+static const char *
+line_after(const char *line)
+{
+    const char *end = strchr(line, '\n');
+
+    return end ? end + 1 : "";
+}
+
+static void
+append_frame(char *to, size_t size, const char *function)
+{
+    int function_length = (int)strcspn(function, "\t\n");
+    const char *file = function + function_length + (function[function_length] == '\t');
+    int file_length = (int)strcspn(file, "\t\n");
+    const char *line = file + file_length + (file[file_length] == '\t');
+
+    dls_append(to, size, "        %.*s%s%.*s%.*s\n", function_length, function,
+               function_length ? " at " : "", file_length, file, (int)strcspn(line, "\n"), line);
+}
+
+void
+dls_append_stacks(char *to, size_t size, const char *stacks)
+{
+    for (const char *line = stacks; line && *line; line = line_after(line)) {
+        if (*line == DLS_TAG_SIDE || *line == DLS_TAG_CONTEXT)
+            dls_append(to, size, "    %.*s\n", (int)strcspn(line + 1, "\n"), line + 1);
+        else
+            append_frame(to, size, line + 1);
+    }
+}
+
 /* This is one step of the hash FNV-1a. */
 static uint64_t
 hash_byte(uint64_t hash, char byte)
@@ -86,6 +117,9 @@ dls_problem_key(const struct dls_report *report, const char *place)
 
     hash = hash_text(hash, report->id);
     hash = hash_text(hash, place);
+    for (const char *line = report->stacks; line && *line; line = line_after(line))
+        for (const char *at = line; *line == DLS_TAG_NEAREST && *at && *at != '\n'; at++)
+            hash = hash_byte(hash, *at);
     for (const char *at = report->text; *at;) {
         bool starts_number = *at >= '0' && *at <= '9' && strchr(" ([", previous);
 

@@ -5,6 +5,8 @@
 #include <dlashim/dlashim.h>
 
 #define DLS_MESSAGE_MAX 2048
+/* Room for five stacks of the largest size, which is what a race between two kernels has. */
+#define DLS_STACKS_MAX 8192
 
 enum dls_message {
 #define MESSAGE(name, id, group, level, status, cause, cure) MSG_##name,
@@ -30,15 +32,33 @@ struct dls_message_facts {
 
 extern const struct dls_message_facts dls_messages[DLS_MESSAGE_COUNT];
 
+/*
+ * A message's stacks are one text, so that they can lie in a file that processes share. Each line
+ * starts with one of these tags, and is escaped already. A heading is followed by its frames, the
+ * innermost first. A frame has three fields with tabs between them: the function, the file, and
+ * ":LINE" or "+OFFSET". Only the fakes make stacks.
+ */
+enum dls_stack_tag {
+    DLS_TAG_SIDE = 'S',    /* the heading of something that the message is about */
+    DLS_TAG_CONTEXT = 'C', /* the heading of a stack that only helps to understand it */
+    DLS_TAG_NEAREST = 'N', /* the frame that stands for its stack */
+    DLS_TAG_FRAME = 'F'
+};
+
 /* One message on its way to the user. It crosses the hook, so see DLS_HOOK_REVISION. */
 struct dls_report {
     dlashim_log_level level;
-    const char *id;      /* static */
-    const char *text;    /* one line, escaped already; borrowed */
-    const char *details; /* NULL, or indented lines that each end in a newline; borrowed */
-    bool at_exit;        /* so the embedder's callback may be gone */
-    bool aborts;         /* once it has been shown */
+    const char *id;     /* static */
+    const char *text;   /* one line, escaped already; borrowed */
+    const char *stacks; /* borrowed; may be NULL */
+    bool at_exit;       /* so the embedder's callback may be gone */
+    bool aborts;        /* once it has been shown */
 };
+
+/* Room for the stacks as people read them, with their indentation. */
+#define DLS_SHOWN_STACKS_MAX (2 * DLS_STACKS_MAX)
+/* Appends that form to the text at `to`. */
+void dls_append_stacks(char *to, size_t size, const char *stacks);
 
 /* Returns false if no message has this ID. */
 bool dls_find_message(const char *id, enum dls_message *message);
@@ -50,6 +70,7 @@ const char *dls_level_name(dlashim_log_level level);
 
 /*
  * A number, never 0, that is the same for repeats of one problem. Addresses, counts and the numbers
- * of tasks do not tell problems apart, but source lines and quoted names do.
+ * of tasks do not tell problems apart, but source lines, each stack's nearest frame and quoted
+ * names do.
  */
 uint64_t dls_problem_key(const struct dls_report *report, const char *place);

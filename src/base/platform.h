@@ -43,7 +43,10 @@ bool dls_allow_cancellation(bool allowed);
 
 /* Starts a thread that nobody will join. */
 bool dls_thread_start(void (*function)(void));
-/* Starts one that must be joined or detached, if it ends before the process does. */
+/*
+ * Starts one that must be joined or detached, if it ends before the process does. To wake it does
+ * not interrupt the caller.
+ */
 bool dls_thread_start_joinable(void (*function)(void));
 dls_thread dls_thread_self(void);
 void dls_thread_join(dls_thread thread);

@@ -7,8 +7,8 @@
 
 #include "base/text.h"
 
-static const char *
-machine_name(uint16_t machine)
+const char *
+dls_elf_machine_name(uint16_t machine)
 {
     return machine == EM_X86_64    ? "x86-64"
            : machine == EM_AARCH64 ? "AArch64"
@@ -62,7 +62,8 @@ dls_elf_examine(const struct dls_binary *binary, uint16_t machine, char reason[D
             return dls_because(reason, "it is a 32-bit file, and this process is 64-bit");
         if (header.e_machine != machine)
             return dls_because(reason, "it is built for %s, and this process is %s",
-                               machine_name(header.e_machine), machine_name(machine));
+                               dls_elf_machine_name(header.e_machine),
+                               dls_elf_machine_name(machine));
         if (header.e_type != ET_DYN || header.e_phentsize != sizeof(Elf64_Phdr))
             return dls_because(reason, "it is an ELF file, but not a shared library");
         if (segments_are_whole(binary, &header))

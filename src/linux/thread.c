@@ -119,9 +119,16 @@ dls_thread_start(void (*function)(void))
 bool
 dls_thread_start_joinable(void (*function)(void))
 {
+    struct sched_param priority;
     pthread_t thread;
+    int policy;
 
-    return start_thread(function, &thread);
+    if (!start_thread(function, &thread))
+        return false;
+    /* Under the usual policy, a thread that is woken takes the processor from its waker. */
+    if (pthread_getschedparam(pthread_self(), &policy, &priority) == 0 && policy == SCHED_OTHER)
+        pthread_setschedparam(thread, SCHED_BATCH, &priority);
+    return true;
 }
 
 dls_thread

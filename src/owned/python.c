@@ -43,7 +43,10 @@ dlashim_private_job_stream(dlashim_device *device, void **stream)
     return own_stream("dlashim_task_submit", device, &device->job_stream, stream);
 }
 
-/* dlashim_buffer_new(), for a buffer that is read and written on the device's own stream. */
+/*
+ * dlashim_buffer_new(), for a buffer that is read and written on the device's own stream. The
+ * package never shows it to the program.
+ */
 cudlaStatus
 dlashim_private_buffer_new_apart(dlashim_device *device, size_t size, dlashim_buffer **buffer)
 {
@@ -52,9 +55,12 @@ dlashim_private_buffer_new_apart(dlashim_device *device, size_t size, dlashim_bu
 
     if (status == cudlaSuccess)
         status = dlashim_buffer_new(device, size, CUDLA_READ_WRITE_PERM, buffer);
-    if (status == cudlaSuccess)
-        (*buffer)->shared->memory.stream = stream;
-    return status;
+    if (status != cudlaSuccess)
+        return status;
+    (*buffer)->shared->memory.stream = stream;
+    if (dls_loaded_backend->hook)
+        dls_loaded_backend->hook->hide((*buffer)->address);
+    return cudlaSuccess;
 }
 
 /*

@@ -98,6 +98,8 @@ count_in_slot(struct dls_ledger *ledger, const struct dls_report *report, const 
             problem->level = report->level;
             dls_format(problem->program, sizeof(problem->program), "%s", program);
             dls_format(problem->text, sizeof(problem->text), "%s", report->text);
+            if (report->stacks)
+                dls_format(problem->stacks, sizeof(problem->stacks), "%s", report->stacks);
             problem->order = ++ledger->problem_count;
             found = key;
         }
@@ -123,11 +125,16 @@ dls_ledger_journal(struct dls_ledger *ledger, const struct dls_report *report)
     dls_format(line, sizeof(line), "%s %s %s\n", dls_level_name(report->level), report->id,
                report->text);
 
-    size_t size = strlen(line);
+    const char *stacks = report->stacks && is_problem ? report->stacks : "";
+    size_t line_size = strlen(line);
+    size_t size = line_size + strlen(stacks);
 
     while (used + size <= room) {
         if (atomic_compare_exchange_weak(&ledger->journal_used, &used, used + size)) {
-            memcpy((char *)ledger + ledger->journal_offset + used, line, size);
+            char *place = (char *)ledger + ledger->journal_offset + used;
+
+            memcpy(place, line, line_size);
+            memcpy(place + line_size, stacks, size - line_size);
             return;
         }
     }
@@ -159,9 +166,14 @@ dls_ledger_count(const struct dls_report *report)
 
     if (!membership->ledger || !dls_find_message(report->id, &id))
         return false;
-    if (membership->ledger->allowed[id])
-        return true;
-    if (report->level <= DLASHIM_LOG_NOTE)
+
+    bool allowed = membership->ledger->allowed[id];
+
+    if (report->level > DLASHIM_LOG_NOTE)
+        return allowed;
+    if (allowed)
+        membership->ledger->accepted[id]++;
+    else
         dls_ledger_add(membership->ledger, report, membership->program, 1);
-    return false;
+    return allowed;
 }

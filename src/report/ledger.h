@@ -22,6 +22,7 @@
 #define DLS_LEDGER_PROBLEMS 256
 #define DLS_LEDGER_SLOTS 512
 
+/* The one record of a finding, from which every report of a run is made. */
 struct dls_problem {
     _Atomic uint64_t key; /* 0 while the slot is free */
     _Atomic uint64_t count;
@@ -29,18 +30,20 @@ struct dls_problem {
     enum dls_message id;
     dlashim_log_level level;
     char program[DLS_PROGRAM_MAX];
-    char text[DLS_MESSAGE_MAX]; /* of its first time */
+    char text[DLS_MESSAGE_MAX]; /* of its first time, as the stacks are */
+    char stacks[DLS_STACKS_MAX];
 };
 
 struct dls_ledger {
     char mark[32];
-    bool allowed[DLS_MESSAGE_COUNT]; /* by --allow */
+    bool allowed[DLS_MESSAGE_COUNT];              /* by an --allow that has no pattern */
+    _Atomic uint64_t accepted[DLS_MESSAGE_COUNT]; /* by any --allow */
     _Atomic uint64_t problem_count;
     struct dls_problem problems[DLS_LEDGER_SLOTS];
 
     /*
-     * The pytest plugin's ledger also has a journal, with every message on a line of its own. Its
-     * bytes start as zeros, so a line that was never finished can be told.
+     * The pytest plugin's ledger also has a journal, with a line for every message, followed by its
+     * stacks. Its bytes start as zeros, so a line that was never finished can be told.
      */
     uint64_t journal_offset, journal_size; /* from the ledger's start; 0 if there is none */
     _Atomic uint64_t journal_used;
@@ -60,7 +63,7 @@ bool dls_ledger_count(const struct dls_report *report);
 /* Counts `count` messages of another program's. */
 void dls_ledger_add(struct dls_ledger *ledger, const struct dls_report *report, const char *program,
                     uint64_t count);
-/* Only adds a line to the journal, if the ledger has one. */
+/* Only adds it to the journal, if the ledger has one. */
 void dls_ledger_journal(struct dls_ledger *ledger, const struct dls_report *report);
 /* This process, as the ledger names it. Borrowed, and empty unless there is a ledger. */
 const char *dls_ledger_program(void);

@@ -2,6 +2,7 @@
 #include "log.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "ledger.h"
 #include "show.h"
@@ -38,11 +39,24 @@ dls_last_error(void)
     return buffer ? buffer : "";
 }
 
+struct dls_origin *
+dls_locate(cudlaDevHandle device)
+{
+    const struct dls_hook *hook = log_hook;
+    struct dls_origin *origin = hook ? malloc(sizeof(*origin)) : NULL;
+
+    if (origin && hook->locate(device, origin))
+        return origin;
+    free(origin);
+    return NULL;
+}
+
 /* What is known of a message before the policy has ruled on it. */
 struct draft {
     enum dls_message id;
     dlashim_log_level level;
     bool at_exit;
+    const struct dls_origin *origin; /* borrowed; NULL if it is about the present call */
 };
 
 static struct dls_ruling DLS_PRINTF(2, 0)
@@ -51,7 +65,7 @@ static struct dls_ruling DLS_PRINTF(2, 0)
     struct dls_finding finding = {.id = draft.id, .level = draft.level};
     struct dls_ruling ruling = dls_apply_check_mode(log_check_mode, finding);
     const struct dls_hook *hook = log_hook;
-    char raw[DLS_MESSAGE_MAX], caller[DLS_REASON_MAX], text[DLS_MESSAGE_MAX];
+    char raw[DLS_MESSAGE_MAX], text[DLS_MESSAGE_MAX];
 
     if (ruling.level == DLASHIM_LOG_OFF)
         return ruling;
@@ -59,16 +73,18 @@ static struct dls_ruling DLS_PRINTF(2, 0)
     /* The caller may hold a lock, which a thread that was cancelled here would keep. */
     bool cancellable = dls_allow_cancellation(false);
     bool is_problem = ruling.level <= DLASHIM_LOG_WARNING;
+    struct dls_origin *caller = is_problem && !draft.origin ? dls_locate(NULL) : NULL;
+    const struct dls_origin *origin = caller ? caller : draft.origin;
 
     vsnprintf(raw, sizeof(raw), format, arguments);
-    if (hook && is_problem && dls_messages[draft.id].group == DLS_GROUP_MISUSE &&
-        hook->describe_caller(caller, sizeof(caller)))
-        dls_append(raw, sizeof(raw), " (called at %s)", caller);
+    if (origin && dls_messages[draft.id].group == DLS_GROUP_MISUSE)
+        dls_append(raw, sizeof(raw), " (%s)", origin->phrase);
 
     struct dls_report report = {
         .level = ruling.level,
         .id = dls_messages[draft.id].id,
         .text = dls_escape(text, sizeof(text), raw, DLS_FOR_TERMINAL),
+        .stacks = origin ? origin->stacks : NULL,
         .at_exit = draft.at_exit,
     };
     bool allowed = hook ? hook->count(&report) : dls_ledger_count(&report);
@@ -77,6 +93,7 @@ static struct dls_ruling DLS_PRINTF(2, 0)
         dls_set_last_error(text);
     report.aborts = ruling.aborts && !allowed;
     dls_show(&report);
+    free(caller);
     dls_allow_cancellation(cancellable);
     return ruling;
 }
@@ -136,14 +153,11 @@ dls_log_as(dlashim_log_level level, enum dls_message id, const char *format, ...
 }
 
 void
-dls_log_at_exit(enum dls_message id, const char *format, ...)
+dls_log_leak(const struct dls_origin *origin, bool at_exit, const char *text)
 {
-    va_list arguments;
+    struct draft draft = {MSG_LEAK, dls_messages[MSG_LEAK].level, at_exit, origin};
 
-    va_start(arguments, format);
-    send_message((struct draft){.id = id, .level = dls_messages[id].level, .at_exit = true}, format,
-                 arguments);
-    va_end(arguments);
+    send_formatted(draft, "%s: %s", at_exit ? "at exit" : "cudlaDestroyDevice", text);
 }
 
 cudlaStatus

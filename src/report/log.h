@@ -12,7 +12,11 @@
 void dls_log(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
 void dls_log_as(dlashim_log_level level, enum dls_message id, const char *format, ...)
     DLS_PRINTF(3, 4);
-void dls_log_at_exit(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
+/* Asks the fake, as `locate` of struct dls_hook does. The caller frees the result. May give NULL.
+ */
+struct dls_origin *dls_locate(cudlaDevHandle device);
+/* Notes what was left on a handle. `origin` is borrowed, and may be NULL. */
+void dls_log_leak(const struct dls_origin *origin, bool at_exit, const char *text);
 /*
  * Reports a misuse in `call`, which could go ahead, and returns whether to refuse it. Until
  * dls_end_explanation(), the fake says no more about this thread's call.

@@ -12,7 +12,7 @@
 
 #define TIMES_SHOWN 3 /* of one problem on standard error, after which it is only counted */
 #define REPEATS_MAX 256
-#define LINE_MAX_SIZE (4 * DLS_MESSAGE_MAX)
+#define LINE_MAX_SIZE (DLS_MESSAGE_MAX + 128) /* with the level, the ID and their colour */
 
 /* Never freed: another thread may be delivering to one that has just been replaced. */
 struct listener {
@@ -71,14 +71,24 @@ dls_shows_level(dlashim_log_level level)
 static void
 write_report(FILE *to, const struct dls_report *report, const char *colour)
 {
-    char lines[LINE_MAX_SIZE];
+    char line[LINE_MAX_SIZE];
+    size_t size = sizeof(line) + DLS_SHOWN_STACKS_MAX;
+    /* A note's own line says enough. The stacks would not fit on a small thread's. */
+    char *lines = report->stacks && report->level <= DLASHIM_LOG_WARNING ? malloc(size) : NULL;
 
-    /* One write, so that lines from several threads or processes do not mix. */
-    if (!dls_format(lines, sizeof(lines), "dlashim: %s%s [%s]%s %s\n%s", colour,
+    if (!dls_format(line, sizeof(line), "dlashim: %s%s [%s]%s %s\n", colour,
                     dls_level_name(report->level), report->id, *colour ? "\033[0m" : "",
-                    report->text, report->details ? report->details : ""))
-        lines[sizeof(lines) - 2] = '\n';
+                    report->text))
+        line[sizeof(line) - 2] = '\n';
+    if (!lines) {
+        dls_file_write(to, line, strlen(line));
+        return;
+    }
+    /* One write, so that lines from several threads or processes do not mix. */
+    dls_format(lines, size, "%s", line);
+    dls_append_stacks(lines, size, report->stacks);
     dls_file_write(to, lines, strlen(lines));
+    free(lines);
 }
 
 bool
@@ -108,7 +118,7 @@ dls_add_to_message_file(const char *path, const struct dls_report *report)
         return;
     /* Closing the file must not try again what could not be written. */
     setvbuf(file, NULL, _IONBF, 0);
-    line.details = NULL;
+    line.stacks = NULL;
     write_report(file, &line, "");
     fclose(file);
 }

@@ -208,45 +208,48 @@ has_released(const struct dls_record *record, cudlaStatus status)
     return status == cudlaSuccess || status == task_error(record);
 }
 
+/* Takes over `origin`, which may be NULL. */
 static void
-describe_leaks(const struct dls_record *record, char text[DLS_REASON_MAX])
+note_leaks(const struct dls_record *record, struct dls_origin *origin, bool at_exit)
 {
-    dls_format(text, DLS_REASON_MAX,
+    char text[DLS_REASON_MAX];
+
+    dls_format(text, sizeof(text),
                "handle %p on DLA %" PRIu64 " is still open, with %zu registration%s and %s module; "
                "unregister, unload, then destroy",
                (void *)record->handle, record->engine, record->mappings.count,
                record->mappings.count == 1 ? "" : "s", record->modules ? "its" : "no");
+    dls_log_leak(origin, at_exit, text);
+    free(origin);
 }
 
 cudlaStatus
 dls_track_destroy(const struct dls_functions *next, struct dls_record *record)
 {
-    cudlaStatus earlier = task_error(record); /* It cannot be asked afterwards. */
+    bool leaks = record->mappings.count || record->modules;
+    /* Neither of these can be asked afterwards. */
+    struct dls_origin *origin = leaks ? dls_locate(record->handle) : NULL;
+    cudlaStatus earlier = task_error(record);
     cudlaStatus status = next->DestroyDevice(record->handle);
-    char text[DLS_REASON_MAX];
 
-    if (status != cudlaSuccess && status != earlier)
+    if (status != cudlaSuccess && status != earlier) {
+        free(origin);
         return status;
-    if (record->mappings.count || record->modules) {
-        describe_leaks(record, text);
-        dls_log(MSG_LEAK, "cudlaDestroyDevice: %s", text);
     }
+    if (leaks)
+        note_leaks(record, origin, false);
     dls_record_retire(record);
     return status;
 }
 
 DLS_AT_UNLOAD(note_open_handles)
 {
-    char text[DLS_REASON_MAX];
-
     for (struct dls_record *record = dls_records; record; record = record->next) {
         if (record->cut_off || !dls_mutex_trylock(&record->lock))
             continue;
         /* A handle with a lost task is kept on purpose, which has been said. */
-        if (record->handle && !record->lost) {
-            describe_leaks(record, text);
-            dls_log_at_exit(MSG_LEAK, "at exit: %s", text);
-        }
+        if (record->handle && !record->lost)
+            note_leaks(record, dls_locate(record->handle), true);
         dls_mutex_unlock(&record->lock);
     }
 }

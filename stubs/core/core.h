@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "object.h"
 #include "options.h"
+#include "site.h"
 
 /* Folds `word` into a hash. */
 static inline uint64_t
@@ -21,6 +22,14 @@ dlf_mix(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
     return hash ^ hash >> 29;
+}
+
+static inline uint64_t
+dlf_mix_text(uint64_t hash, const char *text)
+{
+    for (; *text; text++)
+        hash = dlf_mix(hash, (unsigned char)*text);
+    return hash;
 }
 
 /* ---- call.c: entering and leaving the fakes ---- */
@@ -116,23 +125,38 @@ int dlf_refuse(int status, enum dls_message id, const char *format, ...) DLS_PRI
 int dlf_no_memory(int status);
 /* Reports a misuse in the current call, which could go ahead. Returns whether to refuse it. */
 bool dlf_misuse(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
-/* dlf_say_as(), with indented lines to show after it. Each of those is escaped, and ends a line. */
-void dlf_say_with_details(dlashim_log_level level, enum dls_message id, const char *details,
-                          const char *format, ...) DLS_PRINTF(4, 5);
+
+/*
+ * These give the next message a stack, under a heading such as "task 3 was submitted by". A site
+ * may be NULL. A message that is given none is about the present call.
+ */
+void dlf_add_side(struct dlf_site *site, const char *format, ...) DLS_PRINTF(2, 3);
+void dlf_add_context(struct dlf_site *site, const char *heading);
+#define DLF_CALLER_HEADING "the call was made by"
+/* Hands those stacks over, for a message of the shim's. */
+void dlf_take_stacks(char stacks[DLS_STACKS_MAX]);
 
 /* ---- tally.c: counting messages, the shims' too. These need no lock. ---- */
+
+struct dls_ledger;
 
 /* Returns whether the test has allowed the message. */
 bool dlf_count_message(const struct dls_report *report);
 uint64_t dlf_message_count(enum dls_message id);
 /* The warnings and errors among them. */
 uint64_t dlf_problem_count(void);
-void dlf_allow_message(enum dls_message id);
-bool dlf_is_allowed(enum dls_message id);
+/* What the test has allowed. Only the lock's holder may add to it. */
+struct dlf_allow_list *dlf_allowed(void);
+/* Whether a pattern of the test's or of the run's names a frame of the site. Needs the lock. */
+bool dlf_is_site_allowed(enum dls_message id, struct dlf_site *site);
 /* From now on, messages go to this ledger's journal too. It is borrowed, and may be NULL. */
-struct dls_ledger;
 void dlf_journal_in(struct dls_ledger *ledger);
-/* Forgets the counts, and what was allowed. */
+/* From now on, this process keeps its findings, for a summary of its own. Needs the lock. */
+void dlf_keep_findings(void);
+/* Those findings, borrowed, or NULL. */
+const struct dls_ledger *dlf_kept_findings(void);
+void dlf_forget_findings(void);
+/* Forgets the counts, the findings, and what was allowed. */
 void dlf_reset_tally(void);
 /* From now on, `handler` runs after each message has been counted, with or without the lock. */
 void dlf_after_each_message(void (*handler)(void));

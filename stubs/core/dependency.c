@@ -265,33 +265,39 @@ dlf_is_being_computed(struct dlf_point point)
 }
 
 static void
-name_work(char text[DLS_REASON_MAX], const char *link, const struct dlf_work *work)
+name_work(char text[DLS_MESSAGE_MAX], const char *link, const struct dlf_work *work)
 {
-    dls_append(text, DLS_REASON_MAX, ", which %s %s", link, work->type->noun);
+    char name[64];
+
+    dls_format(name, sizeof(name), "%s", work->type->noun);
     if (work->number)
-        dls_append(text, DLS_REASON_MAX, " %" PRIu64, work->number);
+        dls_append(name, sizeof(name), " %" PRIu64, work->number);
+    dls_append(text, DLS_MESSAGE_MAX, ", which %s %s", link, name);
+    if (dlf_site_is_known(work->site))
+        dls_append(text, DLS_MESSAGE_MAX, " at %s", dlf_site_line(work->site));
+    dlf_add_side(work->site, "%s was submitted by", name);
 }
 
 static void
-name_timeline(char text[DLS_REASON_MAX], const struct dlf_timeline *timeline)
+name_timeline(char text[DLS_MESSAGE_MAX], const struct dlf_timeline *timeline)
 {
     size_t length = strlen(text);
 
-    dlf_write_timeline_name(text + length, DLS_REASON_MAX - length, dlf_name_timeline(timeline));
+    dlf_write_timeline_name(text + length, DLS_MESSAGE_MAX - length, dlf_name_timeline(timeline));
 }
 
 /* Adds one link to the chain, and moves `*point` to the next. Returns false at its end. */
 static bool
-follow(char text[DLS_REASON_MAX], struct dlf_point *point)
+follow(char text[DLS_MESSAGE_MAX], struct dlf_point *point)
 {
     const struct dlf_timeline *timeline = point->timeline;
     const struct dlf_work *work = provider_of(*point);
 
     if (timeline->object.kind == DLF_SYNC)
-        dls_append(text, DLS_REASON_MAX, "fence %" PRIu64 " of ", point->value);
+        dls_append(text, DLS_MESSAGE_MAX, "fence %" PRIu64 " of ", point->value);
     name_timeline(text, timeline);
     if (!work) {
-        dls_append(text, DLS_REASON_MAX,
+        dls_append(text, DLS_MESSAGE_MAX,
                    ", which stands at %" PRIu64 " with nothing queued to signal it",
                    timeline->value);
         return false;
@@ -303,14 +309,15 @@ follow(char text[DLS_REASON_MAX], struct dlf_point *point)
     const struct dlf_point *wait = open_wait(work);
 
     if (wait) {
-        dls_append(text, DLS_REASON_MAX, ", which waits for ");
+        dls_append(text, DLS_MESSAGE_MAX, ", which waits for ");
         *point = *wait;
         return true;
     }
 
     const char *obstacle = dlf_obstacle_of(work);
 
-    dls_append(text, DLS_REASON_MAX, ", which %s", obstacle ? obstacle : "has no thread to run on");
+    dls_append(text, DLS_MESSAGE_MAX, ", which %s",
+               obstacle ? obstacle : "has no thread to run on");
     return false;
 }
 
@@ -318,10 +325,16 @@ void
 dlf_report_deadlock(struct dlf_point point)
 {
     const struct dlf_timeline *seen[8];
-    char text[DLS_REASON_MAX] = "";
+    char text[DLS_MESSAGE_MAX];
     size_t count = 0;
     bool circular = false;
+    struct dlf_site *site = dlf_site_here();
+    char caller[DLS_REASON_MAX] = "";
 
+    if (dlf_site_is_known(site))
+        dls_format(caller, sizeof(caller), " (called at %s)", dlf_site_line(site));
+    dls_format(text, sizeof(text), "%s waits for ", dlf_thread()->call);
+    dlf_add_side(site, "the wait was made by");
     while (!circular && count < DLS_COUNT(seen)) {
         for (size_t i = 0; i < count; i++)
             circular |= seen[i] == point.timeline;
@@ -334,7 +347,7 @@ dlf_report_deadlock(struct dlf_point point)
         }
     }
     dlf_say(MSG_DEADLOCK,
-            "%s waits for %s; nothing has moved for %" PRIu64
-            " ms, so signal or release that, or raise patience= in DLASHIM_FAKE",
-            dlf_thread()->call, text, dlf_state()->options.patience / 1000000);
+            "%s; nothing has moved for %" PRIu64
+            " ms, so signal or release that, or raise patience= in DLASHIM_FAKE%s",
+            text, dlf_state()->options.patience / 1000000, caller);
 }

@@ -4,6 +4,7 @@ core_sources = files(
     'dependency.c',
     'hosts.c',
     'object.c',
+    'plumbing.c',
     'run.c',
     'say.c',
     'scheduler.c',

@@ -58,6 +58,12 @@ handle_for(enum dlf_kind kind, uint64_t number)
     return HANDLE_BASE + number * PAGE + (uint64_t)kind * 32;
 }
 
+static bool
+is_cudlas(enum dlf_kind kind)
+{
+    return kind == DLF_DEVICE || kind == DLF_MODULE || kind == DLF_REGISTRATION;
+}
+
 static void *
 create(enum dlf_kind kind, size_t size, void (*destroy)(void *), uint64_t handle)
 {
@@ -74,6 +80,9 @@ create(enum dlf_kind kind, size_t size, void (*destroy)(void *), uint64_t handle
         .counted = kinds[kind].noun && !dlf_thread()->internal,
         .destroy = destroy,
     };
+    /* The shim tells of cuDLA's leaks, among them those of the owned API's own objects. */
+    if (object->counted || is_cudlas(kind))
+        object->site = dlf_site_here();
     live[kind] += object->counted;
     if (handle)
         dls_map_put(&handles, handle, object);
@@ -157,6 +166,7 @@ dlf_count_again(void *pointer)
     dlf_exempt(object);
     object->counted = true;
     object->forks = forks;
+    object->site = dlf_site_here();
     live[object->kind]++;
 }
 
@@ -215,6 +225,62 @@ uint64_t
 dlf_live_here(dlashim_fake_object group)
 {
     return sum_of_group(live, group) - sum_of_group(inherited, group);
+}
+
+static int
+by_kind_and_line(const struct dlf_object *first, const struct dlf_object *second)
+{
+    if (first->kind != second->kind)
+        return first->kind < second->kind ? -1 : 1;
+    return strcmp(dlf_site_place(first->site), dlf_site_place(second->site));
+}
+
+/* Those of one kind and line are in the order of their making, so that each run tells the same. */
+static int
+compare_leaks(const void *one, const void *other)
+{
+    const struct dlf_object *first = *(const struct dlf_object *const *)one;
+    const struct dlf_object *second = *(const struct dlf_object *const *)other;
+    int order = by_kind_and_line(first, second);
+
+    return order ? order : (first->number > second->number) - (first->number < second->number);
+}
+
+static void
+note_leak(const struct dlf_object *first, size_t count)
+{
+    const char *noun = kinds[first->kind].noun;
+    char several[32] = "";
+
+    if (count > 1)
+        dls_format(several, sizeof(several), ", %zu times", count);
+    dlf_add_side(first->site, "the %s was made by", noun);
+    dlf_say(MSG_LEAK, "at exit: the %s from %s was never freed%s; release it", noun,
+            dlf_site_line(first->site), several);
+}
+
+void
+dlf_note_leaks(void)
+{
+    const struct dlf_object **leaks =
+        (const struct dlf_object **)calloc(handles.count + 1, sizeof(void *));
+    size_t count = 0;
+
+    if (!leaks)
+        return;
+    for (size_t i = 0; i < handles.capacity; i++) {
+        const struct dlf_object *object = handles.slots[i].value;
+
+        if (object && object->counted && object->forks == forks && !is_cudlas(object->kind))
+            leaks[count++] = object;
+    }
+    qsort((void *)leaks, count, sizeof(void *), compare_leaks);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && by_kind_and_line(leaks[first], leaks[end]) == 0)
+            end++;
+        note_leak(leaks[first], end - first);
+    }
+    free((void *)leaks);
 }
 
 void

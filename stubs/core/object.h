@@ -46,6 +46,7 @@ struct dlf_object {
     unsigned forks;                     /* that lay behind the process which made it */
     bool counted;                       /* as live: the program made it, and has not closed it */
     void (*destroy)(void *object);      /* releases what it holds; may be NULL */
+    struct dlf_site *site;              /* where the program made it, or NULL */
     struct dlf_access_history *history; /* owned; what the race checks remember of it, or NULL */
     struct dlf_spot *spots;             /* owned; where a timeline advanced in the trace, or NULL */
 };
@@ -75,6 +76,8 @@ void *dlf_require(const void *handle, enum dlf_kind kind, int refusal, int *stat
 uint64_t dlf_live(dlashim_fake_object group);
 /* Those that this process made, and did not inherit through a fork. */
 uint64_t dlf_live_here(dlashim_fake_object group);
+/* Notes, for each line of the program, the CUDA and NvSci objects from it that are still live. */
+void dlf_note_leaks(void);
 
 /* Calls `visit` for each object of this kind that has a handle. It may close any of them. */
 void dlf_each_object(enum dlf_kind kind, void (*visit)(void *object));

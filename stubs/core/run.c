@@ -50,10 +50,16 @@ bool
 dlf_run_count(enum dls_message id, const struct dls_report *report)
 {
     bool could_matter = report->level <= DLASHIM_LOG_NOTE && id != MSG_FAKE;
+    struct dlf_run *run = dlf_run();
 
     if (could_matter && dls_ledger_error())
         lost_by = dls_process_id();
-    return dls_ledger_count(report);
+    if (!run || report->level > DLASHIM_LOG_NOTE ||
+        !dlf_allow_accepts(&run->allowed, id, report->stacks))
+        return dls_ledger_count(report);
+    run->ledger.accepted[id]++;
+    dls_ledger_journal(&run->ledger, report);
+    return true;
 }
 
 void

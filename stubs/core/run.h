@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "allow.h"
 #include "report/ledger.h"
 
 /* As env and timeout do, so that our failures can be told from the program's. */
@@ -22,6 +23,7 @@ enum dlf_coverage {
 /* The start of the command's file. */
 struct dlf_run {
     struct dls_ledger ledger;
+    struct dlf_allow_list allowed;
     uint64_t stop_after; /* tasks; 0 for no limit */
 
     atomic_bool reached;   /* some process has called a fake */

@@ -369,10 +369,21 @@ dlf_signal(struct dlf_timeline *timeline)
     dlf_update();
 }
 
+struct dlf_site *
+dlf_place_work(struct dlf_work *work)
+{
+    if (!work->site)
+        work->site = dlf_thread()->captured_at;
+    if (!work->site)
+        work->site = dlf_site_here();
+    return work->site;
+}
+
 DLS_EXPORT void
 dlf_push(struct dlf_queue *queue, struct dlf_work *work)
 {
     assert(dlf_thread()->depth && !work->next);
+    dlf_place_work(work);
     work->queue = dlf_ref(queue);
     work->place = ++queue->timeline.promised;
     work->serial = ++sched.serials;

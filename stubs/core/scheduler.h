@@ -123,6 +123,7 @@ struct dlf_work {
     uint64_t serial;              /* its place among all work, in order of submission */
     uint64_t since, until;        /* if tracing: its time at the head of its queue */
     struct dlf_promise *promises; /* owned: one for each signal, or NULL */
+    struct dlf_site *site;        /* where the program submitted it, or NULL */
     struct dlf_step *step;        /* held; NULL unless it has declared something */
     struct dlf_work *next, *next_ready;
 };
@@ -142,6 +143,8 @@ dlf_tail(struct dlf_queue *queue)
 
 /* ---- scheduler.c ---- */
 
+/* Notes where the program is now as the work's site, unless it has one, and returns that. */
+struct dlf_site *dlf_place_work(struct dlf_work *work);
 /* Takes over `work`, which came from malloc. Never blocks. */
 void dlf_push(struct dlf_queue *queue, struct dlf_work *work);
 /* Adds 1, for the CPU. */

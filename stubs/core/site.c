@@ -8,15 +8,20 @@
 
 #include "base/map.h"
 #include "core.h"
-#include "core/shim_files.h"
+#include "frames.h"
+#include "plumbing.h"
 
-#define SHOWN_FRAMES 8
+#define SHOWN_FRAMES 12
+/* Of one stack. Two frames of the largest size fit, and DLS_STACKS_MAX has room for five stacks. */
+#define FRAMES_SIZE 1500
+#define PLACE_MAX (2 * DLF_FILE_MAX + 64)
 #define UNKNOWN "an unknown line"
 
 struct dlf_site {
-    struct dlf_stack stack;
     char *frames; /* owned, as are the next two; NULL until the lines have been looked up */
     char *place, *line;
+    size_t depth;
+    void *addresses[];
 };
 
 /* A function in a stack. An address has several if calls were inlined, the innermost first. */
@@ -25,48 +30,141 @@ struct frame {
     bool is_plumbing; /* it is dlashim's, the system's or the toolkit's, not the program's */
     bool is_launcher; /* nvcc made it, and so also the function that calls it */
     bool in_header;
-    const char *place; /* the end of `text`, without the function */
-    char text[];
+    char text[]; /* the three fields of a message's frame */
 };
 
-static struct dls_map sites;  /* a stack's hash -> its site, owned */
-static struct dls_map frames; /* an address -> its first frame, owned */
+static struct dls_map sites;   /* a stack's hash -> its site, owned */
+static struct dls_map frames;  /* an address -> its first frame, owned */
+static struct dls_map sources; /* a hash of a kernel's line -> its site, borrowed */
 
-struct dlf_site *
-dlf_site_of(const struct dlf_stack *stack)
+static struct dlf_site *
+site_of_addresses(void *const *addresses, size_t depth)
 {
-    size_t size = stack->depth * sizeof(*stack->addresses);
+    size_t size = depth * sizeof(*addresses);
     uint64_t key = 1;
     struct dlf_site *site;
 
-    for (size_t i = 0; i < stack->depth; i++)
-        key = dlf_mix(key, (uintptr_t)stack->addresses[i]);
+    for (size_t i = 0; i < depth; i++)
+        key = dlf_mix(key, (uintptr_t)addresses[i]);
     for (key |= 1; (site = dls_map_get(&sites, key)); key += 2)
-        if (site->stack.depth == stack->depth &&
-            memcmp(site->stack.addresses, stack->addresses, size) == 0)
+        if (site->depth == depth && memcmp(site->addresses, addresses, size) == 0)
             return site;
-    site = dls_map_reserve(&sites) ? calloc(1, sizeof(*site)) : NULL;
+    site = dls_map_reserve(&sites) ? calloc(1, sizeof(*site) + size) : NULL;
     if (site) {
-        site->stack = *stack;
+        site->depth = depth;
+        memcpy(site->addresses, addresses, size);
         dls_map_put(&sites, key, site);
     }
     return site;
 }
 
 struct dlf_site *
+dlf_site_of(const struct dlf_stack *stack)
+{
+    return site_of_addresses(stack->addresses, stack->depth);
+}
+
+DLS_EXPORT struct dlf_site *
 dlf_site_here(void)
 {
-    struct dlf_stack stack;
+    static struct dlf_stack stack; /* The caller's own may be small. */
 
     dlf_stack_capture(&stack);
     return dlf_site_of(&stack);
+}
+
+/* ---- Frames ---- */
+
+/* A template's arguments would make a name too long to read, and hard to write a pattern for. */
+static void
+drop_template_arguments(const char *function, char name[DLF_FUNCTION_MAX])
+{
+    const char *symbol = strstr(function, "operator");
+    size_t length = 0;
+    unsigned depth = 0;
+
+    for (const char *at = function; *at && length + 1 < DLF_FUNCTION_MAX; at++) {
+        if (*at == '<' && (depth || !symbol || at < symbol))
+            depth++;
+        else if (*at == '>' && depth)
+            depth--;
+        else if (!depth)
+            name[length++] = *at;
+    }
+    name[length] = '\0';
+}
+
+/* `function` may be NULL, and `ending` is ":LINE" or "+OFFSET". The caller owns the result. */
+static struct frame *
+make_frame(const char *function, const char *file, const char *ending)
+{
+    char plain[DLF_FUNCTION_MAX];
+    char name[DLF_FUNCTION_MAX - 8];
+    char path[DLF_FILE_MAX - 8];
+    size_t excess = strlen(file) > sizeof(path) - 8 ? strlen(file) - (sizeof(path) - 8) : 0;
+
+    drop_template_arguments(function ? function : "", plain);
+    dls_escape(name, sizeof(name), plain, DLS_FOR_TERMINAL);
+    dls_escape(path, sizeof(path), file + excess, DLS_FOR_TERMINAL);
+
+    size_t size = strlen(name) + strlen(path) + strlen(ending) + sizeof("\t\t");
+    struct frame *frame = dls_map_reserve(&frames) ? calloc(1, sizeof(*frame) + size) : NULL;
+
+    if (frame)
+        dls_format(frame->text, size, "%s\t%s\t%s", name, path, ending);
+    return frame;
+}
+
+/* Writes FILE:LINE, with the file's folder or without. */
+static void
+append_place(char *to, size_t size, const struct frame *frame, bool with_folder)
+{
+    const char *file = strchr(frame->text, '\t') + 1;
+
+    if (!with_folder)
+        file = dls_base_name(file);
+
+    const char *ending = strchr(file, '\t');
+
+    dls_append(to, size, "%.*s%s", (int)(ending - file), file, ending + 1);
+}
+
+/* A frame that no address has is listed under its own, which stands for it in a stack. */
+static void *
+list_frame(struct frame *frame)
+{
+    if (frame)
+        dls_map_put(&frames, (uintptr_t)frame, frame);
+    return frame;
+}
+
+DLS_EXPORT struct dlf_site *
+dlf_site_in_kernel(const char *kernel, const char *file, uint32_t line)
+{
+    char ending[24];
+
+    if (!file || !file[0] || dlf_is_plumbing_source(file))
+        return NULL;
+
+    uint64_t key = dlf_mix_text(dlf_mix_text(line, kernel), file) | 1;
+    struct dlf_site *site = dls_map_get(&sources, key);
+
+    if (site || !dls_map_reserve(&sources))
+        return site;
+    dls_format(ending, sizeof(ending), ":%" PRIu32, line);
+
+    void *frame = list_frame(make_frame(kernel, file, ending));
+
+    site = frame ? site_of_addresses(&frame, 1) : NULL;
+    if (site)
+        dls_map_put(&sources, key, site);
+    return site;
 }
 
 /*
  * ---- Lines of a script ----
  *
  * An interpreter's own stack says nothing of the program, so the Python package names its caller.
- * Such a line is a frame that is listed under its own address, which stands for it in a stack.
  */
 
 void *dlf_add_script_line(const char *place);
@@ -79,15 +177,13 @@ DLS_EXPORT void *
 dlf_add_script_line(const char *place)
 {
     DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
-    char escaped[DLS_REASON_MAX];
-    size_t size = strlen(dls_escape(escaped, sizeof(escaped), place, DLS_FOR_TERMINAL)) + 1;
-    struct frame *frame = dls_map_reserve(&frames) ? calloc(1, sizeof(*frame) + size) : NULL;
+    char file[DLS_PATH_MAX];
+    const char *colon = strrchr(place, ':');
 
-    if (!frame)
+    if (!colon)
         return NULL;
-    frame->place = memcpy(frame->text, escaped, size);
-    dls_map_put(&frames, (uintptr_t)frame, frame);
-    return frame;
+    dls_format(file, sizeof(file), "%.*s", (int)(colon - place), place);
+    return list_frame(make_frame(NULL, file, colon));
 }
 
 /* This thread is at `line` until it says otherwise. NULL goes back to its own stack. */
@@ -107,79 +203,6 @@ dlf_stack_of_script(struct dlf_stack *stack)
     return true;
 }
 
-/* ---- Telling the program's frames from the rest ---- */
-
-static bool
-starts_with_any(const char *text, const char *const *prefixes, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strncmp(text, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return false;
-}
-
-static bool
-ends_with_any(const char *text, const char *const *endings, size_t count)
-{
-    size_t length = strlen(text);
-
-    for (size_t i = 0; i < count; i++)
-        if (length >= strlen(endings[i]) &&
-            strcmp(text + length - strlen(endings[i]), endings[i]) == 0)
-            return true;
-    return false;
-}
-
-static bool
-is_plumbing_module(const char *path)
-{
-    /* These are followed by .so or .dll, since a program may well be called cuda.test. */
-    static const char *const libraries[] = {
-        /* Ours. */
-        "cuda", "cudart", "cudla", "dlashim", "dlashim-cpu", "dlashim-fake", "dlashim-kernels",
-        "dlashim-onnx", "dlashim-cuda", "dlashim-cudart", "nvcuda", "nvcudla", "nvscibuf",
-        "nvscisync",
-        /* The system's and the sanitizers'. */
-        "c", "gcc_s", "pthread", "stdc++", "kernel32", "KERNEL32", "msvcrt", "ntdll", "ucrtbase",
-        "asan", "tsan"};
-    static const char *const families[] = {"cudart64_",  "stdc++-",   "ld-linux",
-                                           "linux-vdso", "clang_rt.", "vgpreload_"};
-    static const char *const endings[] = {".so", ".dll", ".DLL"};
-    const char *name = dls_base_name(path);
-
-    if (strncmp(name, "lib", 3) == 0)
-        name += 3;
-    for (size_t i = 0; i < DLS_COUNT(libraries); i++)
-        if (starts_with_any(name, &libraries[i], 1) &&
-            starts_with_any(name + strlen(libraries[i]), endings, DLS_COUNT(endings)))
-            return true;
-    return starts_with_any(name, families, DLS_COUNT(families));
-}
-
-/* These may lie in the program's own file: inlined, generated, or linked statically. */
-static bool
-is_plumbing_function(const char *function, const char *file)
-{
-    static const char *const prefixes[] = {"__", "dls_", "dlashim_"};
-    static const char *const files[] = {"/cuda_runtime.h", "/cuda_runtime_api.h",
-                                        "dlashim/task.hpp", SHIM_FILES};
-
-    if (file && (strstr(file, "/usr/include/") || strstr(file, "/include/crt/") ||
-                 ends_with_any(file, files, DLS_COUNT(files))))
-        return true;
-    return function && (strcmp(function, "_start") == 0 ||
-                        starts_with_any(function, prefixes, DLS_COUNT(prefixes)));
-}
-
-static bool
-is_header(const char *file)
-{
-    static const char *const endings[] = {".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl"};
-    const char *ending = strrchr(file, '.');
-
-    return ending && dls_find_word(ending, endings, DLS_COUNT(endings)) >= 0;
-}
-
 /* ---- Looking up ---- */
 
 /* The addresses of one stack that lie in one module, and have no frames yet. */
@@ -195,30 +218,21 @@ add_frame(void *data, size_t index, const char *function, const char *file, unsi
 {
     const struct lookup *lookup = data;
     uintptr_t key = (uintptr_t)lookup->addresses[index];
-    char name[256] = "";
-    char text[DLS_REASON_MAX];
-    char escaped[DLS_REASON_MAX];
+    char ending[24];
 
-    if (function)
-        dls_format(name, sizeof(name), "%.200s at ", function);
     if (file)
-        dls_format(text, sizeof(text), "%s%s:%lu", name, file, line);
+        dls_format(ending, sizeof(ending), ":%lu", line);
     else
-        dls_format(text, sizeof(text), "%s%s+%#" PRIxPTR, name, lookup->module,
-                   lookup->offsets[index]);
-    dls_escape(escaped, sizeof(escaped), text, DLS_FOR_TERMINAL);
+        dls_format(ending, sizeof(ending), "+%#" PRIxPTR, lookup->offsets[index]);
 
-    struct frame *frame = calloc(1, sizeof(*frame) + strlen(escaped) + 1);
+    struct frame *frame = make_frame(function, file ? file : lookup->module, ending);
     struct frame *inner = dls_map_get(&frames, key);
 
-    if (!frame || !dls_map_reserve(&frames)) {
-        free(frame);
+    if (!frame)
         return;
-    }
-    memcpy(frame->text, escaped, strlen(escaped) + 1);
-    frame->place = frame->text + strnlen(frame->text, strlen(name));
-    frame->is_plumbing = is_plumbing_function(function, file);
-    frame->in_header = file && is_header(file);
+    frame->is_plumbing =
+        (file && dlf_is_plumbing_source(file)) || (function && dlf_is_plumbing_function(function));
+    frame->in_header = file && dlf_is_header(file);
     frame->is_launcher = function && strstr(function, "__device_stub__");
     while (inner && inner->caller)
         inner = inner->caller;
@@ -228,22 +242,22 @@ add_frame(void *data, size_t index, const char *function, const char *file, unsi
         dls_map_put(&frames, key, frame);
 }
 
-/* Gathers from the stack's frame `first` on. It gathers none if that one needs no lookup. */
+/* Gathers from the site's frame `first` on. It gathers none if that one needs no lookup. */
 static void
-gather(const struct dlf_stack *stack, size_t first, struct lookup *lookup)
+gather(const struct dlf_site *site, size_t first, struct lookup *lookup)
 {
     char module[DLS_PATH_MAX];
 
     lookup->count = 0;
-    for (size_t i = first; i < stack->depth && (i == first || lookup->count); i++) {
-        const char *address = stack->addresses[i];
+    for (size_t i = first; i < site->depth && (i == first || lookup->count); i++) {
+        const char *address = site->addresses[i];
         bool is_wanted = address && !dls_map_get(&frames, (uintptr_t)address);
 
         for (size_t other = 0; other < lookup->count; other++)
             is_wanted &= lookup->addresses[other] != address;
         /* The byte before a return address is in the call. */
         if (!is_wanted || !dlf_module_at(address - 1, module, &lookup->offsets[lookup->count]) ||
-            is_plumbing_module(module))
+            dlf_is_plumbing_module(module))
             continue;
         if (i == first)
             memcpy(lookup->module, module, sizeof(module));
@@ -253,12 +267,12 @@ gather(const struct dlf_stack *stack, size_t first, struct lookup *lookup)
 }
 
 static void
-look_up_frames(const struct dlf_stack *stack)
+look_up_frames(const struct dlf_site *site)
 {
     static struct lookup lookup; /* The caller's stack may be small. */
 
-    for (size_t first = 0; first < stack->depth; first++) {
-        gather(stack, first, &lookup);
+    for (size_t first = 0; first < site->depth; first++) {
+        gather(site, first, &lookup);
         if (lookup.count)
             dlf_find_lines(lookup.module, lookup.offsets, lookup.count, add_frame, &lookup);
         for (size_t i = 0; i < lookup.count; i++)
@@ -267,80 +281,104 @@ look_up_frames(const struct dlf_stack *stack)
     }
 }
 
-/* Gives the program's own frames, the innermost first, and returns their number. */
-static size_t
-choose_frames(const struct dlf_stack *stack, const struct frame *chosen[SHOWN_FRAMES])
+/* The program's own frames, the innermost first. */
+struct choice {
+    const struct frame *frames[SHOWN_FRAMES];
+    size_t count;
+    size_t nearest; /* the first that is in no header, since a helper's own line says little */
+};
+
+static void
+choose_frames(const struct dlf_site *site, struct choice *choice)
 {
-    size_t count = 0;
     bool follows_launcher = false;
+    bool has_left_headers = false;
 
-    for (size_t i = 0; i < stack->depth; i++) {
-        const struct frame *frame = dls_map_get(&frames, (uintptr_t)stack->addresses[i]);
+    for (size_t i = 0; i < site->depth; i++) {
+        const struct frame *frame = dls_map_get(&frames, (uintptr_t)site->addresses[i]);
 
-        for (; frame && count < SHOWN_FRAMES; frame = frame->caller) {
-            if (!frame->is_plumbing && !follows_launcher)
-                chosen[count++] = frame;
+        for (; frame; frame = frame->caller) {
+            bool is_own = !frame->is_plumbing && !follows_launcher;
+
             follows_launcher = frame->is_launcher;
+            if (is_own && !has_left_headers && !frame->in_header) {
+                /* However many helpers there are, they leave room for their callers. */
+                if (choice->count > SHOWN_FRAMES / 2)
+                    choice->count = SHOWN_FRAMES / 2;
+                choice->nearest = choice->count;
+                has_left_headers = true;
+            }
+            if (is_own && choice->count < SHOWN_FRAMES)
+                choice->frames[choice->count++] = frame;
         }
     }
-    return count;
 }
 
-/* A helper in a header is called from many places, so its own line says little. */
-static void
-name_line(struct dlf_site *site, const struct frame *const *chosen, size_t count)
+/* The caller frees the text. */
+static char *
+name_line(const struct choice *choice, bool with_folder)
 {
-    char place[2 * DLS_REASON_MAX];
-    char line[2 * DLS_REASON_MAX];
-    size_t caller = 0;
+    char text[PLACE_MAX] = "";
 
-    while (caller < count && chosen[caller]->in_header)
-        caller++;
-    dls_format(place, sizeof(place), "%s", chosen[0]->place);
-    dls_format(line, sizeof(line), "%s", dls_base_name(chosen[0]->place));
-    if (caller > 0 && caller < count) {
-        dls_append(place, sizeof(place), " via %s", chosen[caller]->place);
-        dls_append(line, sizeof(line), " via %s", dls_base_name(chosen[caller]->place));
+    append_place(text, sizeof(text), choice->frames[0], with_folder);
+    if (choice->nearest > 0) {
+        dls_append(text, sizeof(text), " via ");
+        append_place(text, sizeof(text), choice->frames[choice->nearest], with_folder);
     }
-    site->place = dls_copy_text(place);
-    site->line = dls_copy_text(line);
+    return dls_copy_text(text);
+}
+
+/* The caller frees the text. Frames for which there is no room are left out, but not the nearest.
+ */
+static char *
+list_frames(const struct choice *choice)
+{
+    char text[FRAMES_SIZE] = "";
+
+    for (size_t i = 0; i < choice->count; i++) {
+        size_t needed = strlen(text) + strlen(choice->frames[i]->text) + sizeof("F\n");
+
+        if (i < choice->nearest)
+            needed += strlen(choice->frames[choice->nearest]->text) + sizeof("N\n");
+        if (needed <= sizeof(text))
+            dls_append(text, sizeof(text), "%c%s\n",
+                       i == choice->nearest ? DLS_TAG_NEAREST : DLS_TAG_FRAME,
+                       choice->frames[i]->text);
+    }
+    return dls_copy_text(text);
 }
 
 static void
 describe(struct dlf_site *site)
 {
-    static char text[SHOWN_FRAMES * (DLS_REASON_MAX + 16)]; /* The caller's stack may be small. */
-    const struct frame *chosen[SHOWN_FRAMES];
+    struct choice choice = {0};
 
     if (!site || site->frames)
         return;
-    look_up_frames(&site->stack);
-
-    size_t count = choose_frames(&site->stack, chosen);
-
-    text[0] = '\0';
-    for (size_t i = 0; i < count; i++)
-        dls_append(text, sizeof(text), "        %s\n", chosen[i]->text);
-    site->frames = dls_copy_text(text);
-    if (site->frames && count)
-        name_line(site, chosen, count);
+    look_up_frames(site);
+    choose_frames(site, &choice);
+    site->frames = list_frames(&choice);
+    if (site->frames && choice.count) {
+        site->place = name_line(&choice, true);
+        site->line = name_line(&choice, false);
+    }
 }
 
 const char *
-dlf_site_stack(struct dlf_site *site)
+dlf_site_frames(struct dlf_site *site)
 {
     describe(site);
     return site && site->frames ? site->frames : "";
 }
 
-const char *
+DLS_EXPORT const char *
 dlf_site_place(struct dlf_site *site)
 {
     describe(site);
     return site && site->place ? site->place : UNKNOWN;
 }
 
-const char *
+DLS_EXPORT const char *
 dlf_site_line(struct dlf_site *site)
 {
     describe(site);
@@ -348,9 +386,8 @@ dlf_site_line(struct dlf_site *site)
 }
 
 DLS_EXPORT bool
-dlf_describe_caller(char *text, size_t size)
+dlf_site_is_known(struct dlf_site *site)
 {
-    struct dlf_site *site = dlf_site_here();
-
-    return dlf_site_stack(site)[0] && dls_format(text, size, "%s", dlf_site_line(site));
+    describe(site);
+    return site && site->line;
 }

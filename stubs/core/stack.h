@@ -7,7 +7,8 @@
 
 /* ---- stack.c ---- */
 
-#define DLF_STACK_DEPTH 32
+/* Unoptimised, a call of Thrust's lies some 50 frames beneath the program's own line. */
+#define DLF_STACK_DEPTH 256
 
 /* Each address is just past an instruction, as a return address is. The innermost is first. */
 struct dlf_stack {

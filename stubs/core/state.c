@@ -19,6 +19,8 @@ dlf_apply_options(const char *text, const char *value, char reason[DLS_REASON_MA
 {
     if (!dlf_parse_options(&state.options, text, value, reason))
         return false;
+    if (dlf_last_setting(state.options.settings, DLF_KEY_SUMMARY))
+        dlf_keep_findings();
     dlf_reconsider_lazy_work();
     dlf_update();
     return true;

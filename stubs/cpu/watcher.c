@@ -132,7 +132,7 @@ on_access_enters(const struct dlf_past_access *past)
 static void
 on_access_begins(struct dlf_past_access *past)
 {
-    if (!dlf_watching())
+    if (!dlf_watching() || past->access.block->is_hidden)
         return;
     dlf_watch_begin(past);
     dlf_checksum_begin(past);

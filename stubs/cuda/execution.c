@@ -123,6 +123,7 @@ hold_block(struct execution *execution, struct dlf_block *block)
     if (!pile_add(&execution->blocks, &block, sizeof(void *)))
         return false;
     dlf_ref(block);
+    block->kernels++;
     return true;
 }
 
@@ -215,7 +216,7 @@ report_finding(void *data, const struct kernels_finding *finding)
     const struct execution *execution = data;
 
     lock();
-    function_report(execution->launch->function, finding, dlf_line_of_work(&execution->work));
+    function_report(execution->launch->function, finding, execution->work.site);
     dlf_pause();
 }
 
@@ -358,7 +359,7 @@ static void
 explain(const struct execution *execution, const struct kernels_result *result,
         dlashim_log_level level)
 {
-    const char *line = dlf_line_of_work(&execution->work);
+    const char *title = execution->launch->function->title;
     bool is_stray = result->status == KERNELS_ILLEGAL_ADDRESS;
     const char *release = is_stray ? dlf_line_of_release(result->address) : NULL;
     char text[DLS_MESSAGE_MAX];
@@ -367,9 +368,8 @@ explain(const struct execution *execution, const struct kernels_result *result,
     if (release)
         dls_append(text, sizeof(text), " since it was freed at %s", release);
     dls_append(text, sizeof(text), "%s", advice_on(result));
-    if (line)
-        dls_append(text, sizeof(text), " (launched at %s)", line);
-    dlf_say_as(level, is_stray ? MSG_OUT_OF_BOUNDS : MSG_KERNEL, "%s", text);
+    dlf_add_side(dlf_site_in_kernel(title, result->file, result->line), "the kernel was in");
+    say_of_launch(level, is_stray ? MSG_OUT_OF_BOUNDS : MSG_KERNEL, execution->work.site, text);
 }
 
 static void
@@ -401,8 +401,10 @@ end(struct dlf_work *work)
     struct execution *execution = (struct execution *)work;
     struct dlf_block **blocks = execution->blocks.items;
 
-    for (size_t i = 0; i < execution->blocks.size / sizeof(void *); i++)
+    for (size_t i = 0; i < execution->blocks.size / sizeof(void *); i++) {
+        blocks[i]->kernels--;
         dlf_unref(blocks[i]);
+    }
     free(execution->blocks.items);
     free(execution->footprints.items);
     free(execution->output.items);

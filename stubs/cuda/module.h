@@ -126,9 +126,12 @@ void release_variables(struct module *module);
 
 /* Counts the launch, and returns whether it gets the checks inside a kernel. */
 bool launch_is_checked(const struct launch *launch);
-/* Says it, unless it has been said. `line` is that of the launch, or NULL. */
+/* Says something of a kernel, with the line of its launch, which may be NULL. */
+void say_of_launch(dlashim_log_level level, enum dls_message id, struct dlf_site *launch,
+                   const char *text);
+/* Says it, unless it has been said. `launch` may be NULL. */
 void function_report(struct function *function, const struct kernels_finding *finding,
-                     const char *line);
+                     struct dlf_site *launch);
 
 /* ---- execution.c ---- */
 

@@ -294,7 +294,7 @@ check_allocation(struct operation *operation, struct context *context)
     return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_CAPTURE,
                       "what the graph allocates at %s is still there from its last launch; free it "
                       "first, or instantiate with cudaGraphInstantiateFlagAutoFreeOnLaunch",
-                      dlf_line_of_site(operation->site));
+                      dlf_site_line(operation->site));
 }
 
 static int
@@ -329,7 +329,7 @@ check_release(struct operation *operation, struct context *context)
     return dlf_refuse(CUDA_ERROR_INVALID_VALUE, MSG_UNKNOWN_POINTER,
                       "what the graph frees at %s is not allocated; launch the graph that "
                       "allocates it first",
-                      dlf_line_of_site(operation->site));
+                      dlf_site_line(operation->site));
 }
 
 static int

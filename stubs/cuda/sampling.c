@@ -45,7 +45,19 @@ launch_is_checked(const struct launch *launch)
 }
 
 void
-function_report(struct function *function, const struct kernels_finding *finding, const char *line)
+say_of_launch(dlashim_log_level level, enum dls_message id, struct dlf_site *launch,
+              const char *text)
+{
+    dlf_add_side(launch, "the kernel was launched by");
+    if (dlf_site_is_known(launch))
+        dlf_say_as(level, id, "%s (launched at %s)", text, dlf_site_line(launch));
+    else
+        dlf_say_as(level, id, "%s", text);
+}
+
+void
+function_report(struct function *function, const struct kernels_finding *finding,
+                struct dlf_site *launch)
 {
     static const enum dls_message ids[] = {
         [KERNELS_RACE] = MSG_RACE,
@@ -53,16 +65,27 @@ function_report(struct function *function, const struct kernels_finding *finding
         [KERNELS_OVERRUN] = MSG_OUT_OF_BOUNDS,
         [KERNELS_UNEVEN_BARRIER] = MSG_BARRIER,
     };
-    uint64_t key = finding->key * 2 + 1;
+    struct dlf_site *sites[DLS_COUNT(finding->places)];
+    uint64_t key = dlf_mix(finding->key, dlf_is_site_allowed(ids[finding->kind], launch));
 
-    if (dls_map_get(&function->findings, key))
+    for (size_t i = 0; i < DLS_COUNT(sites); i++)
+        sites[i] =
+            dlf_site_in_kernel(function->title, finding->places[i].file, finding->places[i].line);
+    /* A kernel of Thrust's is the same for every caller, so there the launch tells findings apart.
+     */
+    if (finding->places[0].file && !sites[0])
+        key = dlf_mix_text(key, dlf_site_place(launch));
+    if (dls_map_get(&function->findings, key | 1))
         return;
     if (dls_map_reserve(&function->findings))
-        dls_map_put(&function->findings, key, function);
-    /* With details, even none, the message does not name the call that happens to run the kernel.
-     */
-    dlf_say_with_details(finding->is_certain ? DLASHIM_LOG_WARNING : DLASHIM_LOG_NOTE,
-                         ids[finding->kind], "", "in kernel %s, %s%s%s%s", function->title,
-                         finding->text, line ? " (launched at " : "", line ? line : "",
-                         line ? ")" : "");
+        dls_map_put(&function->findings, key | 1, function);
+
+    char text[DLS_MESSAGE_MAX];
+
+    dls_format(text, sizeof(text), "in kernel %s, %s", function->title, finding->text);
+    dlf_add_side(sites[0], "the kernel was in");
+    if (sites[1] != sites[0])
+        dlf_add_side(sites[1], "its other threads were in");
+    say_of_launch(finding->is_certain ? DLASHIM_LOG_WARNING : DLASHIM_LOG_NOTE, ids[finding->kind],
+                  launch, text);
 }

@@ -130,7 +130,7 @@ stream_submit(struct stream *stream, struct operation *operation)
     const struct operation_type *type = operation->type;
 
     if (stream->capture) {
-        operation->site = dlf_capture_site();
+        operation->site = dlf_site_here();
         return capture_operation(stream, operation);
     }
 

@@ -289,12 +289,14 @@ check_not_freed(const struct operation *operation, const struct side *side, cons
 
     if (!release && !(side->must_be_cuda && !dlf_range_at(side->address)))
         return 0;
+    dlf_add_side(dlf_site_here(), "the graph was launched by");
+    dlf_add_side(operation->site, "its node was captured by");
     return dlf_refuse(
         CUDA_ERROR_INVALID_VALUE, MSG_STALE_POINTER,
         "the %s of the %s that was captured at %s has been freed%s%s; keep it for as "
         "long as the graph is launched",
         role, operation->type->node_type == CU_GRAPH_NODE_TYPE_MEMSET ? "fill" : "copy",
-        dlf_line_of_site(operation->site), release ? " at " : "", release ? release : "");
+        dlf_site_line(operation->site), release ? " at " : "", release ? release : "");
 }
 
 static int

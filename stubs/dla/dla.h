@@ -175,6 +175,8 @@ extern const struct dlf_work_type dla_task_type;
 void dla_count_uses(const struct task *task, int change);
 /* Tells the race checks what the task touches and uses. It must be queued next. */
 void dla_declare(struct task *task);
+/* Makes the task's submission a side of the next message. */
+void dla_add_task_side(const struct task *task);
 /* Releases what a task holds, without its ever having been queued, and frees it. */
 void dla_discard_task(struct task *task);
 /* Whether the task's tensor `index` shares bytes with one of its inputs. Needs no lock. */

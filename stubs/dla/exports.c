@@ -121,12 +121,84 @@ last_ended(cudlaDevHandle handle)
     return device ? device->last_ended : UINT64_MAX;
 }
 
+/* Adds the site to the phrase and the stacks, unless its line is there already. */
+static void
+add_origin(struct dls_origin *origin, struct dlf_site *site, const char *verb, const char *heading)
+{
+    char piece[DLS_REASON_MAX];
+
+    if (!dlf_site_is_known(site))
+        return;
+    dls_format(piece, sizeof(piece), "%s at %s", verb, dlf_site_line(site));
+    if (strstr(origin->phrase, piece) ||
+        strlen(origin->phrase) + strlen(piece) + sizeof("; ") > sizeof(origin->phrase))
+        return;
+    dls_append(origin->phrase, sizeof(origin->phrase), "%s%s", origin->phrase[0] ? "; " : "",
+               piece);
+    dlf_add_side(site, "%s", heading);
+}
+
+/* The oldest that is newer than `number`, or NULL. The map's own order differs from run to run. */
+static const struct dlf_object *
+registration_after(const struct device *device, uint64_t number)
+{
+    const struct dlf_object *next = NULL;
+
+    for (size_t i = 0; i < device->registrations.capacity; i++) {
+        const struct dlf_object *each = device->registrations.slots[i].value;
+
+        if (each && each->number > number && (!next || each->number < next->number))
+            next = each;
+    }
+    return next;
+}
+
+static void
+locate_handle(const struct device *device, struct dls_origin *origin)
+{
+    enum {
+        REGISTRATIONS_LISTED = 16
+    };
+    const struct dlf_object *registration = registration_after(device, 0);
+
+    add_origin(origin, device->queue.timeline.object.site, "opened", "the handle was opened by");
+    if (device->module)
+        add_origin(origin, device->module->object.site, "loaded", "the module was loaded by");
+    for (size_t i = 0; registration && i < REGISTRATIONS_LISTED; i++) {
+        add_origin(origin, registration->site, "registered", "a registration was made by");
+        registration = registration_after(device, registration->number);
+    }
+}
+
+/* The shim asks at exit too, when the lock's holder may be gone. */
 static bool
-describe_caller(char *text, size_t size)
+locate(cudlaDevHandle handle, struct dls_origin *origin)
+{
+    if (!handle)
+        dlf_begin(__func__, DLF_CONTROL);
+    else if (!dlf_try_begin())
+        return false;
+
+    const struct device *device = dlf_lookup(handle, DLF_DEVICE);
+
+    origin->phrase[0] = '\0';
+    if (device)
+        locate_handle(device, origin);
+    else if (!handle)
+        add_origin(origin, dlf_site_here(), "called", DLF_CALLER_HEADING);
+    dlf_take_stacks(origin->stacks);
+    dlf_end(NULL);
+    return origin->phrase[0];
+}
+
+static void
+hide(const uint64_t *address)
 {
     DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
+    const struct registration *registration = dlf_lookup(address, DLF_REGISTRATION);
 
-    return dlf_describe_caller(text, size);
+    if (registration && registration->block)
+        registration->block->is_hidden = true;
 }
 
 static bool
@@ -183,7 +255,7 @@ dlashim_fake_shim_hook(void)
         .open_companion = dla_open_companion,
         .check_variable = dlf_check_variable,
         .count = dlf_count_message,
-        .describe_caller = describe_caller,
+        .locate = locate,
         .set_internal = set_internal,
         .set_observing = set_observing,
         .set_explained = set_explained,
@@ -192,6 +264,7 @@ dlashim_fake_shim_hook(void)
         .is_live = is_live,
         .keeps_errors = keeps_errors,
         .hand_back = hand_back,
+        .hide = hide,
         .wait_clock = wait_clock,
     };
 

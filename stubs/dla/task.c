@@ -193,14 +193,22 @@ run(struct dlf_work *work)
         poison(task, true);
 }
 
+void
+dla_add_task_side(const struct task *task)
+{
+    dlf_add_side(task->work.site, "task %" PRIu64 " was submitted by", task->work.number);
+}
+
 static void
 report(const struct dlf_work *work)
 {
     const struct task *task = (const struct task *)work;
 
-    if (task->failure[0])
+    if (task->failure[0]) {
+        dla_add_task_side(task);
         dlf_say(MSG_TASK_FAILED, "task %" PRIu64 " on DLA %u failed with %s: %s", work->number,
                 task->device->engine, dls_status_name(task->status), task->failure);
+    }
     dla_report_flaw(task);
 }
 

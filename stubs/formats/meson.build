@@ -8,6 +8,7 @@ loadable_dep = declare_dependency(
         'read.c',
         'scales.c',
         'spec.c',
+        'text_file.c',
         'write.c',
         include_directories: stubs_include,
         dependencies: base_dep,

@@ -9,38 +9,9 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "identify.h"
+#include "text_file.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define GIVE_A_CACHE "give the calibration cache that TensorRT wrote"
-
-/* Windows PowerShell and Notepad save UTF-16. Returns UTF-8 for the caller to free, or NULL. */
-static char *
-from_utf16(const uint8_t *bytes, size_t size, size_t *length)
-{
-    size_t high = bytes[0] == 0xff;
-    char *text = malloc(size / 2 * 3 + 1), *to = text;
-
-    for (size_t at = 2; text && at + 1 < size; at += 2) {
-        uint32_t code = (uint32_t)bytes[at + high] << 8 | bytes[at + 1 - high];
-
-        if ((code & 0xfc00) == 0xd800 && at + 3 < size) {
-            at += 2;
-            code = 0x10000 +
-                   ((code & 0x3ff) << 10 | (bytes[at + high] & 3U) << 8 | bytes[at + 1 - high]);
-        }
-
-        int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-
-        *to++ = (char)(more ? 0xff80U >> more | code >> 6 * more : code);
-        while (more--)
-            *to++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-    }
-    if (text) {
-        *to = '\0';
-        *length = (size_t)(to - text);
-    }
-    return text;
-}
 
 /* A value is the bits of a float, in hexadecimal. */
 static enum scale_fault
@@ -106,25 +77,6 @@ add_line(struct scales *scales, const char *path, size_t number, char *text)
     return line.fault != SCALE_MALFORMED;
 }
 
-/* Ends the line at `*at` in place, and moves on to the next. */
-static char *
-cut_line(char **at)
-{
-    char *line = *at;
-    char *end = line + strcspn(line, "\r\n");
-
-    *at = end;
-    if (end[0] == '\r' && end[1] == '\n')
-        *at += 2;
-    else if (end[0])
-        *at += 1;
-    *end = '\0';
-    /* Files that were joined together have a mark in the middle too. */
-    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        line += strlen(BYTE_ORDER_MARK);
-    return dls_trim(line);
-}
-
 /* A cache opens with a line such as TRT-8600-EntropyCalibration2, or in old releases a number. */
 static bool
 is_heading(const char *line)
@@ -143,19 +95,13 @@ refuse_line(size_t number, char reason[DLS_REASON_MAX])
 }
 
 static bool
-add_lines(struct scales *scales, const char *path, char *text, size_t size,
-          char reason[DLS_REASON_MAX])
+add_lines(struct scales *scales, const char *path, char *text, char reason[DLS_REASON_MAX])
 {
     size_t first_malformed = 0;
     bool is_cache = false;
 
-    /* Some programs save the zero that ends their string. */
-    if (size > 0 && text[size - 1] == '\0')
-        size--;
-    if (size == 0 || strlen(text) != size)
-        return dls_because(reason, "it is not a text file; " GIVE_A_CACHE);
     for (size_t number = 1; *text; number++) {
-        char *line = cut_line(&text);
+        char *line = text_next_line(&text);
 
         if (!*line || *line == '#')
             continue;
@@ -172,34 +118,17 @@ add_lines(struct scales *scales, const char *path, char *text, size_t size,
     return true;
 }
 
-static bool
-add_utf16(struct scales *scales, const char *path, const char *bytes, size_t size,
-          char reason[DLS_REASON_MAX])
-{
-    char *text = from_utf16((const uint8_t *)bytes, size, &size);
-
-    if (!text)
-        return dls_because(reason, "there is no memory to read it; free some");
-
-    bool sound = add_lines(scales, path, text, size, reason);
-
-    free(text);
-    return sound;
-}
-
 bool
-scales_add_text(struct scales *scales, const char *path, char *text, size_t size,
+scales_add_text(struct scales *scales, const char *path, const char *bytes, size_t size,
                 char reason[DLS_REASON_MAX])
 {
-    /* Reading overwrites the text, so what else it might be is found out first. */
-    char mistake[DLS_REASON_MAX];
-    bool is_known = explain_wrong_file(text, size, FILE_CACHE, GIVE_A_CACHE, mistake);
-    bool is_utf16 = strncmp(text, "\xff\xfe", 2) == 0 || strncmp(text, "\xfe\xff", 2) == 0;
-    bool sound = is_utf16 ? add_utf16(scales, path, text, size, reason)
-                          : add_lines(scales, path, text, size, reason);
+    char *text = size ? text_decode(bytes, size) : NULL;
+    bool sound = text ? add_lines(scales, path, text, reason)
+                      : dls_because(reason, "it is not a text file; " GIVE_A_CACHE);
 
-    if (!sound && is_known)
-        dls_because(reason, "%s", mistake);
+    if (!sound)
+        explain_wrong_file(bytes, size, FILE_CACHE, GIVE_A_CACHE, reason);
+    free(text);
     return sound;
 }
 

@@ -42,8 +42,8 @@ struct scales {
 
 /* Fails only for a file that is no cache. `path` must live as long as the scales. */
 bool scales_add_cache(struct scales *scales, const char *path, char reason[DLS_REASON_MAX]);
-/* Likewise for its contents, which have a zero after their `size` bytes and are overwritten. */
-bool scales_add_text(struct scales *scales, const char *path, char *text, size_t size,
+/* Likewise for its contents, which have a zero after their `size` bytes. */
+bool scales_add_text(struct scales *scales, const char *path, const char *bytes, size_t size,
                      char reason[DLS_REASON_MAX]);
 /* Takes TENSOR:NUMBER. Returns false if it is not that, or names none of the tensors. */
 bool scales_add_option(struct scales *scales, const char *option);

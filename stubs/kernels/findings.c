@@ -77,6 +77,15 @@ begin_finding(struct machine *machine, struct kernels_finding *finding,
     if (checks->finding_count == FINDINGS_MAX)
         return false;
     checks->findings[checks->finding_count++] = finding->key;
+
+    const struct instruction *both[] = {one, other};
+
+    for (size_t i = 0; i < DLS_COUNT(both); i++) {
+        if (both[i] && both[i]->file) {
+            finding->places[i].file = both[i]->file->path;
+            finding->places[i].line = both[i]->line;
+        }
+    }
     return true;
 }
 

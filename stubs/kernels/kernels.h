@@ -199,6 +199,10 @@ struct kernels_finding {
     bool is_certain; /* No correct kernel does it. */
     uint64_t key;    /* the same in each launch that does this at the same lines */
     const char *text;
+    struct {
+        const char *file; /* NULL if it is unknown, or there is only one; the module owns it */
+        uint32_t line;
+    } places[2];
 };
 
 /* ---- Launches ---- */

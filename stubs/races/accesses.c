@@ -137,7 +137,7 @@ add_step(struct dlf_past_access *past, struct dlf_step *step)
         drop_first_step(past);
 }
 
-const struct dlf_step *
+struct dlf_step *
 dlf_find_unordered(const struct dlf_past_access *past, const struct dlf_step *step)
 {
     size_t low = step->late ? 0 : step_count(past) - 1;
@@ -155,7 +155,7 @@ dlf_find_unordered(const struct dlf_past_access *past, const struct dlf_step *st
     if (low == step_count(past))
         return NULL;
 
-    const struct dlf_step *other = step_at(past, low);
+    struct dlf_step *other = step_at(past, low);
 
     if (dlf_clock_tick(other->clock, step->chain) >= step->tick)
         return NULL;
@@ -177,6 +177,8 @@ judge_against(struct dlf_span *span, void *data)
     struct dlf_hazard hazard = dlf_find_hazard(&entering->access, entering->step, past_of(span));
 
     if (hazard.past) {
+        entering->step->has_raced = true;
+        hazard.step->has_raced = true;
         dlf_report_race(entering, &hazard);
         judgement->races++;
     }

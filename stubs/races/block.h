@@ -16,6 +16,7 @@ struct dlf_block {
     uint8_t *bytes; /* the program's address, which may be protected: see dlf_block_view() */
     size_t size;
     bool on_device; /* the CPU may not touch it */
+    bool is_hidden; /* only dlashim has a pointer to it, so the CPU needs no watching there */
 
     /* Held: the block that this is another name for, whose accesses these are too; or NULL. */
     struct dlf_block *whole;
@@ -28,6 +29,7 @@ struct dlf_block {
     void *allocation;      /* owned; NULL if the bytes are a slot's, or the program's */
     struct dlf_site *site; /* where it was allocated, or NULL */
     unsigned suspicions;   /* by kernels that have a pointer into it, and have yet to run */
+    unsigned kernels;      /* that have touched it, and have not ended */
     bool *is_filled;  /* owned, or NULL: for each chunk, whether it has been given the pattern */
     size_t prefilled; /* how much of it was given the pattern before any use */
     /* Each of these is owned, and is NULL unless the block is of that kind. */

@@ -47,6 +47,7 @@ struct dlf_step {
     bool late;                        /* it declares its accesses once it has run */
     bool captured;                    /* its site is in a graph's capture */
     bool ended;
+    bool has_raced; /* so what it has read is a matter of luck */
 
     /* reach.c's. They hold their blocks until the work is freed. */
     struct dlf_deque suspects, registered;
@@ -202,14 +203,14 @@ void dlf_past_access_free(struct dlf_past_access *past);
 /* For an object that is being destroyed. */
 void dlf_access_history_free(struct dlf_access_history *history);
 /* One of the past access's steps that is neither before nor after `step`, or NULL. */
-const struct dlf_step *dlf_find_unordered(const struct dlf_past_access *past,
-                                          const struct dlf_step *step);
+struct dlf_step *dlf_find_unordered(const struct dlf_past_access *past,
+                                    const struct dlf_step *step);
 
 /* ---- hazard.c: finding what is wrong with an access. It reports and changes nothing. ---- */
 
 struct dlf_hazard {
     const struct dlf_past_access *past; /* borrowed; NULL if there is no hazard */
-    const struct dlf_step *step;        /* borrowed: the one of its steps that is in the way */
+    struct dlf_step *step;              /* borrowed: the one of its steps that is in the way */
     struct dlf_bytes bytes;             /* the first that both sides touch */
 };
 

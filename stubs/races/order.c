@@ -186,10 +186,8 @@ dlf_step_of(struct dlf_work *work)
     if (!step)
         return NULL;
     step->refs = 1;
-    step->site = dlf_thread()->captured_at;
-    step->captured = step->site;
-    if (!step->captured)
-        step->site = dlf_site_here();
+    step->site = dlf_place_work(work);
+    step->captured = dlf_thread()->captured_at;
     work->step = step;
     return step;
 }

@@ -57,26 +57,6 @@ dlf_report_afresh(void)
     dlf_forget_reports();
 }
 
-DLS_EXPORT struct dlf_site *
-dlf_capture_site(void)
-{
-    return dlf_judging() ? dlf_site_here() : NULL;
-}
-
-DLS_EXPORT const char *
-dlf_line_of_site(struct dlf_site *site)
-{
-    return dlf_site_line(site);
-}
-
-DLS_EXPORT const char *
-dlf_line_of_work(const struct dlf_work *work)
-{
-    struct dlf_site *site = work->step ? work->step->site : NULL;
-
-    return dlf_site_stack(site)[0] ? dlf_site_line(site) : NULL;
-}
-
 DLS_EXPORT bool
 dlf_is_released(uintptr_t address)
 {

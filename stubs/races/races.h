@@ -70,13 +70,6 @@ const char *dlf_line_of_release(uintptr_t address);
 /* Whether it has. This looks up no line. */
 bool dlf_is_released(uintptr_t address);
 
-/* Where the program is now, for dlf_thread()->captured_at. NULL if the checks are off. */
-struct dlf_site *dlf_capture_site(void);
-/* Its file and line, borrowed. It accepts NULL. */
-const char *dlf_line_of_site(struct dlf_site *site);
-/* The file and line at which the program submitted `work`, borrowed; NULL if they are unknown. */
-const char *dlf_line_of_work(const struct dlf_work *work);
-
 /* Counts all work that has been cleared as waited for, and forgets what has been reported. */
 void dlf_races_reset(void);
 /* Only forgets what has been reported. It takes the lock itself. */

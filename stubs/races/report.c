@@ -22,6 +22,8 @@ dlf_report_race(const struct dlf_past_access *entering, const struct dlf_hazard 
 
     add_step(steps[later]);
     add_step(steps[first]);
+    add_kernel_line(accesses[later], bytes.begin);
+    add_kernel_line(accesses[first], bytes.begin);
     add_allocation(entering->access.block->site);
     dlf_trace_race(steps[first]->queue, dlf_site_line(steps[later]->site));
     dlf_trace_race(steps[later]->queue, dlf_site_line(steps[first]->site));
@@ -29,10 +31,10 @@ dlf_report_race(const struct dlf_past_access *entering, const struct dlf_hazard 
     struct phrase where = describe_bytes(entering->access.block, bytes);
     const char *again = bytes.end - bytes.begin == 1 ? "it" : "them";
 
-    say(id, "%s, and %s, with no order between the two; %s",
-        describe_access(accesses[later], steps[later], bytes.begin, where.text).text,
-        describe_access(accesses[first], steps[first], bytes.begin, again).text,
-        missing_order(steps[first], steps[later]).text);
+    dlf_say(id, "%s, and %s, with no order between the two; %s",
+            describe_access(accesses[later], steps[later], bytes.begin, where.text).text,
+            describe_access(accesses[first], steps[first], bytes.begin, again).text,
+            missing_order(steps[first], steps[later]).text);
 }
 
 /* The ID for a write by the CPU, or for any access if the past access is a write itself. */
@@ -58,13 +60,12 @@ dlf_report_cpu_race(const struct dlf_hazard *hazard, enum dlf_cpu_kind kind, str
 
     const char *again = bytes.end - bytes.begin == 1 ? "it" : "them";
 
-    add_stack(CPU, "was in", site);
-    add_step(step);
-    add_allocation(block->site);
+    add_cpu_and_step(site, step, block);
+    add_kernel_line(past, bytes.begin);
     dlf_trace_race(step->queue, dlf_site_line(site));
-    say(id, "the CPU at %s %s %s, and %s, with no wait between the two; %s", dlf_site_line(site),
-        verb_of(kind), describe_bytes(block, bytes).text,
-        describe_access(past, step, bytes.begin, again).text, missing_wait(step).text);
+    dlf_say(id, "the CPU at %s %s %s, and %s, with no wait between the two; %s",
+            dlf_site_line(site), verb_of(kind), describe_bytes(block, bytes).text,
+            describe_access(past, step, bytes.begin, again).text, missing_wait(step).text);
 }
 
 void
@@ -77,15 +78,15 @@ dlf_report_change(const struct dlf_past_access *past)
     if (!dlf_watching() || dlf_step_is_inherited(step) ||
         !is_news(id_for_cpu(past), (struct side){CPU, NULL}, side_of(step)))
         return;
-    add_stack("the change", "was found in", past->noticed);
     add_step(step);
+    dlf_add_context(past->noticed, "the change was found in");
     add_allocation(access->block->site);
     dlf_trace_race(step->queue, dlf_site_line(past->noticed));
-    say(id_for_cpu(past),
-        "the CPU, at some line before %s, wrote within %s, and %s, with no wait "
-        "between the two; %s",
-        moment_of(past->noticed), describe_bytes(access->block, bytes).text,
-        describe_access(past, step, access->offset, "them").text, missing_wait(step).text);
+    dlf_say(id_for_cpu(past),
+            "the CPU, at some line before %s, wrote within %s, and %s, with no wait "
+            "between the two; %s",
+            moment_of(past->noticed), describe_bytes(access->block, bytes).text,
+            describe_access(past, step, access->offset, "them").text, missing_wait(step).text);
 }
 
 bool
@@ -101,11 +102,12 @@ dlf_report_release(const struct dlf_step *task, const char *noun)
     if (!is_news(MSG_RELEASE_IN_FLIGHT, (struct side){dlf_thread()->call, site}, side_of(task)) &&
         !refuses)
         return false;
-    add_stack("the release", "was made by", site);
+    dlf_add_side(site, "the release was made by");
     add_step(task);
-    say(MSG_RELEASE_IN_FLIGHT, "%s: %s is released at %s, but is in use by %s, which %s; %s",
-        dlf_thread()->call, noun, dlf_site_line(site), introduce(task).text,
-        task->ended ? "the program has not waited for" : "has not ended", missing_wait(task).text);
+    dlf_say(MSG_RELEASE_IN_FLIGHT, "%s: %s is released at %s, but is in use by %s, which %s; %s",
+            dlf_thread()->call, noun, dlf_site_line(site), introduce(task).text,
+            task->ended ? "the program has not waited for" : "has not ended",
+            missing_wait(task).text);
     return refuses;
 }
 
@@ -128,27 +130,28 @@ dlf_report_stray(const struct dlf_slot *slot, struct dlf_cpu_access *cpu, uintpt
                                   verb_of(cpu->kind), (int64_t)(address - (uintptr_t)slot->bytes),
                                   describe_memory(slot->size, slot->on_device, slot->site).text);
 
-    add_stack(CPU, "was in", site);
-    add_stack("the buffer", "was freed by", slot->release_site);
+    dlf_add_side(site, CPU " was in");
+    dlf_add_side(slot->release_site, "the buffer was freed by");
     add_allocation(slot->site);
     if (slot->released)
-        say(id, "%s, which was freed at %s; keep it until its last use", access.text,
-            dlf_site_line(slot->release_site));
+        dlf_say(id, "%s, which was freed at %s; keep it until its last use", access.text,
+                dlf_site_line(slot->release_site));
     else if (slot->block->whole)
-        say(id, "%s, which is the GPU's mapping of an NvSciBuf; use NvSciBufObjGetCpuPtr",
-            access.text);
+        dlf_say(id, "%s, which is the GPU's mapping of an NvSciBuf; use NvSciBufObjGetCpuPtr",
+                access.text);
     else if (slot->on_device)
-        say(id,
-            "%s, which only the device can reach; copy it with cudaMemcpy, or "
-            "allocate it with cudaMallocHost",
-            access.text);
+        dlf_say(id,
+                "%s, which only the device can reach; copy it with cudaMemcpy, or "
+                "allocate it with cudaMallocHost",
+                access.text);
     else
-        say(id, "%s, which is outside it; correct the index, or allocate more", access.text);
+        dlf_say(id, "%s, which is outside it; correct the index, or allocate more", access.text);
 }
 
 void
 dlf_report_lost(const struct dlf_slot *slot, struct dlf_cpu_access *cpu)
 {
+    dlf_add_side(dlf_cpu_site(cpu), CPU " was in");
     dlf_say(MSG_FORKED,
             "the CPU at %s %s %s, which holds zeros, since this process was forked with no memory "
             "or descriptor to spare for a copy of it; free some before forking",
@@ -165,11 +168,12 @@ report_spoiled_pattern(const struct dlf_block *block, const char *bytes, const c
 
     struct dlf_site *site = dlf_site_here();
 
-    add_stack("the overrun", "was found in", site);
-    add_allocation(block->site);
-    say(MSG_OUT_OF_BOUNDS,
-        "the CPU, at some line before %s, wrote %s, %s; correct the index, or allocate more",
-        moment_of(site), bytes, side);
+    /* The write itself was not seen, so the buffer is all that names this finding. */
+    dlf_add_side(block->site, "the buffer was allocated by");
+    dlf_add_context(site, "the overrun was found in");
+    dlf_say(MSG_OUT_OF_BOUNDS,
+            "the CPU, at some line before %s, wrote %s, %s; correct the index, or allocate more",
+            moment_of(site), bytes, side);
 }
 
 void
@@ -192,7 +196,7 @@ dlf_report_underrun(const struct dlf_block *block, size_t distance)
 static void
 report_blindness(dlashim_log_level level, const char *reason)
 {
-    if (!dlf_judging() || !add_key(hash_text(MSG_UNTRACKED, reason)))
+    if (!dlf_judging() || !add_key(dlf_mix_text(MSG_UNTRACKED, reason)))
         return;
     if (dlf_run())
         dlf_run()->coverage |= DLF_CPU_UNSEEN;

@@ -21,14 +21,6 @@ add_key(uint64_t key)
     return true;
 }
 
-uint64_t
-hash_text(uint64_t hash, const char *text)
-{
-    for (; *text; text++)
-        hash = dlf_mix(hash, (unsigned char)*text);
-    return hash;
-}
-
 bool
 is_news(enum dls_message id, struct side one, struct side other)
 {
@@ -39,11 +31,16 @@ is_news(enum dls_message id, struct side one, struct side other)
     if (!dlf_judging())
         return false;
     for (size_t i = 0; i < DLS_COUNT(sides); i++)
-        by_stack += hash_text((uintptr_t)sides[i].site, sides[i].noun);
+        by_stack += dlf_mix_text((uintptr_t)sides[i].site, sides[i].noun);
     if (!add_key(by_stack))
         return false;
-    for (size_t i = 0; i < DLS_COUNT(sides); i++)
-        by_line += hash_text(hash_text(1, dlf_site_place(sides[i].site)), sides[i].noun);
+    for (size_t i = 0; i < DLS_COUNT(sides); i++) {
+        /* A finding that is accepted for its caller's sake must not hide one with another caller.
+         */
+        uint64_t seed = dlf_is_site_allowed(id, sides[i].site) ? 2 : 1;
+
+        by_line += dlf_mix_text(dlf_mix_text(seed, dlf_site_place(sides[i].site)), sides[i].noun);
+    }
     return add_key(by_line);
 }
 
@@ -105,6 +102,16 @@ introduce(const struct dlf_step *step)
                   dlf_site_line(step->site));
 }
 
+static bool
+find_kernel_line(const struct dlf_past_access *past, uint64_t offset, const char **file,
+                 uint32_t *line)
+{
+    const struct dlf_access *access = &past->access;
+
+    return access->type && access->type->source &&
+           access->type->source(access->footprint, offset, file, line);
+}
+
 struct phrase
 describe_access(const struct dlf_past_access *past, const struct dlf_step *step, uint64_t offset,
                 const char *bytes)
@@ -122,8 +129,7 @@ describe_access(const struct dlf_past_access *past, const struct dlf_step *step,
                    past->name);
     else if (past->name[0])
         dls_append(made.text, sizeof(made.text), " in %.160s", past->name);
-    if (access->type && access->type->source &&
-        access->type->source(access->footprint, offset, &file, &line))
+    if (find_kernel_line(past, offset, &file, &line))
         dls_append(made.text, sizeof(made.text), " at %s:%" PRIu32, dls_base_name(file), line);
     return made;
 }
@@ -194,64 +200,39 @@ missing_wait(const struct dlf_step *step)
 const char *
 moment_of(struct dlf_site *site)
 {
-    return dlf_site_stack(site)[0] ? dlf_site_line(site) : "this moment";
+    return dlf_site_is_known(site) ? dlf_site_line(site) : "this moment";
 }
 
 /* ---- Stacks ---- */
 
-/* The stacks of the report that is being made. They are too large for a thread's own stack. */
-static char details[8 * DLS_MESSAGE_MAX];
-
-void
-add_stack(const char *subject, const char *verb, struct dlf_site *site)
-{
-    const char *stack = dlf_site_stack(site);
-    size_t length = strlen(details);
-
-    /* A stack that would be cut short is left out. */
-    if (stack[0] && !dls_append(details, sizeof(details), "    %s %s\n%s", subject, verb, stack))
-        details[length] = '\0';
-}
-
 void
 add_step(const struct dlf_step *step)
 {
-    add_stack(name_again(step).text, step->captured ? "was captured by" : "was submitted by",
-              step->site);
+    dlf_add_side(step->site, "%s was %s by", name_again(step).text,
+                 step->captured ? "captured" : "submitted");
+}
+
+void
+add_kernel_line(const struct dlf_past_access *past, uint64_t offset)
+{
+    const char *file;
+    uint32_t line;
+
+    if (find_kernel_line(past, offset, &file, &line))
+        dlf_add_side(dlf_site_in_kernel(past->name, file, line), "the kernel %s in",
+                     dlf_mode_writes(past->access.mode) ? "writes" : "reads");
 }
 
 void
 add_allocation(struct dlf_site *site)
 {
-    add_stack("the buffer", "was allocated by", site);
-}
-
-static void DLS_PRINTF(3, 0)
-    say_list(dlashim_log_level level, enum dls_message id, const char *format, va_list arguments)
-{
-    static char text[DLS_MESSAGE_MAX];
-
-    vsnprintf(text, sizeof(text), format, arguments);
-    dlf_say_with_details(level, id, details, "%s", text);
-    details[0] = '\0';
+    dlf_add_context(site, "the buffer was allocated by");
 }
 
 void
-say(enum dls_message id, const char *format, ...)
+add_cpu_and_step(struct dlf_site *site, const struct dlf_step *step, const struct dlf_block *block)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    say_list(dls_messages[id].level, id, format, arguments);
-    va_end(arguments);
-}
-
-void
-note(enum dls_message id, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    say_list(DLASHIM_LOG_NOTE, id, format, arguments);
-    va_end(arguments);
+    dlf_add_side(site, CPU " was in");
+    add_step(step);
+    add_allocation(block->site);
 }

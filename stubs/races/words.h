@@ -19,7 +19,6 @@ struct phrase {
 struct phrase phrase(const char *format, ...) DLS_PRINTF(1, 2);
 /* Adds the key, and returns whether it was new. */
 bool add_key(uint64_t key);
-uint64_t hash_text(uint64_t hash, const char *text);
 /* The sum of the sides' hashes is the same whichever came first. */
 bool is_news(enum dls_message id, struct side one, struct side other);
 struct side side_of(const struct dlf_step *step);
@@ -42,9 +41,10 @@ struct phrase missing_order(const struct dlf_step *first, const struct dlf_step 
 struct phrase missing_wait(const struct dlf_step *step);
 /* For what is found after the event. At exit the program is at no line. */
 const char *moment_of(struct dlf_site *site);
-void add_stack(const char *subject, const char *verb, struct dlf_site *site);
+/* These give the next message its stacks. */
 void add_step(const struct dlf_step *step);
+/* Adds nothing unless the access is a kernel's. */
+void add_kernel_line(const struct dlf_past_access *past, uint64_t offset);
 void add_allocation(struct dlf_site *site);
-/* Says it, or only notes it, with the stacks that have been added since the last time. */
-void say(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
-void note(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
+void add_cpu_and_step(struct dlf_site *site, const struct dlf_step *step,
+                      const struct dlf_block *block);

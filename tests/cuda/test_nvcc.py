@@ -44,10 +44,15 @@ def test_kernels_run_and_their_text_comes_at_the_next_wait(program):
     assert done.stderr.startswith("dlashim run: checked 0 tasks, 2 kernels and 2 copies or fills;")
 
 
+def messages(done):
+    """Their first lines, without the stacks."""
+    return [line for line in done.stderr.splitlines() if not line.startswith(" ")]
+
+
 def test_a_fault_is_named_once_with_its_line(program):
     done = dlashim("run", program, "overrun")
     assert done.stdout.endswith("cudaErrorIllegalAddress\n")
-    (line,) = done.stderr.splitlines()
+    (line,) = messages(done)
     assert "error [out-of-bounds] kernel fill_boxes(int) failed at " in line
     assert "kernel.cu:12 " in line
     assert "(launched at " in line and "called at" not in line
@@ -56,7 +61,7 @@ def test_a_fault_is_named_once_with_its_line(program):
 def test_with_kernels_fail_every_launch_fails_by_name(program):
     done = dlashim("run", "--kernels=fail", program)
     assert done.stdout == "cudaErrorNotSupported\n10 20 100\n"
-    lines = done.stderr.splitlines()
+    lines = messages(done)
     assert ["error [kernel]" in line and "fill_boxes(int)" in line for line in lines] == [True] * 2
 
 

@@ -149,7 +149,7 @@ def test_leaks_are_in_the_summary_but_not_the_exit_status(loadable, tmp_path):
     ]
     assert summary["last_inputs"] == [{"name": "in", "size": 512, "crc32": zlib.crc32(b"\1" * 512)}]
     assert (summary["live"]["devices"], summary["live"]["cuda_memory"]) == (1, 4)
-    assert (summary["messages"], summary["problems"]) == ({"fake": 1, "leak": 2}, 0)
+    assert (summary["messages"], summary["problems"]) == ({"fake": 1, "leak": 6}, 0)
 
 
 def test_the_timeline_has_calls_statuses_and_tasks(loadable, tmp_path):

@@ -84,13 +84,11 @@ def test_cmake_toolkit_target_with_a_kernel(oldest, tmp_path):
 
 def test_meson_subproject(repository, tmp_path):
     project = consumer("meson", tmp_path)
-    (project / "subprojects").mkdir()
-    (project / "subprojects/dlashim.wrap").write_text(
-        f"[wrap-git]\nurl = {repository.as_uri()}\nrevision = HEAD\n\n[provide]\n"
-        "dependency_names = dlashim, dlashim-cudla, dlashim-fake\nprogram_names = dlashim\n"
-    )
+    run("git", "clone", "-q", repository, project / "subprojects/dlashim")
+    script = project / "meson.build"
+    script.write_text(script.read_text().replace("\ndlashim =", "subproject('dlashim')\ndlashim ="))
     build = project / "build"
-    run("meson", "setup", build, project, "--wrap-mode=forcefallback", *QUICK)
+    run("meson", "setup", build, project, *QUICK)
     # With nothing built beforehand, and none of dlashim's own tests.
     assert re.search(r"Ok: +5\b", run("meson", "test", "-C", build).stdout)
     assert "libcudla.so.1" in needed_by(build / "hybrid")

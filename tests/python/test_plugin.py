@@ -1,6 +1,7 @@
 """The `dla` fixture, as suites that are run in a process of their own see it."""
 
 import os
+import re
 import sys
 import xml.etree.ElementTree as tree
 
@@ -230,7 +231,7 @@ def test_errs_by_a_failure_that_nobody_asked_about(dla):
 
 def test_fails_by_more_messages_than_can_be_kept(dla, capfd):
     dla.allow("bad-argument")
-    for _ in range(16000):
+    for _ in range(64000):
         dla._control.dlashim_fake_allow(b"x" * 200)
 """
 
@@ -363,3 +364,42 @@ def test_with_delays_only_findings_fail_a_test(pytester):
     result.assert_outcomes(passed=1, failed=3, xfailed=1)
     result.stdout.fnmatch_lines(["*_ test_careless_and_late _*", "dlashim: warning ?race?*"])
     result.stdout.fnmatch_lines(["*test_careful PASSED*", "*test_watchdog XFAIL*"])
+
+
+ALLOWING = """
+from test_suite import dlashim, in_a_child, misuse, pytest
+
+def own_misuse():
+    with pytest.raises(dlashim.Error):
+        dlashim.Device().load(b"junk")
+
+def test_known(dla):
+    misuse()
+    in_a_child("misuse()")
+
+def test_new(dla):
+    own_misuse()
+
+def test_accepted_by_the_test(dla):
+    own_misuse()
+    dla.allow("bad-loadable:test_allowing.py")
+    dla.allow("race:never.py")
+"""
+
+
+def test_one_finding_can_be_accepted(suite):
+    suite.makepyfile(test_allowing=ALLOWING)
+    suite.makefile(".txt", known="bad-loadable:test_suite.py  # theirs\r\nleak")
+    for options in [["--dla-allow-from", "known.txt"], ["--dla-allow=bad-loadable:test_suite.py"]]:
+        result = suite.runpytest_subprocess("test_allowing.py", *options, timeout=120)
+        result.assert_outcomes(passed=2, failed=1)
+        result.stdout.fnmatch_lines(
+            [
+                "*_ test_new _*",
+                "    the call was made by",
+                "        */test_allowing.py:5",
+                '    to accept it: dla.allow("bad-loadable:test_allowing.py:5")',
+            ]
+        )
+        unused = re.findall(r'entry "(.*)" matched no finding', result.stdout.str())
+        assert unused == ["leak"] * ("known.txt" in options) + ["race:never.py"]

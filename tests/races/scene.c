@@ -288,7 +288,6 @@ bool
 scene_has_lines(void)
 {
     DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
-    char line[256];
 
-    return dlf_describe_caller(line, sizeof(line)) && strstr(line, "scene.c:");
+    return strstr(dlf_site_line(dlf_site_here()), "scene.c:");
 }

@@ -152,7 +152,9 @@ def test_without_lines_a_report_has_the_module_and_offset(tmp_path):
 
 
 def test_libdw_is_loaded_only_for_a_report(client):
-    assert "libdw" not in run(client, "open download wait peek", LD_DEBUG="libs").stderr
+    """Its leaks would be a report too, so the correct program is ended before its exit."""
+    correct = run(client, "open download wait peek raise", LD_DEBUG="libs")
+    assert "libdw" not in correct.stderr
     assert "libdw" in run(client, RACE, LD_DEBUG="libs").stderr
 
 

@@ -77,7 +77,7 @@ def whole_demo(model, tmp_path):
 def test_the_demo_finds_the_ball_twice_and_then_only_the_race(whole_demo):
     assert whole_demo.stdout.split("3 of 3")[0].count("found the ball") == 2
     said = set(re.findall(r"^dlashim: (\w+ \[.*?\])", whole_demo.stderr, re.MULTILINE))
-    # Without the wait, the task may start before anything has written its input.
+    # Without the wait, the task may end before the kernel has begun.
     assert said - {"note [unwritten-input]"} == {"note [fake]", "warning [race]"}
 
 

@@ -15,7 +15,7 @@
  *              enough of a toolkit for CMake and Meson to find, on a machine that has none
  *
  * Beside those, instrument/ has a script in front of GCC's compiler proper, and the hooks that the
- * linker's script adds.
+ * linker's script adds. scons/ has a script that makes SCons pass the variables on.
  */
 #include "build.h"
 
@@ -350,6 +350,23 @@ add_nvcc_flags(const struct environment *environment)
 }
 
 static bool
+add_scons_flags(const struct environment *environment)
+{
+    const char *name = "SCONSFLAGS";
+    const char *before = dls_getenv(name);
+    char flag[2 * DLS_PATH_MAX];
+
+    dls_format(flag, sizeof(flag), "--site-dir=%s/dlashim/fake/scons", environment->roots[LIB]);
+    /* SCons splits this variable at spaces. */
+    if (strchr(flag, ' '))
+        return true;
+    if (!(before && strstr(before, flag)) && !set_joined(name, flag, ' ', before))
+        return false;
+    environment->tell(name);
+    return true;
+}
+
+static bool
 name_toolkit(const struct environment *environment, enum root root)
 {
     static const char *const names[] = {"CUDA_PATH", "CUDA_HOME"};
@@ -390,7 +407,8 @@ build_set_environment(const struct build_request *request)
         return false;
     dls_format(environment.roots[STAND_IN], DLS_PATH_MAX, "%s/dlashim/fake/toolkit-%d",
                environment.roots[LIB], cuda_version);
-    if (!add_search_paths(&environment) || !add_nvcc_flags(&environment))
+    if (!add_search_paths(&environment) || !add_nvcc_flags(&environment) ||
+        !add_scons_flags(&environment))
         return false;
     if (!add_gcc_scripts(&environment, request->instruments) ||
         !add_clang_edits(&environment, request->instruments))

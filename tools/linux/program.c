@@ -14,6 +14,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "start.h"
 
 int
 main(int count, char **arguments)
@@ -60,8 +61,8 @@ not_started(const char *name, int error, struct system_outcome *outcome,
 {
     *outcome =
         (struct system_outcome){.status = error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_START};
-    return dls_because(reason, "cannot start %s: %s; check its path and permissions", name,
-                       strerror(error));
+    explain_start(name, error, reason);
+    return false;
 }
 
 /* The parent of a process, which is named as in /proc. 0 if that cannot be told. */
@@ -160,8 +161,7 @@ system_run_until(char **arguments, const atomic_bool *stop, struct system_outcom
     if (child == 0) {
         signal(SIGCHLD, inherited);
         sigprocmask(SIG_SETMASK, &before, NULL);
-        execvp(arguments[0], arguments);
-        error = errno;
+        error = start_program(arguments);
         _exit(write(report[1], &error, sizeof(error)) < 0 ? STATUS_CANNOT_START : 0);
     }
     if (child < 0)
@@ -182,8 +182,7 @@ system_run(char **arguments, bool must_return, struct system_outcome *outcome,
 {
     if (must_return)
         return system_run_until(arguments, NULL, outcome, reason);
-    execvp(arguments[0], arguments);
-    return not_started(arguments[0], errno, outcome, reason);
+    return not_started(arguments[0], start_program(arguments), outcome, reason);
 }
 
 int

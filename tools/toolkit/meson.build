@@ -34,6 +34,7 @@ plain_compiler_script = configure_file(
     configuration: machine + {'instruments': 'false', 'to_fake': '../..'},
 )
 install_data('orin-flags', install_dir: fake_dir, install_mode: 'rwxr-xr-x')
+install_data('site_init.py', install_dir: fake_dir / 'scons')
 foreach name : ['cc1', 'cc1plus', 'lto1']
     install_data(
         compiler_script,

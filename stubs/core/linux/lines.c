@@ -10,14 +10,23 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/text.h"
+#include "core/plumbing.h"
+
 #define LOADING_SECONDS 2
 /* libdw takes 150 KiB of stack to read a table of lines, and more for deeply nested scopes. */
 #define STACK_SIZE ((size_t)4 << 20)
 
 /* From the DWARF standard. */
 enum {
+    TAG_CLASS = 0x02,
+    TAG_STRUCTURE = 0x13,
     TAG_INLINED_CALL = 0x1d,
     TAG_FUNCTION = 0x2e,
+    TAG_NAMESPACE = 0x39,
+    AT_FOLDER = 0x1b,
+    AT_ABSTRACT_ORIGIN = 0x31,
+    AT_SPECIFICATION = 0x47,
     AT_CALL_FILE = 0x58,
     AT_CALL_LINE = 0x59
 };
@@ -57,6 +66,8 @@ struct callbacks {
     X(const char *, dwarf_diename, (struct entry *))                                               \
     X(struct attribute *, dwarf_attr, (struct entry *, unsigned, struct attribute *))              \
     X(int, dwarf_formudata, (struct attribute *, uint64_t *))                                      \
+    X(const char *, dwarf_formstring, (struct attribute *))                                        \
+    X(struct entry *, dwarf_formref_die, (struct attribute *, struct entry *))                     \
     X(int, dwarf_getsrcfiles, (struct entry *, void **, size_t *))                                 \
     X(const char *, dwarf_filesrc, (void *, size_t, uint64_t *, uint64_t *))
 
@@ -169,38 +180,51 @@ number_of(struct entry *entry, unsigned name)
     return number;
 }
 
-static void
-describe(void *module, uint64_t address, size_t index, dlf_line_fn visit, void *data)
+/* The entry that declares a function. That lies inside its class, where its code does not. */
+static struct entry
+declaration_of(struct entry function)
 {
-    const char *function = libdw.dwfl_module_addrname(module, address);
-    struct entry *unit = find_unit(module, &address);
-    void *row = unit ? libdw.dwarf_getsrc_die(unit, address) : NULL;
-    void *files = NULL;
-    int line = 0;
+    static const unsigned links[] = {AT_ABSTRACT_ORIGIN, AT_SPECIFICATION};
+    struct attribute attribute;
+    struct entry target;
 
-    if (!row || libdw.dwarf_lineno(row, &line) != 0 ||
-        libdw.dwarf_getsrcfiles(unit, &files, NULL) != 0) {
-        visit(data, index, function, NULL, 0);
-        return;
+    for (size_t i = 0; i < DLS_COUNT(links); i++)
+        if (libdw.dwarf_formref_die(libdw.dwarf_attr(&function, links[i], &attribute), &target))
+            function = target;
+    return function;
+}
+
+/* Appends the namespaces and classes round a function, each with two colons. */
+static void
+append_owners(struct entry *function, char name[DLS_REASON_MAX])
+{
+    struct entry declaration = declaration_of(*function);
+    struct entry *scopes = NULL;
+
+    for (int i = libdw.dwarf_getscopes_die(&declaration, &scopes) - 1; i > 0; i--) {
+        int tag = libdw.dwarf_tag(&scopes[i]);
+        const char *owner = libdw.dwarf_diename(&scopes[i]);
+
+        if (owner && (tag == TAG_NAMESPACE || tag == TAG_CLASS || tag == TAG_STRUCTURE))
+            dls_append(name, DLS_REASON_MAX, "%.*s::", (int)strcspn(owner, "<"), owner);
     }
-
-    const char *file = libdw.dwarf_linesrc(row, NULL, NULL);
-    struct entry *scopes;
-    int count = find_scopes(unit, address, &scopes);
-
-    for (struct entry *scope = scopes; count-- > 0; scope++) {
-        if (libdw.dwarf_tag(scope) == TAG_FUNCTION) {
-            function = libdw.dwarf_diename(scope);
-            break;
-        }
-        if (libdw.dwarf_tag(scope) == TAG_INLINED_CALL) {
-            visit(data, index, libdw.dwarf_diename(scope), file, (unsigned long)line);
-            file = libdw.dwarf_filesrc(files, number_of(scope, AT_CALL_FILE), NULL, NULL);
-            line = (int)number_of(scope, AT_CALL_LINE);
-        }
-    }
-    visit(data, index, function, file, (unsigned long)line);
     free(scopes);
+}
+
+/* A compiler records a file as its command line named it, from the folder in which it ran. */
+static void
+find_source(struct entry *unit, const char *file, char path[DLS_PATH_MAX])
+{
+    struct attribute attribute;
+    const char *folder = libdw.dwarf_formstring(libdw.dwarf_attr(unit, AT_FOLDER, &attribute));
+    char real[DLS_PATH_MAX];
+
+    if (file[0] != '/' && folder && folder[0] == '/')
+        dls_format(path, DLS_PATH_MAX, "%s/%s", folder, file);
+    else
+        dls_format(path, DLS_PATH_MAX, "%s", file);
+    if (path[0] == '/' && strstr(path, "./") && dls_real_path(path, real))
+        memcpy(path, real, sizeof(real));
 }
 
 struct request {
@@ -210,6 +234,70 @@ struct request {
     dlf_line_fn visit;
     void *data;
 };
+
+/* A frame, as libdw has it. */
+struct found_frame {
+    struct entry *unit;
+    struct entry *function; /* NULL if only the symbol is known */
+    const char *symbol, *file;
+    int line;
+};
+
+static void
+visit_frame(const struct request *request, size_t index, const struct found_frame *frame)
+{
+    const char *function = frame->function ? libdw.dwarf_diename(frame->function) : NULL;
+    char name[DLS_REASON_MAX] = "";
+    char path[DLS_PATH_MAX];
+
+    if (!frame->file) {
+        request->visit(request->data, index, function ? function : frame->symbol, NULL, 0);
+        return;
+    }
+    find_source(frame->unit, frame->file, path);
+    /* The search for a function's owners is slow, and no one will read those of the toolkit's. */
+    if (function && !dlf_is_plumbing_source(path))
+        append_owners(frame->function, name);
+    if (function || frame->symbol)
+        dls_append(name, sizeof(name), "%s", function ? function : frame->symbol);
+    request->visit(request->data, index, name, path, (unsigned long)frame->line);
+}
+
+static void
+describe(const struct request *request, void *module, size_t index)
+{
+    uint64_t address = request->offsets[index];
+    struct found_frame frame = {.symbol = libdw.dwfl_module_addrname(module, address)};
+
+    frame.unit = find_unit(module, &address);
+
+    void *row = frame.unit ? libdw.dwarf_getsrc_die(frame.unit, address) : NULL;
+    void *files = NULL;
+
+    if (!row || libdw.dwarf_lineno(row, &frame.line) != 0 ||
+        libdw.dwarf_getsrcfiles(frame.unit, &files, NULL) != 0) {
+        visit_frame(request, index, &frame);
+        return;
+    }
+    frame.file = libdw.dwarf_linesrc(row, NULL, NULL);
+
+    struct entry *scopes;
+    int count = find_scopes(frame.unit, address, &scopes);
+
+    for (struct entry *scope = scopes; count-- > 0 && !frame.function; scope++) {
+        if (libdw.dwarf_tag(scope) == TAG_FUNCTION)
+            frame.function = scope;
+        if (libdw.dwarf_tag(scope) != TAG_INLINED_CALL)
+            continue;
+        frame.function = scope;
+        visit_frame(request, index, &frame);
+        frame.function = NULL;
+        frame.file = libdw.dwarf_filesrc(files, number_of(scope, AT_CALL_FILE), NULL, NULL);
+        frame.line = (int)number_of(scope, AT_CALL_LINE);
+    }
+    visit_frame(request, index, &frame);
+    free(scopes);
+}
 
 static void *
 serve(void *data)
@@ -223,7 +311,7 @@ serve(void *data)
 
     if (module && libdw.dwfl_report_end(session, NULL, NULL) == 0)
         for (size_t i = 0; i < request->count; i++)
-            describe(module, request->offsets[i], i, request->visit, request->data);
+            describe(request, module, i);
     libdw.dwfl_end(session);
     return NULL;
 }

@@ -6,6 +6,8 @@
 
 #include <dlashim/task.h>
 
+#include "core/allow.h"
+#include "plugin.h"
 #include "summary.h"
 
 static cudlaStatus
@@ -65,6 +67,7 @@ dlashim_fake_reset(void)
     free(engines->snapshot);
     engines->snapshot = NULL;
     engines->callback = NULL;
+    dla_note_unmatched("dlashim_fake_reset");
     dlf_races_reset();
     dlf_reset_tally();
     dla_reset_summary();
@@ -86,18 +89,34 @@ dlashim_fake_destroy_all(void)
     dlf_thread()->internal--;
 }
 
+static cudlaStatus
+allow(bool (*add)(struct dlf_allow_list *, const char *, char *), const char *text)
+{
+    char reason[DLS_REASON_MAX];
+
+    if (!text)
+        return dlf_refuse(cudlaErrorInvalidParam, MSG_BAD_ARGUMENT,
+                          "the argument is NULL; see dlashim/fake.h");
+    if (!add(dlf_allowed(), text, reason) ||
+        (dla_test_entries() && !add(dla_test_entries(), text, reason)))
+        return dlf_refuse(cudlaErrorInvalidParam, MSG_BAD_ARGUMENT, "%s", reason);
+    return cudlaSuccess;
+}
+
 DLS_EXPORT cudlaStatus
-dlashim_fake_allow(const char *id)
+dlashim_fake_allow(const char *entry)
 {
     DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
-    enum dls_message message;
 
-    if (!id || !dls_find_message(id, &message))
-        return dlf_refuse(cudlaErrorInvalidParam, MSG_BAD_ARGUMENT,
-                          "no message has the ID \"%.200s\"; use one from docs/messages.md",
-                          id ? id : "NULL");
-    dlf_allow_message(message);
-    return cudlaSuccess;
+    return allow(dlf_allow_add, entry);
+}
+
+DLS_EXPORT cudlaStatus
+dlashim_fake_allow_from(const char *path)
+{
+    DLF_SCOPE int scope = dlf_begin(__func__, DLF_CONTROL);
+
+    return allow(dlf_allow_add_file, path);
 }
 
 DLS_EXPORT void

@@ -13,18 +13,91 @@ by_order(const void *one, const void *other)
     return (first > second) - (first < second);
 }
 
+/* Any process of the run can write to the ledger, so nothing in it is taken on trust. */
+static bool
+is_whole(const struct dls_problem *problem)
+{
+    return problem->order && problem->id < DLS_MESSAGE_COUNT &&
+           problem->level <= DLASHIM_LOG_NOTE && !problem->program[DLS_PROGRAM_MAX - 1] &&
+           !problem->text[DLS_MESSAGE_MAX - 1] && !problem->stacks[DLS_STACKS_MAX - 1];
+}
+
 void
 dla_list_problems(const struct dls_ledger *ledger, struct dla_problems *problems)
 {
     for (size_t i = 0; i < DLS_LEDGER_SLOTS; i++) {
         const struct dls_problem *problem = &ledger->problems[i];
 
-        if (problem->key && problem->order && problem->id < DLS_MESSAGE_COUNT)
+        if (problem->key && is_whole(problem))
             problems->list[problems->count++] = problem;
         else if (problem->key)
             problems->cut_short = true;
     }
     qsort((void *)problems->list, problems->count, sizeof(void *), by_order);
+}
+
+static struct dls_report
+report_of(const struct dls_problem *problem)
+{
+    return (struct dls_report){
+        .level = problem->level,
+        .id = dls_messages[problem->id].id,
+        .text = problem->text,
+        .stacks = problem->stacks,
+    };
+}
+
+uint64_t
+dla_finding_key(const struct dls_problem *problem)
+{
+    struct dls_report report = report_of(problem);
+
+    return dls_problem_key(&report, "");
+}
+
+bool
+dla_is_finding(const struct dls_problem *problem)
+{
+    return problem->id != MSG_FAKE && problem->id != MSG_FAULT;
+}
+
+void
+dla_suggest_entry(const struct dla_problems *problems, const struct dls_problem *problem,
+                  char entry[DLF_ENTRY_MAX])
+{
+    const char *others[DLS_LEDGER_SLOTS];
+    size_t count = 0;
+
+    /* The same finding in another program is no other. */
+    for (size_t i = 0; i < problems->count; i++)
+        if (problems->list[i]->id == problem->id &&
+            dla_finding_key(problems->list[i]) != dla_finding_key(problem))
+            others[count++] = problems->list[i]->stacks;
+    dlf_allow_suggest(problem->id, problem->stacks, others, count, entry);
+}
+
+bool
+dla_inherit_entries(struct dlf_run *run, const struct dlf_run *outer)
+{
+    for (unsigned i = 0; i < outer->allowed.count && i < DLF_ALLOW_ENTRIES; i++)
+        if (!dlf_allow_copy(&run->allowed, &outer->allowed.entries[i]))
+            return false;
+    return true;
+}
+
+/* An entry that has matched in an inner run has matched in the outer one. */
+static void
+pass_matches(const struct dlf_run *run, struct dlf_run *outer)
+{
+    for (unsigned i = 0; i < run->allowed.count && i < DLF_ALLOW_ENTRIES; i++) {
+        const struct dlf_allow_entry *entry = &run->allowed.entries[i];
+        struct dlf_allow_entry *outers = dlf_allow_find(&outer->allowed, entry);
+
+        if (outers && entry->has_matched)
+            outers->has_matched = true;
+    }
+    for (size_t id = 0; id < DLS_MESSAGE_COUNT; id++)
+        outer->ledger.accepted[id] += run->ledger.accepted[id];
 }
 
 void
@@ -33,15 +106,18 @@ dla_pass_outwards(const struct dlf_run *run, const struct dla_problems *problems
 {
     for (size_t i = 0; i < problems->count; i++) {
         const struct dls_problem *problem = problems->list[i];
-        const struct dls_report report = {
-            .level = problem->level, .id = dls_messages[problem->id].id, .text = problem->text};
+        const struct dls_report report = report_of(problem);
 
-        if (!outer->ledger.allowed[problem->id])
+        if (dlf_allow_accepts(&outer->allowed, problem->id, problem->stacks))
+            outer->ledger.accepted[problem->id] += problem->count;
+        else
             dls_ledger_add(&outer->ledger, &report, problem->program, problem->count);
     }
+    pass_matches(run, outer);
     outer->tasks_ended += run->tasks_ended;
     outer->transfers_ended += run->transfers_ended;
     outer->kernels_ended += run->kernels_ended;
+    outer->kernels_checked += run->kernels_checked;
     outer->coverage |= run->coverage;
     if (run->reached)
         outer->reached = true;

@@ -108,7 +108,7 @@ tell_summary(void)
     }
     add_to_totals(&own_totals);
 
-    int error = dla_write_summary(path, &own_totals);
+    int error = dla_write_summary(path, &own_totals, dlf_kept_findings());
 
     if (error) {
         dlf_after_each_message(NULL);
@@ -167,23 +167,6 @@ dla_report_unasked_errors(const char *when)
         report_unasked_error(when);
 }
 
-/* The shim notes cuDLA's own leaks. */
-static void
-note_leaks(void)
-{
-    uint64_t cuda = 0, nvsci = 0;
-
-    for (int group = DLASHIM_FAKE_CUDA_MEMORY; group <= DLASHIM_FAKE_CUDA_OTHER; group++)
-        cuda += dlf_live_here((dlashim_fake_object)group);
-    for (int group = DLASHIM_FAKE_NVSCI_BUFFER; group <= DLASHIM_FAKE_NVSCI_OTHER; group++)
-        nvsci += dlf_live_here((dlashim_fake_object)group);
-    if (cuda || nvsci)
-        dlf_say(MSG_LEAK,
-                "at exit: %" PRIu64 " CUDA and %" PRIu64
-                " NvSci objects were never freed; summary=FILE in DLASHIM_FAKE tells their kinds",
-                cuda, nvsci);
-}
-
 static void
 note_unspent_faults(void)
 {
@@ -193,6 +176,18 @@ note_unspent_faults(void)
                     "at exit: the fault for %s never came due, being %" PRIu64
                     " short; lower its N, or run for longer",
                     at->value, at->countdown);
+}
+
+void
+dla_note_unmatched(const char *when)
+{
+    const struct dlf_allow_list *list = dlf_allowed();
+
+    /* An ID alone only says that the message may come. */
+    for (const struct dlf_allow_entry *at = list->entries; at < list->entries + list->count; at++)
+        if (at->pattern[0] && !at->has_matched)
+            dlf_say(MSG_UNUSED_OPTION, "%s: " DLF_UNMATCHED_FORMAT, when, dls_messages[at->id].id,
+                    ":", at->pattern);
 }
 
 static __attribute__((destructor)) void
@@ -209,9 +204,10 @@ end_process(void)
         dla_report_unasked_errors("at exit");
         /* A program that uses CUDA alone has not asked dlashim for its opinion. */
         if (dlf_host())
-            note_leaks();
+            dlf_note_leaks();
         if (dla_engines()->announced_in == dls_process_id())
             note_unspent_faults();
+        dla_note_unmatched("at exit");
         tell_summary();
         dlf_after_each_message(tell_summary_again);
     }
@@ -251,6 +247,10 @@ forget_parent(void)
     memset(&told[DLA_TOTAL_LIVE], 0, (DLA_TOTAL_MESSAGES - DLA_TOTAL_LIVE) * sizeof(told[0]));
     inherited_errors = dla_engines()->unasked_errors;
     told_errors = 0;
+    dlf_forget_findings();
+    /* It is for the parent to say which of its entries were not needed. */
+    for (unsigned i = 0; i < dlf_allowed()->count; i++)
+        dlf_allowed()->entries[i].has_matched = true;
 }
 
 void

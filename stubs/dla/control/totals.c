@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/json.h"
+#include "core/frames.h"
 
 static void
 write_engines(struct dls_json *json, const struct dla_totals *totals)
@@ -62,6 +62,58 @@ write_messages(struct dls_json *json, const struct dla_totals *totals)
     dls_json_unsigned(json, "problems", totals->counts[DLA_TOTAL_PROBLEMS]);
 }
 
+static void
+write_stacks(struct dls_json *json, const char *stacks)
+{
+    dls_json_open(json, "stacks", '[');
+    for (struct dlf_heading heading; dlf_next_stack(&stacks, &heading);) {
+        dls_json_open(json, NULL, '{');
+        dls_json_string(json, "heading", heading.text);
+        dls_json_bool(json, "side", heading.is_side);
+        dls_json_open(json, "frames", '[');
+        for (struct dlf_frame frame; dlf_next_frame(&stacks, &frame);) {
+            dls_json_open(json, NULL, '{');
+            dls_json_string(json, "function", frame.function[0] ? frame.function : NULL);
+            dls_json_string(json, "file", frame.file);
+            dls_json_unsigned(json, "line", frame.line);
+            dls_json_close(json, '}');
+        }
+        dls_json_close(json, ']');
+        dls_json_close(json, '}');
+    }
+    dls_json_close(json, ']');
+}
+
+static void
+write_findings(struct dls_json *json, const struct dls_ledger *ledger)
+{
+    /* This may be on a small stack. Its callers hold the fakes' lock, or have one thread. */
+    static struct dla_problems problems;
+    char entry[DLF_ENTRY_MAX];
+
+    problems.count = 0;
+    if (ledger)
+        dla_list_problems(ledger, &problems);
+    dls_json_open(json, "findings", '[');
+    for (size_t i = 0; i < problems.count; i++) {
+        const struct dls_problem *problem = problems.list[i];
+
+        if (!dla_is_finding(problem))
+            continue;
+        dla_suggest_entry(&problems, problem, entry);
+        dls_json_open(json, NULL, '{');
+        dls_json_string(json, "id", dls_messages[problem->id].id);
+        dls_json_string(json, "level", dls_level_name(problem->level));
+        dls_json_unsigned(json, "count", problem->count);
+        dls_json_string(json, "program", problem->program);
+        dls_json_string(json, "text", problem->text);
+        dls_json_string(json, "allow", entry);
+        write_stacks(json, problem->stacks);
+        dls_json_close(json, '}');
+    }
+    dls_json_close(json, ']');
+}
+
 /* Processes that name one file take turns, so that it always holds one whole summary. */
 static int
 replace_file(const char *pattern, const char *text)
@@ -81,7 +133,8 @@ replace_file(const char *pattern, const char *text)
 }
 
 int
-dla_write_summary(const char *pattern, const struct dla_totals *totals)
+dla_write_summary(const char *pattern, const struct dla_totals *totals,
+                  const struct dls_ledger *findings)
 {
     struct dls_json json = {.lines = 1};
 
@@ -91,6 +144,7 @@ dla_write_summary(const char *pattern, const struct dla_totals *totals)
     write_inputs(&json, totals);
     write_live(&json, totals);
     write_messages(&json, totals);
+    write_findings(&json, findings);
     dls_json_close(&json, '}');
 
     int error = json.failed ? ENOMEM : replace_file(pattern, json.text);

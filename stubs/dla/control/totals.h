@@ -3,6 +3,7 @@
 
 #include <dlashim/fake.h>
 
+#include "base/json.h"
 #include "core/run.h"
 #include "formats/loadable.h"
 
@@ -55,6 +56,16 @@ struct dla_problems {
 
 /* Adds to `problems`, which starts as zeros. */
 void dla_list_problems(const struct dls_ledger *ledger, struct dla_problems *problems);
+/* Whether it may be a fault, and does not just tell what the fakes were asked to do. */
+bool dla_is_finding(const struct dls_problem *problem);
+/* A number that is the same for one finding in different programs. */
+uint64_t dla_finding_key(const struct dls_problem *problem);
+/* Writes the entry for --allow that would accept `problem`, and if possible no other of the list.
+ */
+void dla_suggest_entry(const struct dla_problems *problems, const struct dls_problem *problem,
+                       char entry[DLF_ENTRY_MAX]);
+/* Starts `run` with the entries of one that it is inside. Returns false if there is no room. */
+bool dla_inherit_entries(struct dlf_run *run, const struct dlf_run *outer);
 /* A run hides nothing from one that it is inside. This leaves the totals to dla_add_totals(). */
 void dla_pass_outwards(const struct dlf_run *run, const struct dla_problems *problems,
                        struct dlf_run *outer);
@@ -67,5 +78,9 @@ void dla_add_totals(struct dla_totals *to, const struct dla_totals *from);
 
 /* ---- totals.c ---- */
 
-/* Any %p in the name stands for this process's number. Returns 0 or an errno value. */
-int dla_write_summary(const char *pattern, const struct dla_totals *totals);
+/*
+ * Any %p in the name stands for this process's number. `findings` may be NULL. Returns 0 or an
+ * errno value.
+ */
+int dla_write_summary(const char *pattern, const struct dla_totals *totals,
+                      const struct dls_ledger *findings);

@@ -13,6 +13,7 @@
 #if !defined(DLASHIM_FOUND_CUDA_FP16_H) && !defined(DLASHIM_SUBSET_CUDA_FP16_H)
 #define DLASHIM_SUBSET_CUDA_FP16_H
 
+#include <limits.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -26,7 +27,9 @@ typedef struct __attribute__((aligned(4))) {
 
 /* As in the toolkit, the rest is for C++ alone. */
 #ifdef __cplusplus
+#include <cstring>
 #include <type_traits>
+#include <utility>
 
 namespace dlashim_fp16
 {

@@ -13,6 +13,9 @@
 /* Some programs count on these. */
 #include <stdlib.h>
 #include <string.h>
+#ifdef __cplusplus
+#include <utility>
+#endif
 
 #include "cuda_runtime_api.h"
 

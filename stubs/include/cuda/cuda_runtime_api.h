@@ -13,6 +13,7 @@
 #if !defined(DLASHIM_FOUND_CUDA_RUNTIME_API_H) && !defined(DLASHIM_SUBSET_CUDA_RUNTIME_API_H)
 #define DLASHIM_SUBSET_CUDA_RUNTIME_API_H
 
+#include <limits.h>
 #include <stddef.h>
 
 #include "dlashim_cuda_subset.h"

@@ -73,13 +73,23 @@ void dlashim_fake_reset(void);
 void dlashim_fake_destroy_all(void);
 
 /**
- * Until the next reset, has a message fail no run and abort none. It is still shown and counted.
- * @param id the message's ID
+ * Until the next reset, has a finding fail no run and abort none. It is still shown and counted.
+ * A pattern that has matched nothing by then, or by the process's end, draws a note.
+ * @param entry a message's ID; or, since 2.0, `ID:PATTERN` as for `dlashim run --allow`
  * @retval cudlaSuccess on success
- * @retval cudlaErrorInvalidParam if no message has that ID
+ * @retval cudlaErrorInvalidParam if no message has that ID, or the pattern is empty or too long
  * @since 1.1
  */
-cudlaStatus dlashim_fake_allow(const char *id);
+cudlaStatus dlashim_fake_allow(const char *entry);
+
+/**
+ * Does what dlashim_fake_allow() does for each line of a file. A `#` starts a comment.
+ * @param path the file
+ * @retval cudlaSuccess on success
+ * @retval cudlaErrorInvalidParam if it cannot be read or a line is wrong; nothing is allowed then
+ * @since 2.0
+ */
+cudlaStatus dlashim_fake_allow_from(const char *path);
 
 /** @} */
 

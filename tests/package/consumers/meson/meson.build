@@ -1,4 +1,4 @@
-# Takes dlashim from an installed prefix, or else from subprojects/dlashim.wrap.
+# Takes dlashim from an installed prefix, or else from a subproject.
 project('consumer', 'c', meson_version: '>= 0.61.0')
 
 dlashim = dependency('dlashim', version: '>= 1.0')

@@ -7,6 +7,7 @@
 
 #include "command.h"
 #include "report/show.h"
+#include "reports.h"
 #include "system.h"
 
 /* The tasks of an inner run count towards the limit of the one that it is inside. 0 is no limit. */
@@ -31,9 +32,13 @@ verdict_open(struct verdict *verdict, const struct rules *rules, const char *fol
 
     *verdict = (struct verdict){.rules = rules, .outer = outer};
     dls_format(blank->run.ledger.mark, sizeof(blank->run.ledger.mark), DLS_LEDGER_MARK);
-    for (size_t id = 0; id < DLS_MESSAGE_COUNT; id++)
-        blank->run.ledger.allowed[id] =
-            rules->allowed[id] || (outer && outer->run.ledger.allowed[id]);
+    blank->run.allowed = rules->allowed;
+    /* An entry for which there is no room is still applied, when the findings are passed out. */
+    if (outer)
+        dla_inherit_entries(&blank->run, &outer->run);
+    for (unsigned i = 0; i < blank->run.allowed.count; i++)
+        if (!blank->run.allowed.entries[i].pattern[0])
+            blank->run.ledger.allowed[blank->run.allowed.entries[i].id] = true;
     blank->run.stop_after = tasks_until_stop(rules, outer);
     /* With %p, each process writes a summary of its own. */
     if (!strstr(rules->summary, "%p"))
@@ -78,21 +83,42 @@ fails_the_run(const struct rules *rules, const struct dls_problem *problem)
     return rules->fails_on[problem->id] || (rules->strict && problem->level <= DLASHIM_LOG_WARNING);
 }
 
-/* A warning of the command's own, which counts as a process's does. */
+/* A message of the command's own, which counts as a process's does. */
 static void
-warn(const struct verdict *verdict, enum dls_message id, const char *raw)
+say(const struct verdict *verdict, dlashim_log_level level, enum dls_message id, const char *raw)
 {
     struct dls_ledger *ledger = &verdict->file->run.ledger;
     char text[DLS_MESSAGE_MAX];
     const struct dls_report report = {
-        .level = DLASHIM_LOG_WARNING,
+        .level = level,
         .id = dls_messages[id].id,
         .text = dls_escape(text, sizeof(text), raw, DLS_FOR_TERMINAL),
     };
 
     dls_show(&report);
-    if (!ledger->allowed[id])
+    if (ledger->allowed[id])
+        ledger->accepted[id]++;
+    else
         dls_ledger_add(ledger, &report, "dlashim run", 1);
+}
+
+static void
+note_unmatched_entries(const struct verdict *verdict)
+{
+    const struct dlf_run *run = &verdict->file->run;
+    char text[DLS_MESSAGE_MAX];
+
+    /* The run's own entries are the first in its list. */
+    for (unsigned i = 0; i < verdict->rules->allowed.count; i++) {
+        const struct dlf_allow_entry *entry = &verdict->rules->allowed.entries[i];
+        bool is_whole_id = !entry->pattern[0];
+
+        if (run->allowed.entries[i].has_matched || (is_whole_id && run->ledger.accepted[entry->id]))
+            continue;
+        dls_format(text, sizeof(text), DLF_UNMATCHED_FORMAT, dls_messages[entry->id].id,
+                   is_whole_id ? "" : ":", entry->pattern);
+        say(verdict, DLASHIM_LOG_NOTE, MSG_UNUSED_OPTION, text);
+    }
 }
 
 static void
@@ -108,26 +134,31 @@ write_summary(const struct verdict *verdict)
         return;
     }
 
-    int error = dla_write_summary(file->summary, &file->totals);
+    int error = dla_write_summary(file->summary, &file->totals, &file->run.ledger);
     char text[DLS_MESSAGE_MAX];
 
     if (!error)
         return;
     dls_format(text, sizeof(text), "cannot write the summary %s: %s; name another file",
                file->summary, strerror(error));
-    warn(verdict, MSG_FILE_ERROR, text);
+    say(verdict, DLASHIM_LOG_WARNING, MSG_FILE_ERROR, text);
 }
 
 static void
-print_problem(const struct dls_problem *problem)
+print_problem(const struct dla_problems *problems, const struct dls_problem *problem)
 {
-    char program[DLS_PROGRAM_MAX], text[DLS_MESSAGE_MAX];
+    char program[DLS_PROGRAM_MAX], text[DLS_MESSAGE_MAX], entry[DLF_ENTRY_MAX];
 
     /* Any process of the run could write to the ledger, so its text is not trusted. */
     dls_escape(program, sizeof(program), problem->program, DLS_FOR_TERMINAL);
     dls_escape(text, sizeof(text), problem->text, DLS_FOR_TERMINAL);
-    fprintf(stderr, "  %" PRIu64 " x %s [%s] in %s\n      %s\n", (uint64_t)problem->count,
-            dls_level_name(problem->level), dls_messages[problem->id].id, program, text);
+    dla_suggest_entry(problems, problem, entry);
+
+    const char *quote = strchr(entry, '?') ? "'" : "";
+
+    fprintf(stderr, "  %" PRIu64 " x %s [%s] in %s\n      %s\n      to accept it: --allow %s%s%s\n",
+            (uint64_t)problem->count, dls_level_name(problem->level), dls_messages[problem->id].id,
+            program, text, quote, entry, quote);
 }
 
 /* Returns whether none of them fails the run. */
@@ -150,9 +181,8 @@ report_problems(const struct rules *rules, const struct dla_problems *problems)
         fprintf(stderr, "dlashim run: --strict would have failed it by %" PRIu64 " message%s:\n",
                 others, others == 1 ? "" : "s");
     for (size_t i = 0; i < problems->count; i++)
-        if (fails_the_run(rules, problems->list[i]) ||
-            problems->list[i]->level <= DLASHIM_LOG_WARNING)
-            print_problem(problems->list[i]);
+        if (is_failure(rules, problems->list[i]))
+            print_problem(problems, problems->list[i]);
     return failing == 0;
 }
 
@@ -205,6 +235,7 @@ static void
 report_coverage(const struct dlf_run *run)
 {
     unsigned coverage = run->coverage;
+    uint64_t accepted = 0;
 
     if (!run->reached) {
         fputs("dlashim run: nothing reached the fakes, so nothing was checked; --expect-tasks 1 "
@@ -224,54 +255,84 @@ report_coverage(const struct dlf_run *run)
               stderr);
     else if (coverage & DLF_THREADS_DELAYED)
         fputs("; its threads were delayed", stderr);
+    for (size_t id = 0; id < DLS_MESSAGE_COUNT; id++)
+        accepted += run->ledger.accepted[id];
+    if (accepted) {
+        fputs("; ", stderr);
+        print_count(accepted, "message was accepted", "messages were accepted");
+    }
     fputc('\n', stderr);
 }
 
-static bool
-ledger_is_whole(const struct verdict *verdict, const struct dla_problems *problems)
+/* Writes what fails the run apart from its findings, or leaves `objection` empty. */
+static void
+find_objection(const struct verdict *verdict, const struct dla_problems *problems,
+               char objection[DLS_REASON_MAX])
 {
+    uint64_t ended = verdict->file->run.tasks_ended;
     char real[DLS_PATH_MAX];
 
     if (!dls_real_path(verdict->path, real))
-        return fail(MSG_FILE_ERROR, "the run's messages may be lost, since %s is gone; leave it be",
+        dls_because(objection, "the run's messages may be lost, as %s is gone; leave it be",
                     verdict->path);
-    if (problems->cut_short)
-        return fail(MSG_FILE_ERROR, "a message is lost, since its process died while recording it");
-    return true;
+    else if (problems->cut_short)
+        dls_because(objection, "a message is lost, as its process died while recording it");
+    else if (ended < verdict->rules->expected_tasks)
+        dls_because(objection, "--expect-tasks asks for %" PRIu64 " and %" PRIu64 " ended",
+                    verdict->rules->expected_tasks, ended);
+}
+
+static bool
+write_reports(const struct run_result *result)
+{
+    bool has_sarif = !result->rules->sarif[0] || write_sarif(result);
+    bool has_junit = !result->rules->junit[0] || write_junit(result);
+
+    return has_sarif && has_junit;
+}
+
+void
+verdict_give_up(const struct rules *rules, const char *program, const char *trouble)
+{
+    static const struct dla_problems none;
+
+    write_reports(&(struct run_result){rules, &none, program, trouble});
 }
 
 bool
-verdict_give(const struct verdict *verdict)
+verdict_give(const struct verdict *verdict, const char *program, const char *trouble)
 {
     const struct rules *rules = verdict->rules;
     const struct dlf_run *run = &verdict->file->run;
     struct dla_problems problems = {0};
+    char objection[DLS_REASON_MAX] = "";
+    char shown[DLS_MESSAGE_MAX];
 
     /* A program that was stopped may have been about to ask. */
     if (run->unasked_errors && !run->stopped)
-        warn(verdict, MSG_IGNORED_ERROR, DLA_UNASKED_IN_RUN);
+        say(verdict, DLASHIM_LOG_WARNING, MSG_IGNORED_ERROR, DLA_UNASKED_IN_RUN);
+    note_unmatched_entries(verdict);
     write_summary(verdict);
     dla_list_problems(&run->ledger, &problems);
     if (verdict->outer)
         dla_pass_outwards(run, &problems, &verdict->outer->run);
     if (!rules->judged)
         return true;
+    find_objection(verdict, &problems, objection);
 
-    uint64_t ended = run->tasks_ended;
-    bool passes = ledger_is_whole(verdict, &problems);
+    struct run_result result = {rules, &problems, program, trouble[0] ? trouble : objection};
+    bool is_written = write_reports(&result);
 
     if (run->stopped)
-        fprintf(stderr, "dlashim run: stopped the program after %" PRIu64 " tasks\n", ended);
+        fprintf(stderr, "dlashim run: stopped the program after %" PRIu64 " tasks\n",
+                (uint64_t)run->tasks_ended);
     report_weaknesses(verdict);
-    if (ended < rules->expected_tasks) {
-        fprintf(stderr,
-                "dlashim run: failed, since --expect-tasks asks for %" PRIu64 " and %" PRIu64
-                " ended\n",
-                rules->expected_tasks, ended);
-        passes = false;
-    }
-    if (!report_problems(rules, &problems))
-        passes = false;
+    if (objection[0])
+        fprintf(stderr, "dlashim run: failed, since %s\n",
+                dls_escape(shown, sizeof(shown), objection, DLS_FOR_TERMINAL));
+
+    bool has_no_findings = report_problems(rules, &problems);
+
     report_coverage(run);
-    return passes;
+    return has_no_findings && is_written && !objection[0];
 }

@@ -4,6 +4,7 @@
  * If there is nothing to do afterwards, the program takes the command's place. Otherwise the
  * command waits, and verdict.c judges what the program and its children have recorded.
  */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,13 +16,16 @@
 #include "tool_config.h"
 #include "verdict.h"
 
-#define OPTIONS_MAX 48
+#define OPTIONS_MAX 64
 #define HELP_MAX 256
 
 enum {
     STRICT,
     FAIL_ON,
     ALLOW,
+    ALLOW_FROM,
+    SARIF,
+    JUNIT,
     EXPECT_TASKS,
     STOP_AFTER_TASKS,
     DELAYS,
@@ -34,7 +38,12 @@ enum {
 static const struct option own_options[FIRST_KEY] = {
     [STRICT] = {"strict", NULL, "The verdict\nFail after any warning or error"},
     [FAIL_ON] = {"fail-on", "ID", "Fail after this message, even a note (may repeat)"},
-    [ALLOW] = {"allow", "ID", "This message fails no run, and aborts none (may repeat)"},
+    [ALLOW] =
+        {"allow", "ID[:PATTERN]",
+         "Accept this message, or its findings in a file or function that matches (may repeat)"},
+    [ALLOW_FROM] = {"allow-from", "FILE", "The same for each line of a file (may repeat)"},
+    [SARIF] = {"sarif", "FILE", "Write the findings as SARIF, for code scanning"},
+    [JUNIT] = {"junit", "FILE", "Write the findings as JUnit XML"},
     [EXPECT_TASKS] = {"expect-tasks", "N",
                       "Fail unless the program and its children end at least N tasks"},
     [STOP_AFTER_TASKS] = {"stop-after-tasks", "N",
@@ -85,14 +94,19 @@ list_options(size_t *count)
     return options;
 }
 
+static bool
+is_path(const struct option *option)
+{
+    static const char *const paths[] = {"FILE", "DIR", "LOADABLE"};
+
+    return option->value && dls_find_word(option->value, paths, DLS_COUNT(paths)) >= 0;
+}
+
 /* Paths are made absolute, since the program may change its folder before it uses them. */
 static const char *
 value_of(const struct option *option, const char *value, char absolute[DLS_PATH_MAX])
 {
-    static const char *const paths[] = {"FILE", "DIR", "LOADABLE"};
-    bool is_path = dls_find_word(option->value, paths, DLS_COUNT(paths)) >= 0;
-
-    return is_path && system_absolute_path(value, absolute) ? absolute : value;
+    return is_path(option) && system_absolute_path(value, absolute) ? absolute : value;
 }
 
 /* Adds the options to DLASHIM_FAKE, having put them through the fake's own parser. */
@@ -137,10 +151,29 @@ mark_message(const struct given *given, bool marks[DLS_MESSAGE_COUNT])
                 own_options[given->option].name, given->value, list);
 }
 
+/* A folder that is missing should not be found out only after a long run. */
+static bool
+name_report(const struct given *given, char path[DLS_PATH_MAX])
+{
+    const char *mark = strstr(given->value, "%p");
+    char folder[DLS_PATH_MAX], real[DLS_PATH_MAX];
+
+    if (mark)
+        dls_format(path, DLS_PATH_MAX, "%.*s%" PRIu64 "%s", (int)(mark - given->value),
+                   given->value, dls_process_id(), mark + strlen("%p"));
+    else
+        dls_format(path, DLS_PATH_MAX, "%s", given->value);
+    dls_format(folder, sizeof(folder), "%.*s.", (int)(dls_base_name(path) - path), path);
+    return dls_real_path(folder, real) ||
+           fail(MSG_FILE_ERROR,
+                "--%s cannot be written, since the folder of %s is missing; make it",
+                own_options[given->option].name, path);
+}
+
 static bool
 apply_option(const struct given *given, struct rules *rules)
 {
-    char absolute[DLS_PATH_MAX];
+    char absolute[DLS_PATH_MAX], reason[DLS_REASON_MAX];
     dlashim_check_mode mode;
     dlashim_log_level level;
 
@@ -156,7 +189,15 @@ apply_option(const struct given *given, struct rules *rules)
     case FAIL_ON:
         return mark_message(given, rules->fails_on);
     case ALLOW:
-        return mark_message(given, rules->allowed);
+        return dlf_allow_add(&rules->allowed, given->value, reason) ||
+               fail(MSG_BAD_OPTION, "--allow: %s", reason);
+    case ALLOW_FROM:
+        return dlf_allow_add_file(&rules->allowed, given->value, reason) ||
+               fail(MSG_BAD_OPTION, "--allow-from: %s", reason);
+    case SARIF:
+        return name_report(given, rules->sarif);
+    case JUNIT:
+        return name_report(given, rules->junit);
     case CHECK:
         rules->chose_check_mode = true;
         if (!dls_parse_check_mode(given->value, &mode))
@@ -176,6 +217,29 @@ apply_option(const struct given *given, struct rules *rules)
     }
 }
 
+/* A report replaces its file, which must therefore be none that the run is given. */
+static bool
+check_report(const struct arguments *arguments, int option)
+{
+    const char *path = last_value(arguments, option);
+
+    for (size_t i = 0; path && i < arguments->count; i++) {
+        const struct given *given = &arguments->given[i];
+        const struct option *other = &arguments->command->options[given->option];
+
+        if (given->option != option && is_path(other) &&
+            (strcmp(path, given->value) == 0 || is_same_file(path, given->value)))
+            return fail(MSG_BAD_OPTION, "--%s and --%s both name %s; give each its own file",
+                        own_options[option].name, other->name, path);
+    }
+    for (char **word = arguments->operands; *word; word++)
+        if (is_same_file(path, *word))
+            return fail(MSG_BAD_OPTION,
+                        "--%s would replace %s, which the program uses; name another file",
+                        own_options[option].name, path);
+    return true;
+}
+
 static bool
 apply_options(const struct arguments *arguments, struct rules *rules, bool *real_cuda)
 {
@@ -189,6 +253,8 @@ apply_options(const struct arguments *arguments, struct rules *rules, bool *real
     for (size_t i = 0; i < arguments->count; i++)
         if (!apply_option(&arguments->given[i], rules))
             return false;
+    if (!check_report(arguments, SARIF) || !check_report(arguments, JUNIT))
+        return false;
     if (!whole_value(arguments, EXPECT_TASKS, 0, UINT64_MAX, &rules->expected_tasks) ||
         !whole_value(arguments, STOP_AFTER_TASKS, 1, UINT64_MAX, &rules->stop_after))
         return false;
@@ -292,6 +358,7 @@ start_and_judge(char **program, const struct verdict *verdict)
 
     if (!system_run_until(program, stop, &outcome, reason)) {
         fail(MSG_FILE_ERROR, "%s", reason);
+        verdict_give_up(verdict->rules, program[0], reason);
         return outcome;
     }
     /* Delays trip watchdogs. But a run that someone has interrupted has not passed. */
@@ -302,7 +369,12 @@ start_and_judge(char **program, const struct verdict *verdict)
             outcome.status);
         outcome = (struct system_outcome){0};
     }
-    if (!verdict_give(verdict) && outcome.status == 0)
+    reason[0] = '\0';
+    if (outcome.signal)
+        dls_because(reason, "the program was ended by signal %d", outcome.signal);
+    else if (outcome.status)
+        dls_because(reason, "the program ended with status %d", outcome.status);
+    if (!verdict_give(verdict, program[0], reason) && outcome.status == 0)
         outcome.status = STATUS_FAILED;
     return outcome;
 }
@@ -320,6 +392,8 @@ start_and_wait(char **program, const struct system_folders *folders, const struc
     error = verdict_open(&verdict, rules, temporary);
     if (!error && prepare_start(program, folders, temporary))
         outcome = start_and_judge(program, &verdict);
+    else
+        verdict_give_up(rules, program[0], "dlashim could not prepare the run; its log says why");
     verdict_close(&verdict);
     system_remove_temporary(temporary);
     verdict_stop_outer(&verdict);
@@ -332,7 +406,7 @@ static int
 run(const struct arguments *arguments)
 {
     struct system_folders folders;
-    struct rules rules = {0};
+    static struct rules rules; /* It is too large for some stacks. */
     bool real_cuda = false;
 
     if (!apply_options(arguments, &rules, &real_cuda) || !find_our_libraries(real_cuda, &folders))
@@ -355,6 +429,7 @@ const struct command run_command = {
         "found.\n",
     .examples = "  dlashim run --strict --onnx model.onnx -- ./app model.dla\n"
                 "  dlashim run --strict --complete lazy --expect-tasks 1 -- ctest -j8\n"
+                "  dlashim run --strict --allow-from known.txt --sarif dla.sarif -- ./app\n"
                 "  dlashim run --delays -- ./pipeline\n"
                 "  dlashim run --strict --stop-after-tasks 100 -- ./service\n",
     .list_options = list_options,
