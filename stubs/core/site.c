@@ -138,9 +138,27 @@ list_frame(struct frame *frame)
     return frame;
 }
 
+/* A kernel's title is a whole declaration. Returns the part of `room` that a host's frame has. */
+static const char *
+name_in_title(const char *title, char room[DLF_FUNCTION_MAX])
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    char *name = room;
+
+    drop_template_arguments(title, room);
+
+    char *mark = strstr(room, anonymous);
+
+    if (mark && mark == strchr(room, '('))
+        name = mark + strlen(anonymous);
+    name[strcspn(name, "(")] = '\0';
+    return strchr(name, ' ') ? strrchr(name, ' ') + 1 : name;
+}
+
 DLS_EXPORT struct dlf_site *
 dlf_site_in_kernel(const char *kernel, const char *file, uint32_t line)
 {
+    char name[DLF_FUNCTION_MAX];
     char ending[24];
 
     if (!file || !file[0] || dlf_is_plumbing_source(file))
@@ -153,7 +171,7 @@ dlf_site_in_kernel(const char *kernel, const char *file, uint32_t line)
         return site;
     dls_format(ending, sizeof(ending), ":%" PRIu32, line);
 
-    void *frame = list_frame(make_frame(kernel, file, ending));
+    void *frame = list_frame(make_frame(name_in_title(kernel, name), file, ending));
 
     site = frame ? site_of_addresses(&frame, 1) : NULL;
     if (site)
@@ -233,7 +251,7 @@ add_frame(void *data, size_t index, const char *function, const char *file, unsi
     frame->is_plumbing =
         (file && dlf_is_plumbing_source(file)) || (function && dlf_is_plumbing_function(function));
     frame->in_header = file && dlf_is_header(file);
-    frame->is_launcher = function && strstr(function, "__device_stub__");
+    frame->is_launcher = function && strstr(function, "__device_stub_");
     while (inner && inner->caller)
         inner = inner->caller;
     if (inner)

@@ -83,7 +83,7 @@ def test_thrust_does_not_hide_the_programs_lines(unbuilt):
     for race, mark in [(first, "FIRST"), (second, "SECOND")]:
         assert [side[0] for side in sides(race)] == [unbuilt.place("COUNT"), unbuilt.place(mark)]
     assert first["stacks"][0]["frames"][0]["function"] == "labels::Counter::count"
-    assert sides(inside)[0] == [unbuilt.place("COLLIDE")]
+    assert sides(inside) == [[unbuilt.place("COLLIDE")], [unbuilt.place("LAUNCH")]]
     assert [first["allow"], inside["allow"]] == [
         f"race:{unbuilt.place('FIRST')}",
         "race:labels::collide",

@@ -40,6 +40,6 @@ main()
     thrust::fill(policy, values.begin(), values.end(), 7); /* SECOND */
     labels::Counter::count(values);
     cudaDeviceSynchronize();
-    labels::collide<<<1, 64>>>(values.data().get());
+    labels::collide<<<1, 64>>>(values.data().get()); /* LAUNCH */
     cudaStreamDestroy(stream);
 }
