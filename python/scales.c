@@ -24,7 +24,7 @@ dlf_read_scales(const char *path, const cudlaModuleTensorDescriptor *tensors, si
     if (!scales.of)
         return "there is no memory to read the calibration cache; free some";
 
-    bool is_sound = scales_add_cache(&scales, path, reason);
+    bool is_sound = scales_add_file(&scales, path, reason);
 
     for (size_t i = 0; is_sound && i < count; i++) {
         values[i] = scales.of[i].value;

@@ -150,6 +150,13 @@ is_same_file(const char *one, const char *other)
 }
 
 void
+print_json_document(struct dls_json *json)
+{
+    puts(require_memory(json->failed ? NULL : json->text, json->capacity));
+    dls_json_free(json);
+}
+
+void
 print_text(const char *text)
 {
     size_t size = DLS_ESCAPED(strlen(text));

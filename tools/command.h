@@ -50,8 +50,8 @@ struct command {
     int (*run)(const struct arguments *arguments);
 };
 
-extern const struct command build_command, doctor_command, infer_command, inspect_command,
-    run_command, synth_command;
+extern const struct command build_command, check_command, doctor_command, infer_command,
+    inspect_command, run_command, synth_command;
 
 /* Parses `words`, which it reorders, and runs the command. Returns the exit status. */
 int command_run(const struct command *command, char **words);
@@ -90,6 +90,8 @@ struct text {
 };
 void text_add(struct text *text, const char *format, ...) DLS_PRINTF(2, 3);
 
+/* Prints it, and frees it. */
+void print_json_document(struct dls_json *json);
 /* Prints text from a file or a user. */
 void print_text(const char *text);
 /* Such as: input 0 "images": int8 dla_hwc4 1x3x672x672, 1806336 bytes */

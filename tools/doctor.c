@@ -4,7 +4,6 @@
 #include <dlashim/doctor.h>
 
 #include "command.h"
-#include "document.h"
 
 enum {
     ALL,
@@ -133,7 +132,7 @@ library_as_json(struct dls_json *json, const char *key, const dlashim_library *l
     dls_json_close(json, '}');
 }
 
-static bool
+static void
 report_as_json(const dlashim_report *report)
 {
     struct versions versions = versions_of(report);
@@ -153,28 +152,27 @@ report_as_json(const dlashim_report *report)
     library_as_json(&json, "nvscibuf", report->nvscibuf, "");
     library_as_json(&json, "nvscisync", report->nvscisync, "");
     dls_json_close(&json, '}');
-    return print_document(&json);
+    print_json_document(&json);
 }
 
 static int
 doctor(const struct arguments *arguments)
 {
     dlashim_report *report = dlashim_diagnose();
-    bool printed = true;
 
     if (!report) {
         fail(MSG_OUT_OF_MEMORY, "there is no memory for the report; free some");
         return STATUS_FAILED;
     }
     if (last_value(arguments, JSON))
-        printed = report_as_json(report);
+        report_as_json(report);
     else
         report_as_text(report, last_value(arguments, ALL) != NULL);
 
     bool usable = report->verdict == DLASHIM_VERDICT_USABLE;
 
     dlashim_report_free(report);
-    return usable && printed ? 0 : STATUS_FAILED;
+    return usable ? 0 : STATUS_FAILED;
 }
 
 const struct command doctor_command = {

@@ -37,7 +37,8 @@ static const struct option options[] = {
     [INPUT] = {"input", "[NAME=]FILE",
                "Inputs and outputs\nRead an input. Give all of them, or none for zeros"},
     [OUTPUT] = {"output", "[NAME=]FILE", "Write an output of the last run"},
-    [SCALES] = {"scales", "FILE", "INT8 scales, from a TensorRT calibration cache"},
+    [SCALES] = {"scales", "FILE",
+                "INT8 scales, from a calibration cache or a model with Q/DQ nodes"},
     [SCALE] = {"scale", "TENSOR:NUMBER", "One INT8 scale; it wins over the cache"},
     [REFERENCE] = {"reference", "[NAME=]FILE",
                    "Comparing\nCompare an output of the last run with this file"},
@@ -172,13 +173,14 @@ list_names(char list[DLS_REASON_MAX], const struct port *ports, size_t count)
 static bool
 read_scales(struct inference *it)
 {
+    const char *model = last_value(it->arguments, ONNX);
     struct scales scales = {it->descriptors, it->scales, it->count};
     char reason[DLS_REASON_MAX];
 
     for (size_t i = 0; i < it->arguments->count; i++) {
         const struct given *given = &it->arguments->given[i];
 
-        if (given->option == SCALES && !scales_add_cache(&scales, given->value, reason))
+        if (given->option == SCALES && !scales_add_file(&scales, given->value, reason))
             return fail(MSG_FILE_ERROR, "%s", reason);
         if (given->option == SCALE && !scales_add_option(&scales, given->value))
             return fail(MSG_BAD_OPTION,
@@ -186,7 +188,7 @@ read_scales(struct inference *it)
                         "one of %s",
                         given->value, list_names(reason, it->ports, it->count));
     }
-    return true;
+    return !model || scales_add_model(&scales, model, reason) || fail(MSG_FILE_ERROR, "%s", reason);
 }
 
 /* The port that "NAME=FILE" names, or NULL. Either part may hold a "=" itself. */

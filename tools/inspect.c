@@ -6,7 +6,6 @@
 #include <dlashim/layout.h>
 
 #include "command.h"
-#include "document.h"
 #include "formats/loadable.h"
 #include "layout/geometry.h"
 
@@ -137,7 +136,7 @@ tensors_as_json(struct dls_json *json, const char *key, const cudlaModuleTensorD
     dls_json_close(json, ']');
 }
 
-static bool
+static void
 loadable_as_json(const char *path, const struct loadable *loadable)
 {
     const cudlaModuleTensorDescriptor *outputs = loadable->tensors + loadable->input_count;
@@ -160,7 +159,7 @@ loadable_as_json(const char *path, const struct loadable *loadable)
         dls_json_string(&json, NULL, layer);
     dls_json_close(&json, ']');
     dls_json_close(&json, '}');
-    return print_document(&json);
+    print_json_document(&json);
 }
 
 static bool
@@ -184,16 +183,15 @@ inspect(const struct arguments *arguments)
 {
     const char *path = arguments->operands[0];
     struct loadable loadable = {0};
-    bool printed = true;
 
     if (!read_loadable(path, &loadable))
         return STATUS_FAILED;
     if (last_value(arguments, 0))
-        printed = loadable_as_json(path, &loadable);
+        loadable_as_json(path, &loadable);
     else
         loadable_as_text(path, &loadable);
     loadable_free(&loadable);
-    return printed ? 0 : STATUS_FAILED;
+    return 0;
 }
 
 static const struct option options[] = {{"json", NULL, "Print JSON, with every descriptor field"}};

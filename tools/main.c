@@ -15,6 +15,7 @@ static const struct {
     {"Test a program without a DLA", &build_command},
     {NULL, &run_command},
     {NULL, &synth_command},
+    {NULL, &check_command},
 #endif
     {"Examine a machine or a loadable", &doctor_command},
     {NULL, &inspect_command},
@@ -22,7 +23,7 @@ static const struct {
 };
 
 #if DLASHIM_WITH_FAKES
-#define CHOICES "use run, build, doctor, inspect, synth or infer"
+#define CHOICES "`dlashim --help` lists them"
 #define EXAMPLES                                                                                   \
     "  dlashim build -- make\n"                                                                    \
     "  dlashim synth --onnx model.onnx -o model.dla\n"                                             \

@@ -96,7 +96,8 @@ needs_scale(const struct tensor *tensor, const char *path)
     return !lacks_scale(tensor) ||
            fail(MSG_BAD_ARGUMENT,
                 "%s is for real values, but the %s tensor \"%s\" has no scale; give infer "
-                "--scales CACHE with a line for it, or --scale TENSOR:NUMBER, or save the values "
+                "--scales with a cache or a Q/DQ model that has one, or --scale TENSOR:NUMBER, or "
+                "save the values "
                 "to store as a .npy of that very type",
                 path, dlashim_tensor_type_name(tensor->descriptor), tensor->descriptor->name);
 }

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._native import INVALID_INPUT, Descriptor, Error, c_text, load_scales_reader
 
-#: A scale for each tensor's name, or the path of a TensorRT calibration cache.
+#: A scale for each tensor's name, or the path of a calibration cache or of a model with Q/DQ nodes.
 Scales = Union[Mapping[str, float], str, "os.PathLike[str]"]
 Bytes = Union[bytes, bytearray, memoryview, "NDArray[Any]"]
 

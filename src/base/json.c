@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "json.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -135,6 +136,22 @@ dls_json_unsigned(struct dls_json *json, const char *key, uint64_t value)
 
     dls_format(number, sizeof(number), "%" PRIu64, value);
     json_add_word(json, key, number);
+}
+
+void
+dls_json_real(struct dls_json *json, const char *key, double value)
+{
+    char local[NUMBER_MAX], number[NUMBER_MAX];
+
+    dls_format(local, sizeof(local), "%.9g", value);
+
+    /* The locale's decimal point may take several bytes. */
+    size_t whole = strspn(local, "-+e0123456789");
+    const char *fraction = local + whole + strcspn(local + whole, "0123456789");
+
+    dls_format(number, sizeof(number), "%.*s%s%s", (int)whole, local, *fraction ? "." : "",
+               fraction);
+    json_add_word(json, key, value >= -DBL_MAX && value <= DBL_MAX ? number : "null");
 }
 
 void

@@ -29,6 +29,8 @@ void dls_json_string(struct dls_json *json, const char *key, const char *text);
 void dls_json_bool(struct dls_json *json, const char *key, bool value);
 void dls_json_signed(struct dls_json *json, const char *key, int64_t value);
 void dls_json_unsigned(struct dls_json *json, const char *key, uint64_t value);
+/* As "%.9g" does in the C locale. What is not finite gives null. */
+void dls_json_real(struct dls_json *json, const char *key, double value);
 /* Writes `value` / 1000 with a decimal point, which "%f" would take from the locale. */
 void dls_json_thousandths(struct dls_json *json, const char *key, uint64_t value);
 

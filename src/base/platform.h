@@ -86,6 +86,8 @@ const char *dls_getenv(const char *name);
  * a reader. With 'u' it is unbuffered, and a pipe or a terminal is refused with ESPIPE.
  */
 FILE *dls_fopen(const char *path, char mode);
+/* False for a folder, a pipe or a device, and for what is not there. */
+bool dls_is_regular_file(const char *path);
 /* Makes an existing file's path absolute and resolves its links. */
 bool dls_real_path(const char *path, char real[DLS_PATH_MAX]);
 /* Whether standard error is a terminal that understands colours. */

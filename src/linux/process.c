@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 uint64_t
@@ -108,6 +109,14 @@ dls_fopen(const char *path, char mode)
     else if (mode == 'u')
         setvbuf(file, NULL, _IONBF, 0);
     return file;
+}
+
+bool
+dls_is_regular_file(const char *path)
+{
+    struct stat facts;
+
+    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode);
 }
 
 bool

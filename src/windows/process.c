@@ -175,6 +175,16 @@ dls_fopen(const char *path, char mode)
 }
 
 bool
+dls_is_regular_file(const char *path)
+{
+    wchar_t wide[DLS_PATH_MAX];
+    struct _stat64 facts;
+
+    return dls_widen(path, wide) && _wstat64(wide, &facts) == 0 &&
+           (facts.st_mode & _S_IFMT) == _S_IFREG;
+}
+
+bool
 dls_real_path(const char *path, char real[DLS_PATH_MAX])
 {
     wchar_t wide[DLS_PATH_MAX], full[DLS_PATH_MAX];

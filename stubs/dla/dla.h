@@ -5,6 +5,7 @@
 #include "base/functions.h"
 #include "base/map.h"
 #include "control/engines.h"
+#include "control/history.h"
 #include "cuda/channel.h"
 #include "nvsci/objects.h"
 #include "outputs/source.h"
@@ -67,7 +68,9 @@ struct module {
     bool is_diagnostic;
     struct loadable loadable;
     cudlaModuleTensorDescriptor statistics;
-    struct source *source; /* owned; may be NULL */
+    struct source_tensor *tensors; /* owned; one for each of the loadable's */
+    struct source *source;         /* owned; may be NULL */
+    struct dla_history *history;   /* borrowed */
     uint64_t frames;
 };
 
@@ -104,6 +107,15 @@ struct flaw {
     size_t place; /* the batch item, or the byte, that the kind speaks of */
 };
 
+/* What a task found in one of its tensors. */
+struct sight {
+    bool is_looked_at; /* for `look`; this is chosen before the task runs */
+    enum dla_look look;
+    size_t non_finite, poisoned; /* how many of an input's values are so */
+    size_t first;                /* the byte at which the first of those lies */
+    struct dla_range range;      /* only for a summary */
+};
+
 struct task {
     struct dlf_work work;
     struct device *device; /* held, as are the module, buffers and imports */
@@ -115,12 +127,13 @@ struct task {
     bool passed_hold;
     uint64_t started; /* when it got its engine; 0 until then */
     uint64_t latency, timeout;
-    struct flaw flaw; /* the worst that its inputs have */
+    struct flaw flaw;     /* the worst that its inputs have */
+    struct sight *sights; /* one for each of its inputs and outputs */
 
     /* What it will run with, fixed when it is let run. */
     dlashim_fake_output_fn callback;
     void *callback_data;
-    bool echo, keep_inputs, inspects_inputs;
+    bool echo, keep_inputs, inspects_inputs, checks_values, measures_values;
     struct dla_snapshot *snapshot; /* owned */
 
     dlashim_fake_task facts;
@@ -187,6 +200,23 @@ bool dla_overlaps_input(const struct task *task, size_t index);
 /* Needs no lock. */
 struct flaw dla_inspect_inputs(const struct task *task);
 void dla_report_flaw(const struct task *task);
+
+/* ---- values.c ---- */
+
+/* Sets `tensors`, from the loadable. Returns false if out of memory. Needs no lock. */
+bool dla_describe_tensors(struct module *module);
+void dla_report_scales(const struct module *module);
+/* In this order: before a task runs, on each side of its computing without the lock, and after. */
+void dla_plan_values(struct task *task);
+void dla_see_inputs(struct task *task);
+void dla_see_outputs(struct task *task);
+void dla_report_values(const struct task *task);
+
+/* ---- looks.c ---- */
+
+bool dla_may_be_picture(const cudlaModuleTensorDescriptor *tensor);
+/* For such a tensor. Needs no lock. */
+enum dla_look dla_look_at(const struct source_tensor *tensor, const int8_t *bytes);
 
 /* ---- statistics.c ---- */
 

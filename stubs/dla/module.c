@@ -9,6 +9,7 @@ destroy(void *object)
 
     if (module->source)
         module->source->destroy(module->source);
+    free(module->tensors);
     loadable_free(&module->loadable);
     dlf_unref(module->device);
 }
@@ -45,6 +46,20 @@ note_unused_options(const struct module *module, const struct dlf_options *optio
                 options->echo ? "echo input 0" : "are zeros");
 }
 
+static uint64_t
+hash_of(const uint8_t *bytes, size_t size)
+{
+    uint64_t hash = size;
+
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t word = 0;
+
+        memcpy(&word, bytes + at, size - at < sizeof(word) ? size - at : sizeof(word));
+        hash = dlf_mix(hash, word);
+    }
+    return hash;
+}
+
 /* Gives up the lock, since opening a model loads libraries and can take seconds. */
 static int
 read_loadable(struct module *module, const uint8_t *bytes, size_t size)
@@ -57,17 +72,22 @@ read_loadable(struct module *module, const uint8_t *bytes, size_t size)
 
     struct dlf_pause pause = dlf_pause();
     bool readable = loadable_read(bytes, size, &module->loadable, reason);
-    bool opened =
-        readable && source_open(&(struct source_request){&module->loadable, bytes, size, &options},
-                                &module->source, reason);
+    bool described = readable && dla_describe_tensors(module);
+    struct source_request request = {&module->loadable, module->tensors, bytes, size, &options};
+    bool opened = described && source_open(&request, &module->source, reason);
+    uint64_t hash = opened ? hash_of(bytes, size) : 0;
 
     dlf_resume(pause);
-    if (opened)
+    if (opened) {
         note_unused_options(module, &options);
+        dla_report_scales(module);
+        module->history = dla_history_of(hash, &module->loadable);
+    }
     dlf_free_settings(options.settings);
-    return opened ? 0
-                  : dlf_refuse(cudlaErrorUmd, readable ? MSG_BAD_OUTPUTS : MSG_BAD_LOADABLE, "%s",
-                               reason);
+    if (!readable || (described && !opened))
+        return dlf_refuse(cudlaErrorUmd, readable ? MSG_BAD_OUTPUTS : MSG_BAD_LOADABLE, "%s",
+                          reason);
+    return module->history ? 0 : dlf_no_memory(cudlaErrorOutOfResources);
 }
 
 static struct device *

@@ -189,14 +189,18 @@ copy_task(struct device *device, const cudlaTask *from, uint32_t index, uint32_t
     size_t tensor_count = (size_t)loadable->input_count + from->numOutputTensors,
            event_count = waits.count + signals.count;
     struct task *task =
-        calloc(1, sizeof(*task) + tensor_count * (sizeof(dlashim_fake_tensor) + sizeof(void *)) +
+        calloc(1, sizeof(*task) +
+                      tensor_count *
+                          (sizeof(struct sight) + sizeof(dlashim_fake_tensor) + sizeof(void *)) +
                       event_count * (sizeof(struct dlf_point) + 2 * sizeof(void *)));
 
     if (!task) {
         *status = dlf_no_memory(cudlaErrorOutOfResources);
         return NULL;
     }
-    dlashim_fake_tensor *tensors = (dlashim_fake_tensor *)(task + 1);
+    task->sights = (struct sight *)(task + 1);
+
+    dlashim_fake_tensor *tensors = (dlashim_fake_tensor *)(task->sights + tensor_count);
 
     task->work.type = &dla_task_type;
     task->work.resource = &dla_engines()->engine[device->engine].resource;

@@ -128,6 +128,7 @@ may_run(struct dlf_work *work)
     task->echo = state->options.echo;
     /* A kernel that is skipped leaves unwritten what the program did write. */
     task->inspects_inputs = work->step && !task->noop && state->options.kernels != DLF_KERNELS_SKIP;
+    dla_plan_values(task);
     task->keep_inputs = state->options.inputs == DLF_INPUTS_AUTO
                             ? !state->options.real_cuda
                             : state->options.inputs == DLF_INPUTS_KEEP;
@@ -169,12 +170,16 @@ compute(struct task *task)
 
     if (task->keep_inputs && !module->is_diagnostic)
         task->snapshot = snapshot_of(&task->facts);
+    if (!module->is_diagnostic)
+        dla_see_inputs(task);
     if (task->callback)
         task->status = task->callback(task->callback_data, &task->facts);
     else if (!module->source)
         outputs_fill(&task->facts, task->echo);
     else if (!module->source->compute(module->source, &task->facts, task->failure))
         task->status = cudlaErrorDlaErrInvalidInput;
+    if (!module->is_diagnostic)
+        dla_see_outputs(task);
     if (task->tensor_count > (size_t)task->facts.input_count + task->facts.output_count)
         dla_write_statistics(module, task->held[task->tensor_count - 1]->bytes);
 }
@@ -210,6 +215,7 @@ report(const struct dlf_work *work)
                 task->device->engine, dls_status_name(task->status), task->failure);
     }
     dla_report_flaw(task);
+    dla_report_values(task);
 }
 
 void

@@ -75,6 +75,22 @@ kind_of(const uint8_t *bytes, size_t size)
     return is_web_page(bytes, size) ? FILE_WEB_PAGE : FILE_UNKNOWN;
 }
 
+struct file_start
+peek_at_file(const char *path)
+{
+    struct file_start start = {0};
+    /* To open a named pipe and close it again would end its writer. */
+    FILE *file = dls_is_regular_file(path) ? dls_fopen(path, 'r') : NULL;
+
+    if (file) {
+        start.size = fread(start.bytes, 1, sizeof(start.bytes), file);
+        fclose(file);
+    }
+    if (start.size)
+        start.kind = kind_of(start.bytes, start.size);
+    return start;
+}
+
 /* The size of a header that an exporter has put before an engine or a loadable, or 0. */
 static size_t
 header_size(const uint8_t *bytes, size_t size)

@@ -24,6 +24,14 @@ enum file_kind {
     FILE_WEB_PAGE
 };
 
+/* The start of a file, by which a large one can be judged before it is read. */
+struct file_start {
+    enum file_kind kind;
+    size_t size; /* 0 if the file cannot be read, or can be read only once, as a pipe can */
+    uint8_t bytes[64];
+};
+struct file_start peek_at_file(const char *path);
+
 /*
  * If the bytes are of a known kind other than `wanted`, writes "it is WHAT; CURE" and returns true.
  * The cure is the caller's, unless the kind has a better one, such as `git lfs pull`.

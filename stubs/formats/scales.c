@@ -9,6 +9,9 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "identify.h"
+#include "layout/geometry.h"
+#include "onnx/graph.h"
+#include "onnx/onnx.h"
 #include "text_file.h"
 
 #define GIVE_A_CACHE "give the calibration cache that TensorRT wrote"
@@ -132,11 +135,91 @@ scales_add_text(struct scales *scales, const char *path, const char *bytes, size
     return sound;
 }
 
+/* One byte more than a descriptor holds is enough to tell a name that it has cut. */
+static int
+find_tensor(const struct scales *scales, const char *name, size_t length)
+{
+    char start[CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN + 2];
+
+    dls_format(start, sizeof(start), "%.*s", (int)length, name);
+    return dls_find_tensor(start, scales->tensors, scales->count);
+}
+
+static void
+take_model_scales(struct scales *scales, const struct onnx_graph *graph)
+{
+    for (size_t i = 0; i < onnx_graph_end_count(graph); i++) {
+        struct pb_bytes name = onnx_graph_end_name(graph, i);
+        int index = name.size ? find_tensor(scales, (const char *)name.start, name.size) : -1;
+
+        if (index < 0 || !dls_is_quantised(&scales->tensors[index]))
+            continue;
+
+        struct scale *scale = &scales->of[index];
+
+        scale->own = onnx_graph_end_scale(graph, i);
+        if (!(scale->value > 0) && !scale->fault)
+            scale->value = scale->own;
+    }
+}
+
+static bool
+needs_scales(const struct scales *scales)
+{
+    for (size_t i = 0; i < scales->count; i++)
+        if (dls_is_quantised(&scales->tensors[i]))
+            return true;
+    return false;
+}
+
 bool
-scales_add_cache(struct scales *scales, const char *path, char reason[DLS_REASON_MAX])
+scales_add_model(struct scales *scales, const char *path, char reason[DLS_REASON_MAX])
 {
     char why[DLS_REASON_MAX];
     size_t size;
+
+    if (!needs_scales(scales))
+        return true;
+
+    void *bytes = dls_read_file(path, ONNX_MAX_SIZE, &size, why);
+
+    if (!bytes)
+        return dls_because(reason, "%s; name an ONNX model", why);
+
+    struct onnx_graph *graph = onnx_graph_read(bytes, size);
+    bool sound = graph || dls_because(reason, "there is no memory to read %s", path);
+
+    if (sound)
+        take_model_scales(scales, graph);
+    onnx_graph_free(graph);
+    free(bytes);
+    return sound;
+}
+
+static bool
+add_model_for_its_scales(struct scales *scales, const char *path, char reason[DLS_REASON_MAX])
+{
+    if (!scales_add_model(scales, path, reason))
+        return false;
+    for (size_t i = 0; i < scales->count; i++)
+        if (scales->of[i].own > 0)
+            return true;
+    return !needs_scales(scales) ||
+           dls_because(
+               reason,
+               "%s is an ONNX model with no INT8 Q/DQ node at any of these tensors; " GIVE_A_CACHE,
+               ABRIDGED_PATH(path));
+}
+
+bool
+scales_add_file(struct scales *scales, const char *path, char reason[DLS_REASON_MAX])
+{
+    char why[DLS_REASON_MAX];
+    size_t size;
+
+    if (peek_at_file(path).kind == FILE_ONNX)
+        return add_model_for_its_scales(scales, path, reason);
+
     char *text = dls_read_file(path, SCALES_MAX_FILE, &size, why);
 
     if (!text)
@@ -151,21 +234,24 @@ scales_add_cache(struct scales *scales, const char *path, char reason[DLS_REASON
 bool
 scales_add_option(struct scales *scales, const char *option)
 {
-    /* One byte more than a descriptor holds is enough to tell a name that it has cut. */
-    char name[CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN + 2];
     float value = 0;
     size_t length = dlf_split_scale(option, &value);
-
-    if (length == 0)
-        return false;
-    dls_format(name, sizeof(name), "%.*s", (int)length, option);
-
-    int index = dls_find_tensor(name, scales->tensors, scales->count);
+    int index = length ? find_tensor(scales, option, length) : -1;
 
     if (index < 0)
         return false;
     scales->of[index] = (struct scale){.value = value, .from_option = true};
     return true;
+}
+
+void
+scale_origin(const struct scale *scale, char words[SCALE_ORIGIN_MAX])
+{
+    if (scale->cache)
+        dls_format(words, SCALE_ORIGIN_MAX, "line %zu of %s", scale->line,
+                   ABRIDGED(scale->cache, 200));
+    else
+        dls_format(words, SCALE_ORIGIN_MAX, "%s", scale->from_option ? "--scale" : "the model");
 }
 
 bool

@@ -131,7 +131,7 @@ read_scales(const struct source_request *request, const struct dlf_setting *entr
     struct walk walk = walk_of(request, entry);
 
     for (const char *path; (path = next_value(&walk, DLF_KEY_SCALES));)
-        if (!scales_add_cache(scales, path, reason))
+        if (!scales_add_file(scales, path, reason))
             return false;
     walk = walk_of(request, entry);
     for (const char *option; (option = next_value(&walk, DLF_KEY_SCALE));)
@@ -210,7 +210,7 @@ open_model_entry(const struct source_request *request, const struct dlf_setting 
     if (!scales.of)
         dls_because(reason, "there is no memory to open %s", entry->value);
     else if (read_scales(request, entry, &scales, reason))
-        fit = source_open_onnx(request, entry->value, scales.of, source, reason);
+        fit = source_open_onnx(request, entry->value, &scales, source, reason);
     if (fit == SOURCE_FITS && !check_scales(request, entry, &scales, reason))
         fit = SOURCE_BROKEN;
     free(scales.of);

@@ -5,6 +5,18 @@
 
 #include "core/options.h"
 #include "formats/loadable.h"
+#include "formats/scales.h"
+
+/* What is known of a loadable's tensor, beyond what the loadable says. */
+struct source_tensor {
+    cudlaModuleTensorDescriptor descriptor; /* with the channels and the signedness that count */
+    float scale, own_scale;                 /* the second is the model's; either may be 0 */
+    char origin[SCALE_ORIGIN_MAX];          /* of the scale */
+
+    /* Of an output, in the last task: how many values did not fit, and then the largest of them. */
+    size_t clipped;
+    float largest;
+};
 
 struct source {
     /*
@@ -16,10 +28,11 @@ struct source {
     void (*destroy)(struct source *source);
 };
 
-/* All of it is borrowed for the call, but for `loadable`, which outlives the source. */
+/* All of it is borrowed for the call, but for the first two, which outlive the source. */
 struct source_request {
     const struct loadable *loadable;
-    const void *bytes; /* of the loadable, to compare with the file that `for=` names */
+    struct source_tensor *tensors; /* one for each of the loadable's; a model fills them in */
+    const void *bytes;             /* of the loadable, to compare with the file that `for=` names */
     size_t size;
     const struct dlf_options *options;
 };

@@ -1,7 +1,6 @@
 /* What source.c chooses among. */
 #pragma once
 
-#include "formats/scales.h"
 #include "source.h"
 
 /* Room for a list of tensors. A message holds two of them. */
@@ -14,11 +13,11 @@ enum source_fit {
 };
 
 /*
- * `scales` has an entry for each tensor, and its values are copied. Where the model itself has
- * integers, none is needed, and the entry is set to 1.
+ * `scales` has an entry for each tensor, and gets the model's own. Its values are copied. Where the
+ * model itself has integers, none is needed, and the entry is set to 1.
  */
 enum source_fit source_open_onnx(const struct source_request *request, const char *path,
-                                 struct scale *scales, struct source **source,
+                                 struct scales *scales, struct source **source,
                                  char reason[DLS_REASON_MAX]);
 enum source_fit source_open_files(const struct source_request *request, const char *folder,
                                   struct source **source, char reason[DLS_REASON_MAX]);

@@ -8,6 +8,7 @@
  */
 #include "source_kinds.h"
 
+#include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,7 @@
 #include "layout/convert.h"
 #include "layout/geometry.h"
 #include "layout/match.h"
+#include "layout/range.h"
 #include "onnx_exit.h"
 
 struct port {
@@ -38,8 +40,9 @@ struct network {
     struct onnx_model *model; /* owned */
     struct network *next_abandoned;
     size_t input_count, count;
-    struct onnx_value *values; /* owned; one for each port */
-    struct port ports[];       /* the loadable's inputs, then its outputs */
+    struct source_tensor *known; /* borrowed; one for each port */
+    struct onnx_value *values;   /* owned; one for each port */
+    struct port ports[];         /* the loadable's inputs, then its outputs */
 };
 
 static bool
@@ -82,13 +85,28 @@ unpack_input(const struct port *port, const void *buffer)
 }
 
 static void
-pack_output(const struct port *port, const void *values, void *buffer)
+measure_clipping(const struct port *port, const float *values, struct source_tensor *known)
+{
+    float largest = 0;
+
+    known->clipped =
+        dls_find_unfit(port->tensor.dataType, port->scale, values, port->count).clipped;
+    for (size_t i = 0; known->clipped && i < port->count; i++)
+        if (fabsf(values[i]) > fabsf(largest))
+            largest = values[i];
+    /* An 8-bit model gives its own steps, and not real values. */
+    known->largest = known->scale > 0 ? largest * (known->scale / port->scale) : largest;
+}
+
+static void
+pack_output(const struct port *port, const void *values, void *buffer, struct source_tensor *known)
 {
     if (port->dense) {
         dls_decode(port->model_type, 1, values, port->dense, port->count);
         values = port->dense;
     }
     dlashim_layout_pack(&port->tensor, port->scale, values, port->count, buffer, port->tensor.size);
+    measure_clipping(port, values, known);
 }
 
 /* Every input is read before any output is written, so they may share a buffer. */
@@ -104,7 +122,8 @@ run_task(struct network *network, const dlashim_fake_task *task, char reason[DLS
         return false;
     }
     for (size_t i = inputs; i < network->count; i++)
-        pack_output(&network->ports[i], network->values[i].data, task->outputs[i - inputs].bytes);
+        pack_output(&network->ports[i], network->values[i].data, task->outputs[i - inputs].bytes,
+                    &network->known[i]);
     return true;
 }
 
@@ -249,7 +268,19 @@ choose_scale(struct port *port, const struct onnx_tensor *partner, struct scale 
         port->scale = 1;
     if (port->scale == 1 && dls_element_size(port->tensor.dataType) == 1)
         port->tensor.dataType = port->model_type;
-    *scale = (struct scale){.value = port->scale};
+    if (!(scale->value > 0))
+        *scale = (struct scale){.value = 1};
+}
+
+static void
+describe_port(const struct port *port, const struct scale *scale, struct source_tensor *known)
+{
+    known->descriptor = port->tensor;
+    if (!dls_is_quantised(&port->tensor))
+        return;
+    known->scale = scale->value;
+    known->own_scale = scale->own;
+    scale_origin(scale, known->origin);
 }
 
 static bool
@@ -295,29 +326,35 @@ misfit(const struct onnx_model *model, char reason[DLS_REASON_MAX])
 
 static enum source_fit
 set_up(struct network *network, const struct dlf_options *options, const char *path,
-       struct scale *scales, char reason[DLS_REASON_MAX])
+       struct scales *scales, char reason[DLS_REASON_MAX])
 {
     const char *runtime = dlf_last_setting(options->settings, DLF_KEY_ONNXRUNTIME);
 
-    network->model = onnx_open(&(struct onnx_request){path, runtime, options->threads}, reason);
+    network->model = onnx_open(
+        &(struct onnx_request){.path = path, .runtime = runtime, .threads = options->threads},
+        reason);
     if (!network->model)
         return SOURCE_BROKEN;
     if (!match_ports(network, reason))
         return misfit(network->model, reason);
+    if (!scales_add_model(scales, path, reason))
+        return SOURCE_BROKEN;
     for (size_t i = 0; i < network->count; i++) {
-        choose_scale(&network->ports[i], network->values[i].tensor, &scales[i]);
+        choose_scale(&network->ports[i], network->values[i].tensor, &scales->of[i]);
         if (!allocate_port(network, i, reason))
             return SOURCE_BROKEN;
     }
     /* A trial on zeros shows the real shapes, and has ONNX Runtime make the last of its statics. */
     if (!run_model(network, reason))
         return misfit(network->model, reason);
+    for (size_t i = 0; i < network->count; i++)
+        describe_port(&network->ports[i], &scales->of[i], &network->known[i]);
     onnx_finish_tasks_at_exit();
     return SOURCE_FITS;
 }
 
 enum source_fit
-source_open_onnx(const struct source_request *request, const char *path, struct scale *scales,
+source_open_onnx(const struct source_request *request, const char *path, struct scales *scales,
                  struct source **source, char reason[DLS_REASON_MAX])
 {
     const struct loadable *loadable = request->loadable;
@@ -332,6 +369,7 @@ source_open_onnx(const struct source_request *request, const char *path, struct 
     network->source = (struct source){compute, destroy};
     network->input_count = loadable->input_count;
     network->count = count;
+    network->known = request->tensors;
     for (size_t i = 0; i < count; i++)
         network->ports[i].tensor = loadable->tensors[i];
 

@@ -10,11 +10,12 @@ fuzz_targets = static_library(
     'cache.c',
     'ld_conf.c',
     'loadable.c',
+    'net.c',
     'npy.c',
     'onnx.c',
-    onnx_graph_sources,
     'options.c',
     'target.c',
+    'trtexec.c',
     dependencies: options_dep,
 ).extract_all_objects(recursive: false)
 

@@ -16,6 +16,8 @@ run(const uint8_t *bytes, size_t size)
     bool halves = onnx_graph_quantises_halves(graph);
 
     REQUIRE(input >= 0 && input <= FLT_MAX && output >= 0 && output <= FLT_MAX);
+    for (size_t i = 0; i < onnx_graph_end_count(graph); i++)
+        REQUIRE(onnx_graph_end_scale(graph, i) >= 0 && onnx_graph_end_name(graph, i).size <= size);
     onnx_graph_free(graph);
     return halves || input == 0.25F;
 }

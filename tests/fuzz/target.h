@@ -17,8 +17,8 @@ struct target {
     void (*seeds)(seed_fn sound, seed_fn unsound);
 };
 
-extern const struct target cache_target, elf_target, ld_conf_target, loadable_target, npy_target,
-    onnx_target, options_target, pe_target, spec_target;
+extern const struct target cache_target, elf_target, ld_conf_target, loadable_target, net_target,
+    npy_target, onnx_target, options_target, pe_target, spec_target, trtexec_target;
 
 /* Ends with NULL. */
 extern const struct target *const targets[];

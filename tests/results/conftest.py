@@ -1,6 +1,7 @@
 """Builds models and loadables, and runs them on the fake in this process."""
 
 import ctypes as c
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -182,3 +183,31 @@ def model(tmp_path):
         return tmp_path / name
 
     return save
+
+
+@pytest.fixture
+def tool(tmp_path):
+    def run(*words, status=0, **options):
+        done = subprocess.run(
+            [TOOL, *map(str, words)], cwd=tmp_path, capture_output=True, text=True, **options
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    run.build = BUILD
+    return run
+
+
+@pytest.fixture
+def check():
+    def run(path, *words):
+        """Returns the report of `dlashim check`, with the verdict of each rule that was broken."""
+        done = subprocess.run([TOOL, "check", "--json", path, *words], capture_output=True)
+        assert done.returncode in (0, 3), done.stderr
+        report = json.loads(done.stdout)
+        assert (done.returncode == 3) == (report["verdict"] == "refused")
+        holders = [report, *report["nodes"]]
+        report["broken"] = {o["rule"]: o["verdict"] for h in holders for o in h["obstacles"]}
+        return report
+
+    return run

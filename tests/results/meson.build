@@ -1,4 +1,5 @@
 helpers = [onnx_module, executable('exiting', 'exiting.c', dependencies: dlashim_dep)]
+helpers += executable('feed', 'feed.c', include_directories: '../../examples', dependencies: [cudla_dep, fake_dep])
 if not is_windows
     helpers += executable(
         'forking',
@@ -12,7 +13,7 @@ foreach name, example : examples
 endforeach
 
 results_test = pytest_test + {'depends': pytest_test['depends'] + helpers + demo_programs}
-foreach name : ['checkers', 'demo', 'models', 'releases', 'sources', 'runtime']
+foreach name : ['check', 'check_rules', 'checkers', 'demo', 'models', 'releases', 'sources', 'runtime', 'values']
     test(
         name,
         pytest,

@@ -289,7 +289,7 @@ def test_a_misfit_with_many_tensors_still_says_what_to_do(fake, loadable, model)
         (",scale=x:1,scale=y:1,scale=z:1", ["scale=z:1 names no tensor", '"y\'" int8']),
         (",scale=y:1,scales=bad.cache", ['bad.cache: line 1 gives "x\'" a scale that is not']),
         (",scales=absent.cache", ["cannot read absent.cache"]),
-        (",scales=net.onnx", ["calibration cache net.onnx: it is an ONNX model"]),
+        (",scales=net.onnx", ["net.onnx is an ONNX model with no INT8 Q/DQ node"]),
     ],
 )
 def test_missing_scales(fake, loadable, model, options, words):

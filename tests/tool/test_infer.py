@@ -70,8 +70,8 @@ def test_int8_arrays_are_stored_values(tool):
     tool.infer(net, "--input=in.npy", "--output=out.npy", "--reference=in.npy", *scales)
     np.testing.assert_array_equal(np.load("out.npy"), VALUES / 2)
     np.save("in.npy", VALUES.astype(np.float32))
-    assert "--scales CACHE" in tool.infer(net, "--input=in.npy", status=1).stderr
-    assert "--scales CACHE" in tool.infer(net, "--output=out.f32", status=1).stderr
+    assert "--scales with a cache" in tool.infer(net, "--input=in.npy", status=1).stderr
+    assert "--scales with a cache" in tool.infer(net, "--output=out.f32", status=1).stderr
 
 
 def test_a_later_cache_wins(tool):

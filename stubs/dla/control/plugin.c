@@ -10,6 +10,7 @@
 
 #include "cpu/cpu.h"
 #include "engines.h"
+#include "history.h"
 #include "summary.h"
 #include "totals.h"
 
@@ -158,6 +159,7 @@ dlf_test_look(bool for_the_last_time)
     if (!for_the_last_time)
         return;
     dla_report_unasked_errors("at the test's end");
+    dla_tell_lasting_looks();
     if (test_file->run.unasked_errors)
         dlf_say(MSG_IGNORED_ERROR, DLA_UNASKED_IN_RUN);
 }

@@ -123,13 +123,39 @@ dla_pass_outwards(const struct dlf_run *run, const struct dla_problems *problems
         outer->reached = true;
 }
 
+/* One that keeps them for a whole second has died with them. */
+void
+dla_take_totals(struct dla_totals *totals)
+{
+    for (int tries = 0; tries < 1000 && atomic_exchange(&totals->being_written, true); tries++)
+        dls_sleep(1000000);
+}
+
+void
+dla_add_range(struct dla_totals *totals, const struct dla_range *range)
+{
+    if (!range->tasks)
+        return;
+    for (uint32_t i = 0; i < totals->range_count; i++) {
+        struct dla_range *known = &totals->ranges[i];
+
+        if (known->loadable == range->loadable && known->index == range->index) {
+            dla_widen_range(known, range);
+            return;
+        }
+    }
+    if (totals->range_count < DLS_COUNT(totals->ranges))
+        totals->ranges[totals->range_count++] = *range;
+}
+
 void
 dla_add_totals(struct dla_totals *to, const struct dla_totals *from)
 {
     for (size_t i = 0; i < DLA_TOTALS; i++)
         to->counts[i] += from->counts[i];
-    if (atomic_exchange(&to->being_written, true))
-        return;
+    dla_take_totals(to);
+    for (uint32_t i = 0; i < from->range_count; i++)
+        dla_add_range(to, &from->ranges[i]);
     memcpy(to->profile, from->profile, sizeof(to->profile));
     memcpy(to->inputs, from->inputs, sizeof(to->inputs));
     to->engines = from->engines;

@@ -11,7 +11,7 @@
 
 #include "cpu/cpu.h"
 #include "engines.h"
-#include "totals.h"
+#include "history.h"
 
 /* How long a stopped program waits for the command to end it. */
 #define STOP_GRACE UINT64_C(10000000000)
@@ -86,11 +86,10 @@ add_to_totals(struct dla_totals *totals)
         totals->counts[i] += counts[i] - told[i];
         told[i] = counts[i];
     }
-    /* If another process is ending at this very moment, either may count as the last. */
-    if (!atomic_exchange(&totals->being_written, true)) {
-        describe_process(totals);
-        totals->being_written = false;
-    }
+    dla_take_totals(totals);
+    describe_process(totals);
+    dla_move_ranges(totals);
+    totals->being_written = false;
 }
 
 static void
@@ -202,6 +201,7 @@ end_process(void)
         dlf_cpu_look_back();
         tell_unasked_errors(0);
         dla_report_unasked_errors("at exit");
+        dla_tell_lasting_looks();
         /* A program that uses CUDA alone has not asked dlashim for its opinion. */
         if (dlf_host())
             dlf_note_leaks();
@@ -230,6 +230,7 @@ dla_stop_program(void)
     /* The program may have been about to ask of a recent error, but not of one long past. */
     if (dla_engines()->stale_errors)
         report_unasked_error("when stopped");
+    dla_tell_lasting_looks();
     tell_summary();
     /* A thread that has standard output locked may be waiting for the fakes, and so for ever. */
     if (dls_thread_start(flush_and_stop))
@@ -248,6 +249,7 @@ forget_parent(void)
     inherited_errors = dla_engines()->unasked_errors;
     told_errors = 0;
     dlf_forget_findings();
+    dla_forget_ranges();
     /* It is for the parent to say which of its entries were not needed. */
     for (unsigned i = 0; i < dlf_allowed()->count; i++)
         dlf_allowed()->entries[i].has_matched = true;
@@ -257,6 +259,7 @@ void
 dla_reset_summary(void)
 {
     memset(told, 0, sizeof(told));
+    dla_reset_histories();
 }
 
 static __attribute__((constructor)) void

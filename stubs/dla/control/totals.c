@@ -1,6 +1,7 @@
 #include "totals.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -31,6 +32,26 @@ write_inputs(struct dls_json *json, const struct dla_totals *totals)
         dls_json_string(json, "name", totals->inputs[i].name);
         dls_json_unsigned(json, "size", totals->inputs[i].size);
         dls_json_unsigned(json, "crc32", totals->inputs[i].crc32);
+        dls_json_close(json, '}');
+    }
+    dls_json_close(json, ']');
+}
+
+static void
+write_ranges(struct dls_json *json, const struct dla_totals *totals)
+{
+    dls_json_open(json, "tensors", '[');
+    for (uint32_t i = 0; i < totals->range_count; i++) {
+        const struct dla_range *range = &totals->ranges[i];
+
+        dls_json_open(json, NULL, '{');
+        dls_json_string(json, "name", range->name);
+        dls_json_string(json, "kind", range->is_input ? "input" : "output");
+        dls_json_unsigned(json, "tasks", range->tasks);
+        dls_json_real(json, "scale", range->scale > 0 ? range->scale : NAN);
+        dls_json_real(json, "min", range->has_finite ? range->least : NAN);
+        dls_json_real(json, "max", range->has_finite ? range->most : NAN);
+        dls_json_real(json, "clipped", (double)range->clipped / (double)range->values);
         dls_json_close(json, '}');
     }
     dls_json_close(json, ']');
@@ -142,6 +163,7 @@ dla_write_summary(const char *pattern, const struct dla_totals *totals,
     dls_json_string(&json, "profile", totals->profile);
     write_engines(&json, totals);
     write_inputs(&json, totals);
+    write_ranges(&json, totals);
     write_live(&json, totals);
     write_messages(&json, totals);
     write_findings(&json, findings);

@@ -23,11 +23,39 @@ enum {
     DLA_TOTALS
 };
 
+/* The values that one tensor of one loadable has held. */
+struct dla_range {
+    uint64_t loadable; /* a hash of its bytes */
+    uint32_t index;
+    char name[CUDLA_RUNTIME_TENSOR_DESC_NAME_MAX_LEN + 1];
+    bool is_input, has_finite;
+    float scale;       /* 0 if it has none, or none is known */
+    float least, most; /* of the finite values */
+    uint64_t tasks, values, clipped;
+};
+
+/* Widens `range` by one that is of the same tensor. */
+static inline void
+dla_widen_range(struct dla_range *range, const struct dla_range *by)
+{
+    if (by->has_finite && (!range->has_finite || by->least < range->least))
+        range->least = by->least;
+    if (by->has_finite && (!range->has_finite || by->most > range->most))
+        range->most = by->most;
+    range->has_finite |= by->has_finite;
+    range->tasks += by->tasks;
+    range->values += by->values;
+    range->clipped += by->clipped;
+}
+
 struct dla_totals {
     _Atomic uint64_t counts[DLA_TOTALS];
 
+    atomic_bool being_written; /* guards all that follows: see dla_take_totals() */
+    uint32_t range_count;
+    struct dla_range ranges[LOADABLE_MAX_TENSORS];
+
     /* These cannot be added, so in a run they are those of the last process to end. */
-    atomic_bool being_written;
     char profile[32]; /* empty if no process has told its totals */
     unsigned engines;
     uint32_t input_count;
@@ -69,6 +97,10 @@ bool dla_inherit_entries(struct dlf_run *run, const struct dlf_run *outer);
 /* A run hides nothing from one that it is inside. This leaves the totals to dla_add_totals(). */
 void dla_pass_outwards(const struct dlf_run *run, const struct dla_problems *problems,
                        struct dlf_run *outer);
+/* Waits for another process to have done with them. The caller then clears `being_written`. */
+void dla_take_totals(struct dla_totals *totals);
+/* Ignores a range of no tasks, and any for which there is no room. */
+void dla_add_range(struct dla_totals *totals, const struct dla_range *range);
 void dla_add_totals(struct dla_totals *to, const struct dla_totals *from);
 
 /* What is said of a process that had a task's error, and ended without its exit handlers. */

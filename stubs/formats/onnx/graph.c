@@ -5,43 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fields.h"
 #include "layout/convert.h"
 #include "onnx.h"
-#include "protobuf.h"
 
-/* Protocol Buffers' own readers stop at 100 messages, and each subgraph takes three. */
-#define DEEPEST_SUBGRAPH 40
 /* How many nodes that only move values may lie between a tensor and its Q/DQ node. */
 #define MOST_MOVES 16
 
-/* The numbers of fields, from onnx.proto. */
-enum {
-    MODEL_GRAPH = 7,
-    MODEL_FUNCTION = 25,
-    FUNCTION_NODE = 7,
-    GRAPH_NODE = 1,
-    GRAPH_INITIALIZER = 5,
-    GRAPH_INPUT = 11,
-    NODE_INPUT = 1,
-    NODE_OUTPUT = 2,
-    NODE_OPERATOR = 4,
-    NODE_ATTRIBUTE = 5,
-    ATTRIBUTE_NAME = 1,
-    ATTRIBUTE_INTEGER = 3,
-    ATTRIBUTE_TENSOR = 5,
-    ATTRIBUTE_GRAPH = 6,
-    ATTRIBUTE_GRAPHS = 11,
-    TENSOR_TYPE = 2,
-    TENSOR_FLOATS = 4,
-    TENSOR_INTEGERS = 5,
-    TENSOR_NAME = 8,
-    TENSOR_RAW = 9,
-    VALUE_TYPE = 2,
-    TYPE_TENSOR = 1,
-    TENSOR_TYPE_ELEMENT = 1
-};
-
-/* A node under its operator's name, or a constant's tensor under its own. */
+/* A node under its operator's name, or a tensor under its own. */
 struct entry {
     struct pb_bytes name, message;
 };
@@ -54,6 +25,7 @@ struct list {
 struct onnx_graph {
     struct list nodes;
     struct list constants; /* sorted by name */
+    struct list ends[2];   /* the main graph's outputs, then its inputs */
     bool has_halves;       /* in an input, a constant or a cast */
     bool out_of_memory;
 };
@@ -73,36 +45,6 @@ add_entry(struct onnx_graph *graph, struct list *list, struct entry entry)
         list->capacity = capacity;
     }
     list->entries[list->count++] = entry;
-}
-
-static struct pb_bytes
-bytes_of(struct pb_bytes message, uint64_t number)
-{
-    return pb_find(message, number, 0).bytes;
-}
-
-static uint64_t
-type_of(struct pb_bytes tensor)
-{
-    return pb_find(tensor, TENSOR_TYPE, 0).integer;
-}
-
-/* The node's attribute of this name, which is empty if it has none. */
-static struct pb_bytes
-attribute_of(struct pb_bytes node, const char *name)
-{
-    struct pb_field field;
-
-    while (pb_take_field(&node, &field))
-        if (field.number == NODE_ATTRIBUTE && pb_is(bytes_of(field.bytes, ATTRIBUTE_NAME), name))
-            return field.bytes;
-    return (struct pb_bytes){0};
-}
-
-static uint64_t
-integer_attribute_of(struct pb_bytes node, const char *name)
-{
-    return pb_find(attribute_of(node, name), ATTRIBUTE_INTEGER, 0).integer;
 }
 
 /* ---- Reading ---- */
@@ -143,12 +85,12 @@ read_node(struct onnx_graph *graph, struct pb_bytes node, unsigned depth)
             read_subgraphs(graph, field.bytes, depth);
 }
 
-static bool
-is_half_input(struct pb_bytes input)
+static uint64_t
+declared_type(struct pb_bytes declaration)
 {
-    struct pb_bytes type = bytes_of(bytes_of(input, VALUE_TYPE), TYPE_TENSOR);
+    struct pb_bytes type = bytes_of(bytes_of(declaration, VALUE_TYPE), TYPE_TENSOR);
 
-    return pb_find(type, TENSOR_TYPE_ELEMENT, 0).integer == ONNX_FLOAT16;
+    return pb_find(type, TENSOR_TYPE_ELEMENT, 0).integer;
 }
 
 static void
@@ -162,7 +104,10 @@ read_graph(struct onnx_graph *graph, struct pb_bytes message, unsigned depth)
         else if (field.number == GRAPH_INITIALIZER)
             add_constant(graph, bytes_of(field.bytes, TENSOR_NAME), field.bytes);
         else if (field.number == GRAPH_INPUT)
-            graph->has_halves |= is_half_input(field.bytes);
+            graph->has_halves |= declared_type(field.bytes) == ONNX_FLOAT16;
+        if (depth == 0 && (field.number == GRAPH_INPUT || field.number == GRAPH_OUTPUT))
+            add_entry(graph, &graph->ends[field.number == GRAPH_INPUT],
+                      (struct entry){bytes_of(field.bytes, VALUE_NAME), field.bytes});
     }
 }
 
@@ -213,16 +158,24 @@ onnx_graph_free(struct onnx_graph *graph)
         return;
     free(graph->nodes.entries);
     free(graph->constants.entries);
+    free(graph->ends[0].entries);
+    free(graph->ends[1].entries);
     free(graph);
 }
 
 /* ---- Questions ---- */
 
-/* The tensor that is a Q/DQ node's scale, or NULL if that is no constant. Borrowed. */
+/* The inputs of a Q/DQ node that follow its values. */
+enum operand {
+    SCALE = 1,
+    ZERO_POINT
+};
+
+/* The tensor that is a node's operand, or NULL if that is no constant. Borrowed. */
 static const struct pb_bytes *
-scale_of(const struct onnx_graph *graph, struct pb_bytes node)
+constant_of(const struct onnx_graph *graph, struct pb_bytes node, enum operand operand)
 {
-    const struct entry wanted = {.name = pb_find(node, NODE_INPUT, 1).bytes};
+    const struct entry wanted = {.name = pb_find(node, NODE_INPUT, operand).bytes};
     const struct entry *found = NULL;
 
     if (graph->constants.count)
@@ -242,7 +195,7 @@ onnx_graph_quantises_halves(const struct onnx_graph *graph)
             continue;
 
         /* A scale has the type of the values that it divides. */
-        const struct pb_bytes *scale = scale_of(graph, node->message);
+        const struct pb_bytes *scale = constant_of(graph, node->message, SCALE);
 
         if (!scale || type_of(*scale) == ONNX_FLOAT16)
             return true;
@@ -296,21 +249,99 @@ only_moves_values(struct pb_bytes kind)
     return false;
 }
 
-float
-onnx_graph_step(const struct onnx_graph *graph, const char *name, bool is_input)
+/* From a model's input or output, the nearest node that does more than move values, or NULL. */
+static const struct entry *
+nearest_node(const struct onnx_graph *graph, struct pb_bytes name, bool is_input, bool is_float)
 {
     uint64_t near_side = is_input ? NODE_INPUT : NODE_OUTPUT;
     uint64_t far_side = is_input ? NODE_OUTPUT : NODE_INPUT;
-    const struct entry *node =
-        node_with(graph, near_side, (struct pb_bytes){(const uint8_t *)name, strlen(name)});
+    const struct entry *node = node_with(graph, near_side, name);
 
-    for (unsigned moves = 0; node && moves < MOST_MOVES && only_moves_values(node->name); moves++)
+    for (unsigned moves = 0; node && moves < MOST_MOVES; moves++) {
+        /* Each of the real values that are joined into an output may have had its own scale. */
+        if (is_float && !is_input && pb_is(node->name, "Concat"))
+            break;
+        if (!only_moves_values(node->name) && !(is_float && pb_is(node->name, "Cast")))
+            break;
         node = node_with(graph, near_side, bytes_of(node->message, far_side));
+    }
+    return node;
+}
+
+static float
+scale_of(const struct onnx_graph *graph, const struct entry *node)
+{
+    const struct pb_bytes *scale = constant_of(graph, node->message, SCALE);
+    float value = scale ? number_in(*scale) : 0;
+
+    return value >= FLT_MIN && value <= FLT_MAX ? value : 0;
+}
+
+float
+onnx_graph_step(const struct onnx_graph *graph, const char *name, bool is_input)
+{
+    struct pb_bytes key = {(const uint8_t *)name, strlen(name)};
+    const struct entry *node = nearest_node(graph, key, is_input, false);
+
     if (!node || !pb_is(node->name, is_input ? "DequantizeLinear" : "QuantizeLinear"))
         return 1;
+    return scale_of(graph, node);
+}
 
-    const struct pb_bytes *scale = scale_of(graph, node->message);
-    float step = scale ? number_in(*scale) : 0;
+static bool
+is_all_zeros(struct pb_bytes bytes)
+{
+    for (size_t i = 0; i < bytes.size; i++)
+        if (bytes.start[i])
+            return false;
+    return true;
+}
 
-    return step > 0 && step <= FLT_MAX ? step : 0;
+/* Whether a Q/DQ node's integers are signed bytes whose 0 stands for 0, as a DLA's are. */
+static bool
+is_symmetric(const struct onnx_graph *graph, const struct entry *node)
+{
+    const struct pb_bytes *zero = constant_of(graph, node->message, ZERO_POINT);
+
+    if (pb_find(node->message, NODE_INPUT, ZERO_POINT).bytes.size)
+        return zero && type_of(*zero) == ONNX_INT8 && is_all_zeros(bytes_of(*zero, TENSOR_RAW)) &&
+               is_all_zeros(bytes_of(*zero, TENSOR_INTEGERS));
+    return pb_is(node->name, "DequantizeLinear") ||
+           integer_attribute_of(node->message, "output_dtype") == ONNX_INT8;
+}
+
+size_t
+onnx_graph_end_count(const struct onnx_graph *graph)
+{
+    return graph->ends[0].count + graph->ends[1].count;
+}
+
+static const struct entry *
+end_at(const struct onnx_graph *graph, size_t index)
+{
+    size_t outputs = graph->ends[0].count;
+
+    return index < outputs ? &graph->ends[0].entries[index]
+                           : &graph->ends[1].entries[index - outputs];
+}
+
+struct pb_bytes
+onnx_graph_end_name(const struct onnx_graph *graph, size_t index)
+{
+    return end_at(graph, index)->name;
+}
+
+float
+onnx_graph_end_scale(const struct onnx_graph *graph, size_t index)
+{
+    const struct entry *end = end_at(graph, index);
+    uint64_t type = declared_type(end->message);
+    bool is_input = index >= graph->ends[0].count;
+    bool is_float = type == ONNX_FLOAT || type == ONNX_FLOAT16;
+    const struct entry *node = nearest_node(graph, end->name, is_input, is_float);
+
+    /* Floats go into a Q node and come out of a DQ node. Integers do the opposite. */
+    if (!node || !pb_is(node->name, is_input == is_float ? "QuantizeLinear" : "DequantizeLinear"))
+        return 0;
+    return (is_float || type == ONNX_INT8) && is_symmetric(graph, node) ? scale_of(graph, node) : 0;
 }

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "protobuf.h"
 
 struct onnx_graph;
 
@@ -23,3 +22,9 @@ bool onnx_graph_quantises_halves(const struct onnx_graph *graph);
  * 0 if that node's scale is not one constant number.
  */
 float onnx_graph_step(const struct onnx_graph *graph, const char *name, bool is_input);
+
+/* The main graph's inputs and outputs are its ends. A name is borrowed from the file. */
+size_t onnx_graph_end_count(const struct onnx_graph *graph);
+struct pb_bytes onnx_graph_end_name(const struct onnx_graph *graph, size_t index);
+/* The scale that a Q/DQ node gives to an end, or 0 if it has none that a DLA could use. */
+float onnx_graph_end_scale(const struct onnx_graph *graph, size_t index);

@@ -3,11 +3,8 @@ onnx_dep = declare_dependency(
     dependencies: loadable_dep,
 )
 
-onnx_graph_sources = files('graph.c', 'protobuf.c')
-
 onnx_module = shared_library(
     'dlashim-onnx',
-    onnx_graph_sources,
     'module.c',
     'runtime.c',
     platform / 'host.c',

@@ -20,8 +20,7 @@
 #include "layout/geometry.h"
 #include "runtime.h"
 
-#define MAX_MODEL_SIZE ((size_t)INT32_MAX - 1) /* that of Protocol Buffers */
-#define ERROR_MAX 560                          /* leaves room in a reason for a path and a cure */
+#define ERROR_MAX 560 /* leaves room in a reason for a path and a cure */
 
 DLS_EXPORT const struct onnx_module *dlashim_onnx_module(void);
 
@@ -211,8 +210,7 @@ prepare_session(struct model *model, const struct onnx_request *request)
                 &model->memory) &&
            CALL(model, CreateSessionOptions, &model->options) &&
            CALL(model, SetSessionLogSeverityLevel, model->options, ORT_FATAL_ONLY) &&
-           CALL(model, SetIntraOpNumThreads, model->options, threads) &&
-           limit_spinning(model);
+           CALL(model, SetIntraOpNumThreads, model->options, threads) && limit_spinning(model);
 }
 
 /* Given only bytes, releases before 1.21 would look for weights in the working directory. */
@@ -225,6 +223,16 @@ ensure_session(struct model *model)
     model->process = dls_process_id();
     return CALL(model, CreateSession, model->environment, model->path, model->options,
                 &model->session);
+}
+
+static bool
+open_session(struct model *model, const struct onnx_request *request)
+{
+    if (!request->bytes)
+        return ensure_session(model);
+    model->process = dls_process_id();
+    return CALL(model, CreateSessionFromArray, model->environment, request->bytes, request->size,
+                model->options, &model->session);
 }
 
 /* The part of an error that says that the model is newer than ONNX Runtime, or NULL. */
@@ -252,7 +260,7 @@ explain_failure(const struct model *model, const char *path, char reason[DLS_REA
         return;
     }
 
-    void *bytes = dls_read_file(path, MAX_MODEL_SIZE, &size, why);
+    void *bytes = dls_read_file(path, ONNX_MAX_SIZE, &size, why);
 
     if (!bytes)
         dls_because(reason, "%s; name an ONNX model", why);
@@ -305,7 +313,7 @@ static bool
 read_quantisation(struct model *model, const char *path, char reason[DLS_REASON_MAX])
 {
     size_t size;
-    void *bytes = dls_read_file(path, MAX_MODEL_SIZE, &size, reason);
+    void *bytes = dls_read_file(path, ONNX_MAX_SIZE, &size, reason);
 
     if (!bytes)
         return false;
@@ -335,9 +343,10 @@ open_model(const struct onnx_request *request, char reason[DLS_REASON_MAX])
     }
     model->base.module = dlashim_onnx_module();
     model->ort = ort;
-    if (!prepare_session(model, request) || !ensure_session(model) || !describe_model(model))
+    if (!prepare_session(model, request) || !open_session(model, request) || !describe_model(model))
         explain_failure(model, request->path, reason);
-    else if (!needs_graph(model) || read_quantisation(model, request->path, reason))
+    else if (request->bytes || !needs_graph(model) ||
+             read_quantisation(model, request->path, reason))
         return &model->base;
     close_model(&model->base);
     return NULL;

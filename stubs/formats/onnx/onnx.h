@@ -10,6 +10,7 @@
 /* ONNX Runtime reports to its maker as soon as it starts, unless this is set to 1. */
 #define ONNX_NO_TELEMETRY_VARIABLE "ORT_DISABLE_TELEMETRY"
 
+#define ONNX_MAX_SIZE ((size_t)INT32_MAX - 1) /* of a model's file: that of Protocol Buffers */
 #define ONNX_MAX_RANK 8
 #define ONNX_SYMBOLIC DLS_OPEN_DIM
 
@@ -18,6 +19,9 @@ enum {
     ONNX_FLOAT = 1,
     ONNX_UINT8 = 2,
     ONNX_INT8 = 3,
+    ONNX_INT32 = 6,
+    ONNX_INT64 = 7,
+    ONNX_BOOL = 9,
     ONNX_FLOAT16 = 10
 };
 
@@ -44,6 +48,9 @@ struct onnx_request {
     const char *path;
     const char *runtime; /* ONNX Runtime's library, or NULL to search for it */
     unsigned threads;    /* 0 leaves it to choose */
+    /* If these are given, they are the model, which can then be described but not run. */
+    const void *bytes;
+    size_t size;
 };
 
 /* Dense elements of the tensor's own type, which must be one that a DLA has too. */

@@ -67,6 +67,36 @@ pb_find(struct pb_bytes message, uint64_t number, size_t index)
     return (struct pb_field){0};
 }
 
+size_t
+pb_integers(struct pb_bytes message, uint64_t number, int64_t *to, size_t most)
+{
+    struct pb_field field;
+    size_t count = 0;
+
+    while (pb_take_field(&message, &field)) {
+        bool is_packed = field.bytes.start;
+        bool has_value = !is_packed || pb_take_varint(&field.bytes, &field.integer);
+
+        for (; field.number == number && has_value; count++) {
+            if (count < most)
+                to[count] = (int64_t)field.integer;
+            has_value = pb_take_varint(&field.bytes, &field.integer);
+        }
+    }
+    return count;
+}
+
+bool
+pb_is_whole(struct pb_bytes message)
+{
+    struct pb_field field;
+
+    while (message.size)
+        if (!pb_take_field(&message, &field) || !field.number)
+            return false;
+    return true;
+}
+
 int
 pb_compare(struct pb_bytes one, struct pb_bytes other)
 {

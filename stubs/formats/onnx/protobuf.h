@@ -26,6 +26,10 @@ bool pb_take_field(struct pb_bytes *rest, struct pb_field *field);
 
 /* Field `number`'s repeat `index`, from 0. All zeros if there is none. */
 struct pb_field pb_find(struct pb_bytes message, uint64_t number, size_t index);
+/* Reads up to `most` of a repeated integer field, packed or not. Returns how many there are. */
+size_t pb_integers(struct pb_bytes message, uint64_t number, int64_t *to, size_t most);
+/* Whether the bytes are fields to their very end. */
+bool pb_is_whole(struct pb_bytes message);
 /* Orders strings, the shorter first, with a result like strcmp()'s. */
 int pb_compare(struct pb_bytes one, struct pb_bytes other);
 bool pb_is(struct pb_bytes string, const char *text);

@@ -1,48 +1,19 @@
 /* `dlashim synth`: writes a stand-in loadable from SPECs, or from a model. */
 #include <stdlib.h>
 
-#include "command.h"
-#include "formats/loadable.h"
+#include "check/check.h"
 #include "model.h"
 
 enum {
-    FILE_NAME,
-    INPUT,
-    OUTPUT,
-    ONNX,
-    INPUT_FORMAT, /* from here on, they need --onnx */
-    OUTPUT_FORMAT,
-    ORDER,
-    OMIT,
-    BATCH,
-    ONNXRUNTIME
+    FILE_NAME = PLAN_OPTIONS,
+    ONNX
 };
 
 static const struct option options[] = {
-    [FILE_NAME] = {"o", "FILE", "The file and its tensors\nThe file to write"},
-    [INPUT] = {"input", "SPEC", "An input (may repeat)"},
-    [OUTPUT] = {"output", "SPEC", "An output (may repeat)"},
-    [ONNX] = {"onnx", "MODEL", "Tensors from a model\nTake the names and shapes from this model"},
-    [INPUT_FORMAT] = {"input-format", "FORMATS", "The formats of its inputs (default dla_linear)"},
-    [OUTPUT_FORMAT] = {"output-format", "FORMATS",
-                       "The formats of its outputs (default dla_linear)"},
-    [ORDER] = {"order", "NAME,...", "Put these inputs or outputs first, in this order"},
-    [OMIT] = {"omit", "NAME,...", "Leave these outputs out"},
-    [BATCH] = {"batch", "N", "The batch size, if the model leaves it open (default 1)"},
-    [ONNXRUNTIME] = {"onnxruntime", "FILE", "The ONNX Runtime library to use"},
+    PLAN_OPTION_TABLE,
+    [FILE_NAME] = {"o", "FILE", "Files\nThe file to write"},
+    [ONNX] = {"onnx", "MODEL", "Take the names and shapes from this model"},
 };
-
-/* The values of an option, ending with NULL. The caller frees the array. */
-static const char **
-collect_values(const struct arguments *arguments, int option)
-{
-    const char **values = allocate(arguments->count + 1, sizeof(*values)), **next = values;
-
-    for (size_t i = 0; i < arguments->count; i++)
-        if (arguments->given[i].option == option)
-            *next++ = arguments->given[i].value;
-    return values;
-}
 
 static bool
 check_options(const struct arguments *arguments)
@@ -51,7 +22,7 @@ check_options(const struct arguments *arguments)
 
     if (!path)
         return fail(MSG_BAD_OPTION, "synth needs a file to write; give -o FILE");
-    for (int option = INPUT_FORMAT; !model && option <= ONNXRUNTIME; option++)
+    for (int option = PLAN_INPUT_FORMAT; !model && option < PLAN_OPTIONS; option++)
         if (last_value(arguments, option))
             return fail(MSG_BAD_OPTION, "--%s is for a model; add --onnx MODEL, or leave it out",
                         options[option].name);
@@ -104,16 +75,17 @@ write_stand_in(const char *path, const char *const *specs, size_t inputs, size_t
 static int
 synth_from_specs(const struct arguments *arguments)
 {
-    const char **specs = collect_values(arguments, INPUT);
+    const char **specs = allocate(arguments->count, sizeof(*specs));
     size_t inputs = 0;
 
-    while (specs[inputs])
-        inputs++;
+    for (size_t i = 0; i < arguments->count; i++)
+        if (arguments->given[i].option == PLAN_INPUT)
+            specs[inputs++] = arguments->given[i].value;
 
     size_t count = inputs;
 
     for (size_t i = 0; i < arguments->count; i++)
-        if (arguments->given[i].option == OUTPUT)
+        if (arguments->given[i].option == PLAN_OUTPUT)
             specs[count++] = arguments->given[i].value;
 
     int status = write_stand_in(last_value(arguments, FILE_NAME), specs, inputs, count);
@@ -122,41 +94,15 @@ synth_from_specs(const struct arguments *arguments)
     return status;
 }
 
-static bool
-describe_model(const struct arguments *arguments, uint64_t batch, struct model_specs *specs)
-{
-    struct model_request request = {
-        .path = last_value(arguments, ONNX),
-        .runtime = last_value(arguments, ONNXRUNTIME),
-        .batch = batch,
-        .formats = {last_value(arguments, INPUT_FORMAT), last_value(arguments, OUTPUT_FORMAT)},
-        .specs = {collect_values(arguments, INPUT), collect_values(arguments, OUTPUT)},
-        .order = collect_values(arguments, ORDER),
-        .omit = collect_values(arguments, OMIT),
-    };
-
-    for (enum side side = SIDE_INPUTS; side < SIDE_COUNT; side++)
-        if (!request.formats[side])
-            request.formats[side] = "dla_linear";
-
-    bool described = model_describe(&request, specs);
-
-    free((void *)request.specs[SIDE_INPUTS]);
-    free((void *)request.specs[SIDE_OUTPUTS]);
-    free((void *)request.order);
-    free((void *)request.omit);
-    return described;
-}
-
 static int
 synth_from_model(const struct arguments *arguments)
 {
     struct model_specs model;
     uint64_t batch = 1;
 
-    if (!whole_value(arguments, BATCH, 1, INT32_MAX, &batch))
+    if (!whole_value(arguments, PLAN_BATCH, 1, INT32_MAX, &batch))
         return STATUS_USAGE;
-    if (!describe_model(arguments, batch, &model))
+    if (!model_describe(arguments, last_value(arguments, ONNX), batch, &model))
         return STATUS_FAILED;
 
     size_t inputs = model.counts[SIDE_INPUTS], count = inputs + model.counts[SIDE_OUTPUTS];
@@ -167,6 +113,8 @@ synth_from_model(const struct arguments *arguments)
 
     int status = write_stand_in(last_value(arguments, FILE_NAME), specs, inputs, count);
 
+    if (status == 0)
+        check_note_obstacles(arguments, last_value(arguments, ONNX), batch);
     free((void *)specs);
     free(model.text);
     return status;
