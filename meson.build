@@ -46,6 +46,7 @@ endforeach
 
 subdir('src')
 subdir('stubs')
+subdir('recorder')
 subdir('tools')
 subdir('packaging')
 if with_fakes and not is_windows

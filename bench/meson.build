@@ -24,3 +24,4 @@ executable('gpu', 'gpu.c', dependencies: [dlashim_dep, fake_control_dep, loadabl
 executable('kernel-first-launch', 'kernel_first_launch.c', dependencies: [base_dep, fake_dep])
 executable('layout', 'layout.c', dependencies: [dlashim_dep, loadable_dep])
 executable('onnx', 'onnx.c', dependencies: [dlashim_dep, fake_control_dep, onnxruntime_dep])
+executable('recorded-frame', 'recorded_frame.c', dependencies: [dlashim_dep, base_dep])

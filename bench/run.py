@@ -262,6 +262,32 @@ def instrument() -> Iterator[Figure]:
         yield Figure(name, least["instrumented"], least[baseline], "ms", limit)
 
 
+def recording() -> Iterator[Figure]:
+    """The tensors have the sizes of NVIDIA's YOLOv5, and the fake DLA takes 30 ms."""
+    with tempfile.TemporaryDirectory() as folder:
+        tool, net, file = BUILD / "tools/dlashim", Path(folder, "net"), Path(folder, "a.mcap")
+
+        def medians(*words: str | Path) -> list[float]:
+            text = subprocess.check_output(
+                [tool, "run", "--strict", *words], env=CLEAN, stderr=subprocess.DEVNULL
+            )
+            return [float(word) for word in text.split()]
+
+        tensors = ["--input=in:int8:dla_hwc4:1x3x672x672", "--output=out:fp16:chw16:1x256x84x110"]
+        subprocess.run([tool, "synth", "-o", net, *tensors], stdout=subprocess.DEVNULL, check=True)
+        for mode in ["hybrid", "standalone"]:
+            program: list[str | Path] = ["--", BENCH / "recorded-frame", mode, net]
+            plain, _ = medians("--latency=30ms", *program)
+            recorded, _ = medians("--latency=30ms", "--", tool, "record", "-o", file, *program)
+            yield Figure(
+                f"a recorded {mode} frame, against a plain one", recorded, plain, "us", 1.1
+            )
+            replayed, copy = medians("--replay", file, *program)
+            yield Figure(
+                f"a replayed {mode} frame, against a copy of its tensors", replayed, copy, "us", 5
+            )
+
+
 GROUPS: dict[str, Callable[[], Iterator[Figure]]] = {
     "dispatch": dispatch,
     "submit": submit,
@@ -273,6 +299,7 @@ GROUPS: dict[str, Callable[[], Iterator[Figure]]] = {
     "layout": lambda: timed("layout"),
     "onnx": onnx,
     "python": python,
+    "recording": recording,
     "kernels": kernels,
     "gpu": lambda: timed("gpu"),
 }

@@ -58,6 +58,7 @@ python_package = custom_target(
         dlashim_tool,
         fake_libs,
         onnx_module,
+        recorder_libs,
         scales_module,
         shims['cudla'],
         shims['dlashim'],

@@ -75,6 +75,7 @@
 #include "loader/doctor.c"
 #include "loader/fallback.c"
 #include "loader/nvsci.c"
+#include "loader/recording.c"
 
 #include "track/handles.c"
 #include "track/marker.c"

@@ -28,7 +28,7 @@ pytest_test = {
         'DLASHIM_TEST_NO_PYTEST': pytest_skips ? '1' : '',
         'LDFLAGS': get_option('b_coverage') ? '--coverage' : '',
     },
-    'depends': [fake_libs, shims['cudla'], shims['dlashim'], dlashim_tool],
+    'depends': [fake_libs, recorder_libs, shims['cudla'], shims['dlashim'], dlashim_tool],
 }
 
 # Staging it needs a native linker, and every test of it would skip in other builds.
@@ -94,6 +94,7 @@ foreach folder : [
     'package',
     'python',
     'races',
+    'record',
     'results',
     'tool',
     'vendor',

@@ -53,6 +53,16 @@ note(enum dls_message id, const char *format, ...)
     va_end(arguments);
 }
 
+void
+warn(enum dls_message id, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    report(DLASHIM_LOG_WARNING, id, format, arguments);
+    va_end(arguments);
+}
+
 bool
 set_variable(const char *name, const char *value)
 {
@@ -138,6 +148,22 @@ write_json_file(const char *path, struct dls_json *json)
 
     dls_json_free(json);
     return written;
+}
+
+bool
+make_folder(const char *path)
+{
+    char parent[DLS_PATH_MAX];
+
+    for (const char *at = path + 1; *at; at++)
+        if (strchr(DLS_SEPARATORS, *at) &&
+            dls_format(parent, sizeof(parent), "%.*s", (int)(at - path), path))
+            system_make_folder(parent);
+
+    int error = system_make_folder(path);
+
+    return !error || fail(MSG_FILE_ERROR, "cannot make the folder %s: %s; choose another", path,
+                          strerror(error));
 }
 
 bool

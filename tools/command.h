@@ -50,8 +50,8 @@ struct command {
     int (*run)(const struct arguments *arguments);
 };
 
-extern const struct command build_command, check_command, doctor_command, infer_command,
-    inspect_command, run_command, synth_command;
+extern const struct command build_command, check_command, compare_command, doctor_command,
+    extract_command, infer_command, inspect_command, record_command, run_command, synth_command;
 
 /* Parses `words`, which it reorders, and runs the command. Returns the exit status. */
 int command_run(const struct command *command, char **words);
@@ -65,7 +65,8 @@ bool decimal_value(const struct arguments *arguments, int option, double *number
 
 /* Prints an error, and returns false for the caller to pass on. */
 bool fail(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
-/* Prints a note, if DLASHIM_LOG lets it. */
+/* These print if DLASHIM_LOG lets them. */
+void warn(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
 void note(enum dls_message id, const char *format, ...) DLS_PRINTF(2, 3);
 
 /* These report a failure. */
@@ -81,6 +82,8 @@ void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns
 bool write_file(const char *path, const void *bytes, size_t size);
 /* Likewise. It frees `json`. */
 bool write_json_file(const char *path, struct dls_json *json);
+/* Makes its parents too, and reports a failure. */
+bool make_folder(const char *path);
 bool is_same_file(const char *one, const char *other);
 
 /* Text that grows. It starts as zeros, and its user frees `bytes`. */
@@ -92,6 +95,12 @@ void text_add(struct text *text, const char *format, ...) DLS_PRINTF(2, 3);
 
 /* Prints it, and frees it. */
 void print_json_document(struct dls_json *json);
+/* Such as "s", for "3 tasks". */
+static inline const char *
+plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
 /* Prints text from a file or a user. */
 void print_text(const char *text);
 /* Such as: input 0 "images": int8 dla_hwc4 1x3x672x672, 1806336 bytes */

@@ -8,11 +8,10 @@
 #include "command.h"
 #include "formats/scales.h"
 #include "layout/match.h"
-#include "system.h"
+#include "progress.h"
 #include "tensor.h"
 
 #define MAX_RUNS 10000000
-#define SECOND UINT64_C(1000000000)
 
 enum {
     ONNX,
@@ -37,13 +36,10 @@ static const struct option options[] = {
     [INPUT] = {"input", "[NAME=]FILE",
                "Inputs and outputs\nRead an input. Give all of them, or none for zeros"},
     [OUTPUT] = {"output", "[NAME=]FILE", "Write an output of the last run"},
-    [SCALES] = {"scales", "FILE",
-                "INT8 scales, from a calibration cache or a model with Q/DQ nodes"},
-    [SCALE] = {"scale", "TENSOR:NUMBER", "One INT8 scale; it wins over the cache"},
+    SCALE_OPTIONS(SCALES),
     [REFERENCE] = {"reference", "[NAME=]FILE",
                    "Comparing\nCompare an output of the last run with this file"},
-    [ATOL] = {"atol", "NUMBER", "Absolute tolerance (default 0.001; for INT8, half a step)"},
-    [RTOL] = {"rtol", "NUMBER", "Tolerance relative to the reference (default 0.001)"},
+    TOLERANCE_OPTIONS(ATOL),
     [REPEAT] = {"repeat", "N",
                 "Timing and recording\nRun N times on the same inputs, and show the times"},
     [OUTPUT_DIR] = {"output-dir", "DIR", "Write every run's outputs as DIR/frame<N>-output<I>.bin"},
@@ -160,16 +156,6 @@ open_module(struct inference *it)
     return true;
 }
 
-static const char *
-list_names(char list[DLS_REASON_MAX], const struct port *ports, size_t count)
-{
-    dls_format(list, DLS_REASON_MAX, "%s", count ? "" : "none");
-    for (size_t i = 0; i < count; i++)
-        dls_append(list, DLS_REASON_MAX, "%s\"%s\"", i ? ", " : "",
-                   ports[i].tensor.descriptor->name);
-    return list;
-}
-
 static bool
 read_scales(struct inference *it)
 {
@@ -177,17 +163,8 @@ read_scales(struct inference *it)
     struct scales scales = {it->descriptors, it->scales, it->count};
     char reason[DLS_REASON_MAX];
 
-    for (size_t i = 0; i < it->arguments->count; i++) {
-        const struct given *given = &it->arguments->given[i];
-
-        if (given->option == SCALES && !scales_add_file(&scales, given->value, reason))
-            return fail(MSG_FILE_ERROR, "%s", reason);
-        if (given->option == SCALE && !scales_add_option(&scales, given->value))
-            return fail(MSG_BAD_OPTION,
-                        "--scale cannot be \"%s\"; use TENSOR:NUMBER, with a number above 0 and "
-                        "one of %s",
-                        given->value, list_names(reason, it->ports, it->count));
-    }
+    if (!take_scales(it->arguments, SCALES, &scales, true))
+        return false;
     return !model || scales_add_model(&scales, model, reason) || fail(MSG_FILE_ERROR, "%s", reason);
 }
 
@@ -262,12 +239,12 @@ assign_files(struct inference *it, int option, bool by_name)
                         port->tensor.descriptor->name);
         if (!port && !is_plain_path(path))
             return fail(MSG_BAD_OPTION, "--%s %s names no such tensor; use one of %s", flag, path,
-                        list_names(list, ports, count));
+                        list_names(list, ports->tensor.descriptor, count));
         while (!port && next < count && *file_slot(&ports[next], option))
             next++;
         if (!port && next == count)
             return fail(MSG_BAD_OPTION, "--%s %s is one too many; the loadable has %s", flag, path,
-                        list_names(list, ports, count));
+                        list_names(list, ports->tensor.descriptor, count));
         *file_slot(port ? port : &ports[next], option) = path;
     }
     return true;
@@ -336,23 +313,6 @@ bind_buffers(struct inference *it)
     return succeeded(status, "cannot set up the buffers");
 }
 
-/* Makes its parents too. */
-static bool
-make_folder(const char *path)
-{
-    char parent[DLS_PATH_MAX];
-
-    for (const char *at = path + 1; *at; at++)
-        if (strchr(DLS_SEPARATORS, *at) &&
-            dls_format(parent, sizeof(parent), "%.*s", (int)(at - path), path))
-            system_make_folder(parent);
-
-    int error = system_make_folder(path);
-
-    return !error || fail(MSG_FILE_ERROR, "cannot make the folder %s: %s; choose another", path,
-                          strerror(error));
-}
-
 /* With a `folder`, it also writes them there. */
 static bool
 fetch_outputs(struct inference *it, const char *folder, uint64_t frame)
@@ -395,24 +355,17 @@ static bool
 run_all(struct inference *it)
 {
     const char *folder = last_value(it->arguments, OUTPUT_DIR);
-    /* On a terminal, progress is one line that the next overwrites. */
-    bool terminal = system_is_terminal(stderr), sound = !folder || make_folder(folder);
-    uint64_t shown = dls_now();
-    int width = 0;
+    bool sound = !folder || make_folder(folder);
+    struct progress progress = progress_begin();
 
     it->times = allocate(it->runs, sizeof(*it->times));
     for (uint64_t run = 0; sound && run < it->runs; run++) {
-        if (dls_now() - shown >= (terminal ? SECOND / 10 : SECOND)) {
-            width = fprintf(stderr, "%" PRIu64 " of %" PRIu64 " runs%c", run, it->runs,
-                            terminal ? '\r' : '\n');
-            shown = dls_now();
-        }
+        progress_show(&progress, run, it->runs, "runs");
         sound = run_once(it, run);
         if (sound && (folder || run + 1 == it->runs))
             sound = fetch_outputs(it, folder, it->first_frame + run);
     }
-    if (terminal && width > 0)
-        fprintf(stderr, "%*s\r", width, "");
+    progress_clear(&progress);
     return sound;
 }
 
@@ -466,7 +419,7 @@ report(struct inference *it)
 static int
 infer(const struct arguments *arguments)
 {
-    struct inference it = {.arguments = arguments, .runs = 1, .tolerance = {-1, 1e-3}};
+    struct inference it = {.arguments = arguments, .runs = 1, .tolerance = DEFAULT_TOLERANCES};
     int status = STATUS_FAILED;
 
     if (!read_settings(&it))

@@ -1,13 +1,16 @@
 /* `dlashim inspect`: prints what a loadable says of itself and its tensors. */
+#include "inspect.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <dlashim/layout.h>
 
-#include "command.h"
+#include "formats/identify.h"
 #include "formats/loadable.h"
 #include "layout/geometry.h"
+#include "recording/walk.h"
 
 #define VERSION_TEXT sizeof("255.255.255")
 
@@ -65,13 +68,13 @@ print_unknown_strides(const cudlaModuleTensorDescriptor *tensor)
     printf("\n");
 }
 
-static void
-tensors_as_text(const char *kind, const cudlaModuleTensorDescriptor *tensors, size_t count)
+void
+tensors_as_text(const cudlaModuleTensorDescriptor *tensors, size_t inputs, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         struct dls_geometry geometry;
 
-        print_tensor(kind, i, &tensors[i]);
+        print_tensor(i < inputs ? "input" : "output", i < inputs ? i : i - inputs, &tensors[i]);
         if (dls_geometry_of(&tensors[i], &geometry)) {
             print_strides(&tensors[i], &geometry);
             print_padding(&tensors[i], &geometry);
@@ -97,49 +100,27 @@ loadable_as_text(const char *path, const struct loadable *loadable)
     if (loadable->layer_count)
         printf(", %" PRIu32 " layers", loadable->layer_count);
     printf("\n");
-    tensors_as_text("input", loadable->tensors, loadable->input_count);
-    tensors_as_text("output", loadable->tensors + loadable->input_count, loadable->output_count);
+    tensors_as_text(loadable->tensors, loadable->input_count,
+                    loadable->input_count + loadable->output_count);
 }
 
-static void
-tensor_as_json(struct dls_json *json, size_t index, const cudlaModuleTensorDescriptor *tensor)
-{
-    dls_json_open(json, NULL, '{');
-    dls_json_unsigned(json, "index", index);
-    dls_json_string(json, "name", tensor->name);
-    dls_json_string(json, "type", dlashim_tensor_type_name(tensor));
-    dls_json_string(json, "format", dlashim_tensor_format_name(tensor));
-    dls_json_unsigned(json, "size", tensor->size);
-    dls_json_unsigned(json, "n", tensor->n);
-    dls_json_unsigned(json, "c", tensor->c);
-    dls_json_unsigned(json, "h", tensor->h);
-    dls_json_unsigned(json, "w", tensor->w);
-    dls_json_open(json, "stride", '[');
-    for (size_t i = 0; i < DLS_COUNT(tensor->stride); i++)
-        dls_json_unsigned(json, NULL, tensor->stride[i]);
-    dls_json_close(json, ']');
-    dls_json_unsigned(json, "dataFormat", tensor->dataFormat);
-    dls_json_unsigned(json, "dataType", tensor->dataType);
-    dls_json_unsigned(json, "dataCategory", tensor->dataCategory);
-    dls_json_unsigned(json, "pixelFormat", tensor->pixelFormat);
-    dls_json_unsigned(json, "pixelMapping", tensor->pixelMapping);
-    dls_json_close(json, '}');
-}
-
-static void
-tensors_as_json(struct dls_json *json, const char *key, const cudlaModuleTensorDescriptor *tensors,
+void
+tensors_as_json(struct dls_json *json, const cudlaModuleTensorDescriptor *tensors, size_t inputs,
                 size_t count)
 {
-    dls_json_open(json, key, '[');
-    for (size_t i = 0; i < count; i++)
-        tensor_as_json(json, i, &tensors[i]);
+    dls_json_open(json, "inputs", '[');
+    for (size_t i = 0; i < inputs; i++)
+        loadable_tensor_as_json(json, i, &tensors[i]);
+    dls_json_close(json, ']');
+    dls_json_open(json, "outputs", '[');
+    for (size_t i = inputs; i < count; i++)
+        loadable_tensor_as_json(json, i - inputs, &tensors[i]);
     dls_json_close(json, ']');
 }
 
 static void
 loadable_as_json(const char *path, const struct loadable *loadable)
 {
-    const cudlaModuleTensorDescriptor *outputs = loadable->tensors + loadable->input_count;
     const char *layer = loadable->layer_names;
     struct dls_json json = {.lines = 2};
     char version[VERSION_TEXT];
@@ -152,8 +133,8 @@ loadable_as_json(const char *path, const struct loadable *loadable)
     dls_json_string(&json, "target_version", spell_version(loadable->target, version));
     dls_json_string(&json, "program_version", spell_version(loadable->program, version));
     dls_json_unsigned(&json, "tasks", loadable->task_count);
-    tensors_as_json(&json, "inputs", loadable->tensors, loadable->input_count);
-    tensors_as_json(&json, "outputs", outputs, loadable->output_count);
+    tensors_as_json(&json, loadable->tensors, loadable->input_count,
+                    loadable->input_count + loadable->output_count);
     dls_json_open(&json, "layers", '[');
     for (uint32_t i = 0; i < loadable->layer_count; i++, layer += strlen(layer) + 1)
         dls_json_string(&json, NULL, layer);
@@ -184,6 +165,8 @@ inspect(const struct arguments *arguments)
     const char *path = arguments->operands[0];
     struct loadable loadable = {0};
 
+    if (peek_at_file(path).kind == FILE_RECORDING)
+        return list_recording(path, last_value(arguments, 0));
     if (!read_loadable(path, &loadable))
         return STATUS_FAILED;
     if (last_value(arguments, 0))
@@ -194,12 +177,13 @@ inspect(const struct arguments *arguments)
     return 0;
 }
 
-static const struct option options[] = {{"json", NULL, "Print JSON, with every descriptor field"}};
+static const struct option options[] = {
+    {"json", NULL, "Print JSON, with every descriptor field and every task"}};
 
 const struct command inspect_command = {
     .name = "inspect",
     .usage = "[--json] FILE",
-    .summary = "Show a loadable's inputs and outputs",
+    .summary = "Show a loadable's inputs and outputs, or list a recording",
     .details = "It needs no backend. Sizes and strides are in bytes.\n",
     .examples = "  dlashim inspect model.dla\n"
                 "  dlashim inspect --json model.dla | jq -e '.outputs[0].c == 255'\n",

@@ -5,6 +5,7 @@
 #include "base/config.h"
 #include "command.h"
 #include "system.h"
+#include "tool_config.h"
 
 /* A heading covers the commands from its own on. */
 static const struct {
@@ -17,7 +18,14 @@ static const struct {
     {NULL, &synth_command},
     {NULL, &check_command},
 #endif
-    {"Examine a machine or a loadable", &doctor_command},
+#if TOOL_CAN_RECORD
+    {"Record tasks, and look at them", &record_command},
+#endif
+    {NULL, &extract_command},
+#if DLASHIM_WITH_FAKES
+    {NULL, &compare_command},
+#endif
+    {"Examine a machine or a file", &doctor_command},
     {NULL, &inspect_command},
     {NULL, &infer_command},
 };
@@ -29,7 +37,7 @@ static const struct {
     "  dlashim synth --onnx model.onnx -o model.dla\n"                                             \
     "  dlashim run --strict --onnx model.onnx -- ./app model.dla\n"
 #else
-#define CHOICES "use doctor, inspect or infer; run, build and synth need a build with -Dfakes=true"
+#define CHOICES "`dlashim --help` lists them, and those for testing need a build with -Dfakes=true"
 #define EXAMPLES                                                                                   \
     "  dlashim doctor\n"                                                                           \
     "  dlashim infer model.dla --repeat 100\n"

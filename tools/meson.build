@@ -1,16 +1,22 @@
-# What a board needs: doctor, inspect and infer.
+# What a board needs.
 board_sources = files(
     'command.c',
     'doctor.c',
     'infer.c',
     'inspect.c',
+    'libraries.c',
     'main.c',
+    'progress.c',
+    'recording/extract.c',
+    'recording/listing.c',
+    'recording/png.c',
+    'recording/walk.c',
     'tensor.c',
     platform / 'files.c',
     platform / 'program.c',
 )
 if not is_windows
-    board_sources += files('linux/start.c')
+    board_sources += files('linux/preload.c', 'linux/start.c', 'recording/record.c')
 endif
 # Windows has no run path, so there the command carries the shim inside.
 tool_shim_dep = is_windows ? dlashim_static_dep : dlashim_dep
@@ -22,11 +28,38 @@ tool_build = {
 
 install_man('../docs/dlashim.1')
 
+# What `dlashim run` preloads from each folder, by the names that programs ask for.
+groups = {'fakes': [], 'cuda': []}
+if with_fakes
+    groups = {'fakes': wrappers_libs + [nvcudla_lib] + nvsci_libs, 'cuda': [cuda_lib] + cudart_libs}
+endif
+preloaded_by_run = {}
+foreach group, libraries : groups
+    names = ''
+    foreach library : libraries
+        names += fs.name(library.full_path()) + ' '
+    endforeach
+    preloaded_by_run += {group: names}
+endforeach
+
+configure_file(
+    input: 'tool_config.h.in',
+    output: 'tool_config.h',
+    configuration: {
+        'shim_folder': prefix_from_bindir + shim_dir,
+        'fakes_folder': prefix_from_bindir + fake_dir,
+        'cuda_folder': prefix_from_bindir + fake_cuda_dir,
+        'can_record': is_windows ? 0 : 1,
+        'fakes': preloaded_by_run['fakes'],
+        'fake_cuda': preloaded_by_run['cuda'],
+    },
+)
+
 if not with_fakes
     dlashim_tool = executable(
         'dlashim',
         board_sources,
-        dependencies: [tool_shim_dep, loadable_dep],
+        dependencies: [tool_shim_dep, recorder_dep],
         kwargs: tool_build,
     )
     subdir_done()
@@ -59,28 +92,6 @@ if not is_windows
     preloads += {'stubs': preloads['stubs'] + 'libdlashim-cpu.so.1'}
 endif
 
-# What `dlashim run` preloads from each folder, by the names that programs ask for.
-preloaded_by_run = {}
-foreach group, libraries : {'fakes': wrappers_libs + [nvcudla_lib] + nvsci_libs, 'cuda': [cuda_lib] + cudart_libs}
-    names = ''
-    foreach library : libraries
-        names += fs.name(library.full_path()) + ' '
-    endforeach
-    preloaded_by_run += {group: names}
-endforeach
-
-configure_file(
-    input: 'tool_config.h.in',
-    output: 'tool_config.h',
-    configuration: {
-        'shim_folder': prefix_from_bindir + shim_dir,
-        'fakes_folder': prefix_from_bindir + fake_dir,
-        'cuda_folder': prefix_from_bindir + fake_cuda_dir,
-        'fakes': preloaded_by_run['fakes'],
-        'fake_cuda': preloaded_by_run['cuda'],
-    },
-)
-
 subdir('toolkit')
 
 dlashim_tool = executable(
@@ -96,6 +107,7 @@ dlashim_tool = executable(
     'check/print.c',
     'check/shapes.c',
     'plans.c',
+    'recording/compare.c',
     'run/junit.c',
     'run/linked_in.c',
     'run/run.c',
@@ -104,9 +116,8 @@ dlashim_tool = executable(
     'synth/model.c',
     'synth/synth.c',
     totals_sources,
-    is_windows ? [] : 'linux/preload.c',
     platform / 'build.c',
     include_directories: fake_include,
-    dependencies: [tool_shim_dep, options_dep, onnx_dep, cc.find_library('m', required: false)],
+    dependencies: [tool_shim_dep, options_dep, onnx_dep, recorder_dep, cc.find_library('m', required: false)],
     kwargs: tool_build,
 )

@@ -12,6 +12,10 @@ int tool_main(int count, char **arguments);
 
 /* Afterwards `path` holds either all of the bytes or what it held before. */
 int system_write_file(const char *path, const void *bytes, size_t size);
+/* Makes an empty file beside `path`, under a new name, that only its owner may read. Linux only. */
+int system_make_draft(const char *path, char draft[DLS_PATH_MAX]);
+/* From now on, only their owner may read new files and folders. */
+void system_keep_files_private(void);
 /* Makes one folder. It may be there already. */
 int system_make_folder(const char *path);
 /*
@@ -30,11 +34,12 @@ bool system_is_terminal(FILE *stream);
 /* ---- program.c ---- */
 
 enum {
+    STATUS_OWN_FAILURE = 125, /* as with env and timeout */
     STATUS_CANNOT_START = 126,
     STATUS_NOT_FOUND = 127
 };
 
-/* Where our libraries are. `cuda` is NULL if the fake CUDA is to stay out of the way. */
+/* Where our libraries are. Either of the last two is NULL if it is to stay out of the way. */
 struct system_folders {
     const char *shim, *fakes, *cuda;
 };

@@ -15,9 +15,38 @@
 #include "layout/geometry.h"
 #include "layout/range.h"
 
-#define DEFAULT_TOLERANCE 1e-3
 #define SLACK ((size_t)1 << 20) /* a file this much too large is still read, to say what it is */
 #define SHAPE_TEXT (NPY_MAX_RANK * 21 + 1)
+
+const char *
+list_names(char list[DLS_REASON_MAX], const cudlaModuleTensorDescriptor *tensors, size_t count)
+{
+    dls_format(list, DLS_REASON_MAX, "%s", count ? "" : "none");
+    for (size_t i = 0; i < count; i++)
+        dls_append(list, DLS_REASON_MAX, "%s\"%s\"", i ? ", " : "", tensors[i].name);
+    return list;
+}
+
+bool
+take_scales(const struct arguments *arguments, int first, struct scales *scales, bool are_all)
+{
+    char reason[DLS_REASON_MAX];
+    float value;
+
+    for (size_t i = 0; i < arguments->count; i++) {
+        const struct given *given = &arguments->given[i];
+
+        if (given->option == first && !scales_add_file(scales, given->value, reason))
+            return fail(MSG_FILE_ERROR, "%s", reason);
+        if (given->option == first + 1 && !scales_add_option(scales, given->value) &&
+            (are_all || !dlf_split_scale(given->value, &value)))
+            return fail(MSG_BAD_OPTION,
+                        "--scale cannot be \"%s\"; use TENSOR:NUMBER, with a number above 0 and "
+                        "one of %s",
+                        given->value, list_names(reason, scales->tensors, scales->count));
+    }
+    return true;
+}
 
 /* Of dense elements; 0 if the layout is unknown. */
 static size_t
@@ -301,19 +330,12 @@ tensor_write(const struct tensor *tensor, const char *path)
     return written;
 }
 
-static void
-print_position(const cudlaModuleTensorDescriptor *tensor, uint64_t index)
-{
-    printf("[%" PRIu64 ", %" PRIu64 ", %" PRIu64 ", %" PRIu64 "]",
-           index / tensor->w / tensor->h / tensor->c, index / tensor->w / tensor->h % tensor->c,
-           index / tensor->w % tensor->h, index % tensor->w);
-}
-
 void
 tensor_print_summary(const struct tensor *tensor)
 {
     size_t count = count_of(tensor), finite = 0, least = 0, most = 0;
     double sum = 0;
+    char place[PLACE_TEXT_MAX];
 
     if (!count) {
         printf("  no summary, since its layout is unknown\n");
@@ -331,10 +353,9 @@ tensor_print_summary(const struct tensor *tensor)
         finite++;
     }
     printf("  ");
-    if (finite) {
-        printf("min %g, mean %g, max %g at ", dense[least], sum / (double)finite, dense[most]);
-        print_position(tensor->descriptor, most);
-    }
+    if (finite)
+        printf("min %g, mean %g, max %g at %s", dense[least], sum / (double)finite, dense[most],
+               place_text(tensor->descriptor, most, place));
     if (finite < count)
         printf("%s%zu of %zu are NaN or infinite", finite ? "; " : "", count - finite, count);
     if (lacks_scale(tensor))
@@ -344,48 +365,35 @@ tensor_print_summary(const struct tensor *tensor)
     free(dense);
 }
 
-/* A NaN agrees only with a NaN, and an infinity only with the same one. */
-static double
-distance(double actual, double expected)
+/* Half a step is what rounding to an integer costs. */
+struct tolerance
+tolerance_for(const cudlaModuleTensorDescriptor *tensor, float scale, struct tolerance given)
 {
-    if (isfinite(actual) && isfinite(expected))
-        return fabs(actual - expected);
-    return actual == expected || (isnan(actual) && isnan(expected)) ? 0 : INFINITY;
+    if (given.absolute < 0)
+        given.absolute = dls_is_quantised(tensor) ? scale / 2 : USUAL_TOLERANCE;
+    return given;
 }
 
 static bool
-compare_values(const struct tensor *tensor, struct tolerance tolerance)
+compare_values(const struct tensor *tensor, struct tolerance given)
 {
+    struct tolerance tolerance = tolerance_for(tensor->descriptor, scale_of(tensor), given);
     float *actual = unpack(tensor, tensor->bytes);
-    size_t count = count_of(tensor), wrong = 0, worst = 0;
-    double largest = 0, largest_wrong = 0;
+    size_t count = count_of(tensor);
+    struct difference difference = find_difference(actual, tensor->expected, count, tolerance);
+    char place[PLACE_TEXT_MAX];
 
-    /* Half a step is what rounding to an integer costs. */
-    if (tolerance.absolute < 0)
-        tolerance.absolute =
-            dls_is_quantised(tensor->descriptor) ? scale_of(tensor) / 2 : DEFAULT_TOLERANCE;
-    for (size_t i = 0; i < count; i++) {
-        double expected = tensor->expected[i], apart = distance(actual[i], expected);
-
-        largest = apart > largest ? apart : largest;
-        if (!isinf(apart) && !(apart > tolerance.absolute + tolerance.relative * fabs(expected)))
-            continue;
-        wrong++;
-        if (apart > largest_wrong) {
-            largest_wrong = apart;
-            worst = i;
-        }
-    }
-    if (wrong) {
-        printf("  MISMATCH: %zu of %zu values are outside --atol %g --rtol %g; the worst, at ",
-               wrong, count, tolerance.absolute, tolerance.relative);
-        print_position(tensor->descriptor, worst);
-        printf(", is %g and should be %g\n", actual[worst], tensor->expected[worst]);
-    } else {
-        printf("  matches the reference: the largest difference is %g\n", largest);
-    }
+    if (difference.wrong)
+        printf(
+            "  MISMATCH: %zu of %zu values are outside --atol %g --rtol %g; the worst, at %s, is "
+            "%g and should be %g\n",
+            difference.wrong, count, tolerance.absolute, tolerance.relative,
+            place_text(tensor->descriptor, difference.worst, place), actual[difference.worst],
+            tensor->expected[difference.worst]);
+    else
+        printf("  matches the reference: the largest difference is %g\n", difference.largest);
     free(actual);
-    return !wrong;
+    return !difference.wrong;
 }
 
 bool

@@ -62,7 +62,7 @@ VARIABLES = [
     "PYTHONPATH",
 ]
 
-_PATH_KEYS = ["files", "for", "onnx", "onnxruntime", "scales", "summary"]
+_PATH_KEYS = ["files", "for", "onnx", "onnxruntime", "replay", "scales", "summary"]
 _OPTION = re.compile(r"""(\w+)\s*=\s*((?:"[^"]*")+|(?:'[^']*')+|[^,]*)""")
 _ENGINES = [0, 1]
 _ALL_ENGINES = -1

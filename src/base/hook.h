@@ -65,6 +65,8 @@ struct dls_hook {
     void (*set_internal)(bool internal);
     /* Bracket internal calls whose answers the program is not told of. */
     void (*set_observing)(bool observing);
+    /* Bracket the recorder's own calls and work, which no check judges and nothing counts. */
+    void (*set_recording)(bool recording);
     /* Bracket a call that the checks have reported, so that its refusal needs no second message. */
     void (*set_explained)(bool explained);
 

@@ -112,6 +112,10 @@ bool dls_file_cut(FILE *file, long size);
  */
 int dls_file_write(FILE *file, const char *bytes, size_t size);
 
+/* These leave the file's position to others, and take files of any size. */
+uint64_t dls_file_size(FILE *file);
+bool dls_file_read_at(FILE *file, uint64_t offset, void *to, size_t size);
+
 /* Tells files apart. It is all zeros for a descriptor that is closed. */
 struct dls_file_id {
     uint64_t volume, index;

@@ -118,6 +118,29 @@ dls_file_write(FILE *file, const char *bytes, size_t size)
     return error;
 }
 
+uint64_t
+dls_file_size(FILE *file)
+{
+    struct stat status;
+
+    return fstat(fileno(file), &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+bool
+dls_file_read_at(FILE *file, uint64_t offset, void *to, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t length =
+            pread(fileno(file), (char *)to + done, size - done, (off_t)(offset + done));
+
+        if (length == 0 || (length < 0 && errno != EINTR))
+            return false;
+        if (length > 0)
+            done += (size_t)length;
+    }
+    return true;
+}
+
 struct dls_file_id
 dls_file_identify(FILE *file)
 {

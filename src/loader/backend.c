@@ -86,6 +86,7 @@ prepare(struct dls_backend *backend)
     dls_pin_self();
     if (backend->hook)
         attach_to_fake(backend);
+    dls_start_recording(backend);
 }
 
 static void

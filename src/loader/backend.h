@@ -17,7 +17,8 @@ enum dls_backend_kind {
 
 struct dls_backend {
     enum dls_backend_kind kind;
-    struct dls_functions direct; /* the backend's own, with stubs for what it lacks */
+    struct dls_functions
+        direct; /* the backend's own or the recorder's, with stubs for what it lacks */
     const struct dls_hook *hook; /* NULL unless it is our fake */
     dlashim_check_mode check_mode;
     bool tracing;
@@ -47,6 +48,10 @@ dls_set_internal(const struct dls_backend *backend, bool internal)
 void dls_choose_backend(struct dls_backend *backend);
 /* Counts the calls that came back into the shim while this thread was loading. */
 extern DLS_THREAD_LOCAL unsigned dls_reentries;
+
+/* ---- recording.c ---- */
+
+void dls_start_recording(struct dls_backend *backend);
 
 /* ---- fallback.c: what answers when no backend does ---- */
 

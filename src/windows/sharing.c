@@ -103,6 +103,24 @@ dls_file_write(FILE *file, const char *bytes, size_t size)
     return fwrite(bytes, 1, size, file) == size && fflush(file) == 0 ? 0 : errno;
 }
 
+uint64_t
+dls_file_size(FILE *file)
+{
+    LARGE_INTEGER size;
+
+    return GetFileSizeEx(system_handle(file), &size) ? (uint64_t)size.QuadPart : 0;
+}
+
+bool
+dls_file_read_at(FILE *file, uint64_t offset, void *to, size_t size)
+{
+    OVERLAPPED place = {.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32)};
+    DWORD length = 0;
+
+    return size == 0 ||
+           (ReadFile(system_handle(file), to, (DWORD)size, &length, &place) && length == size);
+}
+
 struct dls_file_id
 dls_file_identify(FILE *file)
 {

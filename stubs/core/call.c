@@ -205,7 +205,7 @@ admit(const char *call, enum dlf_api api)
         return dlf_refuse(800, MSG_UNSUPPORTED,
                           "a host function may not call CUDA; hand the work to another thread");
 
-    int status = thread->internal ? 0 : dlf_next_fault(call);
+    int status = thread->internal || thread->recording ? 0 : dlf_next_fault(call);
 
     if (status)
         dlf_say(MSG_FAULT, "%s fails with status %d, as asked", call, status);

@@ -12,25 +12,10 @@
 #include "base/json.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "formats/hash.h"
 #include "object.h"
 #include "options.h"
 #include "site.h"
-
-/* Folds `word` into a hash. */
-static inline uint64_t
-dlf_mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ hash >> 29;
-}
-
-static inline uint64_t
-dlf_mix_text(uint64_t hash, const char *text)
-{
-    for (; *text; text++)
-        hash = dlf_mix(hash, (unsigned char)*text);
-    return hash;
-}
 
 /* ---- call.c: entering and leaving the fakes ---- */
 
@@ -92,6 +77,7 @@ struct dlf_thread {
     unsigned depth;
     unsigned internal;  /* see dls_hook */
     unsigned observing; /* likewise */
+    unsigned recording; /* likewise */
     bool explained;
     bool cancellable; /* outside the fakes; inside, only the wait of dlf_sleep_cancellable() is */
     bool is_api_call; /* the outermost call is one of cuDLA, NvSci or CUDA */
@@ -110,7 +96,7 @@ dlf_is_in_fakes(void)
 {
     const struct dlf_thread *thread = dlf_thread();
 
-    return thread->depth || (thread->pauses && !thread->in_host_function);
+    return thread->depth || thread->recording || (thread->pauses && !thread->in_host_function);
 }
 
 /* ---- say.c: messages, which are counted at once and shown when the lock is free ---- */

@@ -181,6 +181,12 @@ choose_outputs(struct dlf_options *options, int choice)
 }
 
 static void
+choose_match(struct dlf_options *options, int choice)
+{
+    options->match = (enum dlf_match)choice;
+}
+
+static void
 choose_profile(struct dlf_options *options, int choice)
 {
     options->profile = &profiles[choice];
@@ -284,6 +290,17 @@ const struct dlf_option dlf_option_table[] = {
      .meaning = "Read outputs from DIR/frame<N>-output<I>.bin",
      .repeats = true,
      .setting = DLF_KEY_FILES},
+    {.key = "replay",
+     .value = "FILE",
+     .meaning = "Take outputs from this recording",
+     .repeats = true,
+     .setting = DLF_KEY_REPLAY},
+    {.key = "match",
+     .value = "HOW",
+     .choices = CHOICES("order", "inputs", "none"),
+     .usual = "order",
+     .meaning = "How a task finds its record",
+     .choose = choose_match},
     {.key = "for",
      .value = "LOADABLE",
      .meaning = "Tie the model or files before it to one loadable",

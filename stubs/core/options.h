@@ -21,6 +21,7 @@ struct dlf_setting {
         DLF_KEY_FAIL,
         DLF_KEY_ONNX,
         DLF_KEY_FILES,
+        DLF_KEY_REPLAY,
         DLF_KEY_FOR,
         DLF_KEY_SCALES,
         DLF_KEY_SCALE,
@@ -47,6 +48,11 @@ struct dlf_options {
         DLF_KERNEL_CHECKS_ALL,
         DLF_KERNEL_CHECKS_OFF
     } kernel_checks;
+    enum dlf_match {
+        DLF_MATCH_ORDER,
+        DLF_MATCH_INPUTS,
+        DLF_MATCH_NONE
+    } match;
     enum dlf_races {
         DLF_RACES_ON,
         DLF_RACES_STREAMS, /* the CPU's own accesses are not watched */

@@ -33,8 +33,8 @@ dlf_is_plumbing_module(const char *path)
     static const char *const libraries[] = {
         /* Ours. */
         "cuda", "cudart", "cudla", "dlashim", "dlashim-cpu", "dlashim-fake", "dlashim-kernels",
-        "dlashim-onnx", "dlashim-cuda", "dlashim-cudart", "nvcuda", "nvcudla", "nvscibuf",
-        "nvscisync",
+        "dlashim-onnx", "dlashim-record", "dlashim-cuda", "dlashim-cudart", "nvcuda", "nvcudla",
+        "nvscibuf", "nvscisync",
         /* The system's and the sanitizers'. */
         "c", "gcc_s", "pthread", "stdc++", "kernel32", "KERNEL32", "msvcrt", "ntdll", "ucrtbase",
         "asan", "tsan"};

@@ -383,7 +383,9 @@ DLS_EXPORT void
 dlf_push(struct dlf_queue *queue, struct dlf_work *work)
 {
     assert(dlf_thread()->depth && !work->next);
-    dlf_place_work(work);
+    work->is_recorders = dlf_thread()->recording;
+    if (!work->is_recorders)
+        dlf_place_work(work);
     work->queue = dlf_ref(queue);
     work->place = ++queue->timeline.promised;
     work->serial = ++sched.serials;

@@ -116,7 +116,7 @@ struct dlf_work {
         DLF_READY,
         DLF_RUNNING
     } state;
-    bool runs_on_caller;
+    bool runs_on_caller, is_recorders;
     bool abandoned;               /* it ends without waiting or running */
     struct dlf_queue *queue;      /* held */
     uint64_t place;               /* the queue's value once this has ended */

@@ -155,6 +155,9 @@ wait_for(struct dlf_point point, int64_t timeout_us)
         dlf_want(point);
         return wait_patiently(point);
     }
+    /* The recorder looks on, and must not let a lazy task go. */
+    if (dlf_thread()->recording)
+        return wait_briefly(point, timeout_us);
     if (timeout_us >= SHORTEST_TASK_US) {
         dlf_want(point);
         return wait_until_timeout(point, timeout_us);

@@ -55,7 +55,7 @@ count_work(struct dlf_work *work)
 {
     struct dlf_run *run = dlf_run();
 
-    if (!run || work->state != DLF_RUNNING)
+    if (!run || work->state != DLF_RUNNING || work->is_recorders)
         return;
     if (work->type->kind == DLF_TRANSFER)
         run->transfers_ended++;

@@ -68,9 +68,9 @@ struct module {
     bool is_diagnostic;
     struct loadable loadable;
     cudlaModuleTensorDescriptor statistics;
-    struct source_tensor *tensors; /* owned; one for each of the loadable's */
-    struct source *source;         /* owned; may be NULL */
-    struct dla_history *history;   /* borrowed */
+    struct known_tensor *tensors; /* owned; one for each of the loadable's */
+    struct source *source;        /* owned; may be NULL */
+    struct dla_history *history;  /* borrowed */
     uint64_t frames;
 };
 
@@ -122,7 +122,8 @@ struct task {
     struct module *module;
     bool noop;
     cudlaStatus status;
-    char failure[DLS_REASON_MAX]; /* empty unless the fake has something to explain */
+    struct task_failure failure;
+    uint64_t turn; /* among its loadable's tasks, from 0 */
 
     bool passed_hold;
     uint64_t started; /* when it got its engine; 0 until then */
@@ -183,7 +184,7 @@ void dla_clear_events(struct events *stored);
 
 /* ---- task.c ---- */
 
-extern const struct dlf_work_type dla_task_type;
+extern const struct dlf_work_type dla_task_type, dla_relay_type;
 /* Adds `change` to the uses of all that the task holds. */
 void dla_count_uses(const struct task *task, int change);
 /* Tells the race checks what the task touches and uses. It must be queued next. */
@@ -216,7 +217,7 @@ void dla_report_values(const struct task *task);
 
 bool dla_may_be_picture(const cudlaModuleTensorDescriptor *tensor);
 /* For such a tensor. Needs no lock. */
-enum dla_look dla_look_at(const struct source_tensor *tensor, const int8_t *bytes);
+enum dla_look dla_look_at(const struct known_tensor *tensor, const int8_t *bytes);
 
 /* ---- statistics.c ---- */
 

@@ -9,24 +9,23 @@ announce(void)
 {
     struct dla_engines *engines = dla_engines();
     const struct dlf_options *options = &dlf_state()->options;
-    const char *model = dlf_last_setting(options->settings, DLF_KEY_ONNX),
-               *files = dlf_last_setting(options->settings, DLF_KEY_FILES);
     char sources[DLS_REASON_MAX] = "";
+    bool are_all_models = !engines->callback;
 
     if (engines->announced_in || dlf_thread()->internal)
         return;
     engines->announced_in = dls_process_id();
-    for (const struct dlf_setting *at = options->settings; at; at = at->next)
-        if (at->key == DLF_KEY_ONNX || at->key == DLF_KEY_FILES)
-            dls_append(sources, sizeof(sources), "%s%s", sources[0] ? " or " : "", at->value);
+    for (const struct dlf_setting *at = source_next_entry(options->settings); at;
+         at = source_next_entry(at->next)) {
+        dls_append(sources, sizeof(sources), "%s%s", sources[0] ? " or " : "", at->value);
+        are_all_models &= at->key == DLF_KEY_ONNX;
+    }
     if (engines->callback)
         dls_format(sources, sizeof(sources), "the program's callback");
     if (sources[0])
         dlf_say(MSG_FAKE, "the DLA is a fake (%s), and outputs come from %s%s",
                 options->profile->name, sources,
-                model && !files && !engines->callback
-                    ? ", in floating point rather than the DLA's own rounding"
-                    : "");
+                are_all_models ? ", in floating point rather than the DLA's own rounding" : "");
     else
         dlf_say(MSG_FAKE,
                 "the DLA is a fake (%s), and outputs %s; for real results, set onnx=MODEL in "
@@ -78,6 +77,13 @@ static void
 set_observing(bool observing)
 {
     dlf_thread()->observing += observing ? 1U : -1U;
+}
+
+static void
+set_recording(bool recording)
+{
+    dlf_thread()->recording += recording ? 1U : -1U;
+    set_observing(recording);
 }
 
 static bool
@@ -147,7 +153,8 @@ registration_after(const struct device *device, uint64_t number)
     for (size_t i = 0; i < device->registrations.capacity; i++) {
         const struct dlf_object *each = device->registrations.slots[i].value;
 
-        if (each && each->number > number && (!next || each->number < next->number))
+        if (each && each->counted && each->number > number &&
+            (!next || each->number < next->number))
             next = each;
     }
     return next;
@@ -258,6 +265,7 @@ dlashim_fake_shim_hook(void)
         .locate = locate,
         .set_internal = set_internal,
         .set_observing = set_observing,
+        .set_recording = set_recording,
         .set_explained = set_explained,
         .last_submitted = last_submitted,
         .last_ended = last_ended,

@@ -108,7 +108,7 @@ find_smoother_reading(const cudlaModuleTensorDescriptor *tensor, const int8_t *b
 }
 
 enum dla_look
-dla_look_at(const struct source_tensor *tensor, const int8_t *bytes)
+dla_look_at(const struct known_tensor *tensor, const int8_t *bytes)
 {
     const cudlaModuleTensorDescriptor *descriptor = &tensor->descriptor;
     struct dls_geometry geometry;

@@ -36,28 +36,14 @@ note_unused_options(const struct module *module, const struct dlf_options *optio
 
     if (stray)
         dlf_say(MSG_UNUSED_OPTION, "%s; name a source first, or drop the option", stray);
-    if (!module->source && !dla_engines()->callback &&
-        (dlf_last_setting(options->settings, DLF_KEY_ONNX) ||
-         dlf_last_setting(options->settings, DLF_KEY_FILES)))
+    if (options->match != DLF_MATCH_ORDER && !dlf_last_setting(options->settings, DLF_KEY_REPLAY))
+        dlf_say(MSG_UNUSED_OPTION, "match= has no effect without replay=; drop the option");
+    if (!module->source && !dla_engines()->callback && source_next_entry(options->settings))
         dlf_say(MSG_UNUSED_OPTION,
                 "no for= names the loadable with the output \"%s\", so its outputs %s; if it was "
                 "rebuilt, name the new file",
                 module->loadable.tensors[module->loadable.input_count].name,
                 options->echo ? "echo input 0" : "are zeros");
-}
-
-static uint64_t
-hash_of(const uint8_t *bytes, size_t size)
-{
-    uint64_t hash = size;
-
-    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-        uint64_t word = 0;
-
-        memcpy(&word, bytes + at, size - at < sizeof(word) ? size - at : sizeof(word));
-        hash = dlf_mix(hash, word);
-    }
-    return hash;
 }
 
 /* Gives up the lock, since opening a model loads libraries and can take seconds. */
@@ -75,12 +61,14 @@ read_loadable(struct module *module, const uint8_t *bytes, size_t size)
     bool described = readable && dla_describe_tensors(module);
     struct source_request request = {&module->loadable, module->tensors, bytes, size, &options};
     bool opened = described && source_open(&request, &module->source, reason);
-    uint64_t hash = opened ? hash_of(bytes, size) : 0;
+    uint64_t hash = opened ? loadable_hash(bytes, size) : 0;
 
     dlf_resume(pause);
     if (opened) {
         note_unused_options(module, &options);
         dla_report_scales(module);
+        if (module->source && module->source->caveat)
+            dlf_say(MSG_FAKE, "%s", module->source->caveat);
         module->history = dla_history_of(hash, &module->loadable);
     }
     dlf_free_settings(options.settings);

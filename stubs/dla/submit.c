@@ -212,6 +212,8 @@ copy_task(struct device *device, const cudlaTask *from, uint32_t index, uint32_t
     task->device = dlf_ref(device);
     task->module = dlf_ref(device->module);
     task->noop = flags & CUDLA_SUBMIT_NOOP;
+    task->failure.status = cudlaErrorDlaErrInvalidInput;
+    task->failure.id = MSG_TASK_FAILED;
     task->facts = (dlashim_fake_task){
         .engine = device->engine,
         .input_count = loadable->input_count,
@@ -248,7 +250,7 @@ count_in_queue(struct device *device)
 
 /* From here on the task counts as submitted. */
 static void
-accept(struct task *task)
+count_task(struct task *task)
 {
     static uint64_t submitted;
     struct dlf_work *work = &task->work;
@@ -259,12 +261,28 @@ accept(struct task *task)
     count_in_queue(task->device);
     task->facts.frame = task->module->frames;
     task->module->frames += !task->noop;
+    if (!task->noop && task->module->history)
+        task->turn = task->module->history->tasks++;
     task->latency = task->noop ? 0 : dlf_state()->options.latency;
     task->timeout = task->device->timeout_ms * UINT64_C(1000000);
     task->status = (cudlaStatus)dlf_next_fault("task");
     if (task->status != cudlaSuccess)
         dlf_say(MSG_FAULT, "task %" PRIu64 " will fail with status %d (%s), as asked", work->number,
                 (int)task->status, dls_status_name(task->status));
+}
+
+static void
+accept(struct task *task)
+{
+    struct dlf_work *work = &task->work;
+
+    /* The recorder's no-op only passes on the signals of the task before it. It needs no engine. */
+    if (dlf_thread()->recording) {
+        work->type = &dla_relay_type;
+        work->resource = NULL;
+    } else {
+        count_task(task);
+    }
     for (size_t i = 0; i < work->signal_count; i++) {
         work->signals[i].value = ++work->signals[i].timeline->promised;
         if (task->fences[i])

@@ -89,7 +89,7 @@ time_out(struct task *task)
     if (task->status != cudlaSuccess)
         return;
     task->status = cudlaErrorDlaErrEngineTimeout;
-    dls_because(task->failure,
+    dls_because(task->failure.reason,
                 "it ran past its timeout of %" PRIu64
                 " ms; raise that with cudlaSetTaskTimeoutInMs",
                 task->timeout / 1000000);
@@ -176,8 +176,8 @@ compute(struct task *task)
         task->status = task->callback(task->callback_data, &task->facts);
     else if (!module->source)
         outputs_fill(&task->facts, task->echo);
-    else if (!module->source->compute(module->source, &task->facts, task->failure))
-        task->status = cudlaErrorDlaErrInvalidInput;
+    else if (!module->source->compute(module->source, &task->facts, task->turn, &task->failure))
+        task->status = task->failure.status;
     if (!module->is_diagnostic)
         dla_see_outputs(task);
     if (task->tensor_count > (size_t)task->facts.input_count + task->facts.output_count)
@@ -209,10 +209,10 @@ report(const struct dlf_work *work)
 {
     const struct task *task = (const struct task *)work;
 
-    if (task->failure[0]) {
+    if (task->failure.reason[0]) {
         dla_add_task_side(task);
-        dlf_say(MSG_TASK_FAILED, "task %" PRIu64 " on DLA %u failed with %s: %s", work->number,
-                task->device->engine, dls_status_name(task->status), task->failure);
+        dlf_say(task->failure.id, "task %" PRIu64 " on DLA %u failed with %s: %s", work->number,
+                task->device->engine, dls_status_name(task->status), task->failure.reason);
     }
     dla_report_flaw(task);
     dla_report_values(task);
@@ -351,3 +351,11 @@ const struct dlf_work_type dla_task_type = {
     .end = end,
     .uses = uses,
 };
+
+static void
+end_relay(struct dlf_work *work)
+{
+    release((struct task *)work);
+}
+
+const struct dlf_work_type dla_relay_type = {.noun = "the recorder's no-op", .end = end_relay};

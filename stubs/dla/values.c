@@ -33,8 +33,10 @@ dla_describe_tensors(struct module *module)
         cudlaModuleTensorDescriptor *tensor = &module->tensors[i].descriptor;
 
         *tensor = module->loadable.tensors[i];
-        /* An image's fourth channel may be padding, unless a model shows that it is not. */
-        if (tensor->dataFormat == CUDLA_DATA_FORMAT_NHWC && tensor->c == 4)
+        /* TensorRT gives an image four channels even if the last is padding. Only a model can tell.
+         */
+        if (!module->loadable.is_stand_in && tensor->dataFormat == CUDLA_DATA_FORMAT_NHWC &&
+            tensor->c == 4)
             tensor->c = 3;
     }
     return module->tensors != NULL;
@@ -44,7 +46,7 @@ void
 dla_report_scales(const struct module *module)
 {
     for (size_t i = 0; dlf_check_mode() != DLASHIM_CHECK_OFF && i < count_tensors(module); i++) {
-        const struct source_tensor *tensor = &module->tensors[i];
+        const struct known_tensor *tensor = &module->tensors[i];
 
         if (tensor->own_scale > 0 &&
             fabsf(tensor->scale - tensor->own_scale) > SCALE_TOLERANCE * tensor->own_scale)
@@ -137,7 +139,7 @@ find_non_finite(const cudlaModuleTensorDescriptor *tensor, const uint8_t *bytes,
 
 /* How many of an input's values were clipped cannot be known, so those at a limit stand in. */
 static void
-measure(const struct source_tensor *tensor, const void *bytes, bool is_input,
+measure(const struct known_tensor *tensor, const void *bytes, bool is_input,
         struct dla_range *range)
 {
     const cudlaModuleTensorDescriptor *descriptor = &tensor->descriptor;
@@ -170,7 +172,7 @@ dla_see_inputs(struct task *task)
     struct dls_float_state callers = dls_float_state_reset();
 
     for (size_t i = 0; i < task->facts.input_count; i++) {
-        const struct source_tensor *tensor = &task->module->tensors[i];
+        const struct known_tensor *tensor = &task->module->tensors[i];
         const void *bytes = task->facts.inputs[i].bytes;
         struct sight *sight = &task->sights[i];
 
@@ -191,7 +193,7 @@ dla_see_outputs(struct task *task)
     struct dls_float_state callers = dls_float_state_reset();
 
     for (size_t i = task->facts.input_count; i < count_tensors(task->module); i++) {
-        struct source_tensor *tensor = &task->module->tensors[i];
+        struct known_tensor *tensor = &task->module->tensors[i];
 
         if (task->callback || task->status != cudlaSuccess)
             tensor->clipped = 0;
@@ -255,7 +257,7 @@ report_look(const struct task *task, size_t index)
 static void
 report_clipping(const struct task *task, size_t index)
 {
-    const struct source_tensor *tensor = &task->module->tensors[index];
+    const struct known_tensor *tensor = &task->module->tensors[index];
     struct dla_tensor_history *past = &task->module->history->tensors[index];
     size_t count = count_values(&tensor->descriptor);
     dlashim_log_level level = tensor->clipped > count / 2 ? DLASHIM_LOG_WARNING : DLASHIM_LOG_NOTE;

@@ -17,6 +17,7 @@ static const struct {
     [FILE_ONNX] = {"an ONNX model", NULL},
     [FILE_CACHE] = {"a calibration cache", NULL},
     [FILE_NPY] = {"a NumPy array", NULL},
+    [FILE_RECORDING] = {"an MCAP file, such as a recording", NULL},
     [FILE_ZIP] = {"a ZIP archive, such as a .npz archive or a PyTorch checkpoint", NULL},
     [FILE_GZIP] = {"compressed with gzip", "unpack it first"},
     [FILE_PICTURE] = {"a PNG or JPEG picture", NULL},
@@ -34,6 +35,7 @@ static const struct {
     {FILE_NPY, 0, "\x93NUMPY"},        {FILE_ZIP, 0, "PK\3\4"},
     {FILE_GZIP, 0, "\x1f\x8b\x08"},    {FILE_PICTURE, 0, "\x89PNG"},
     {FILE_PICTURE, 0, "\xff\xd8\xff"}, {FILE_LFS_POINTER, 0, "version https://git-lfs"},
+    {FILE_RECORDING, 0, "\x89MCAP"},
 };
 
 /* A protocol buffer: a small IR version, then a producer's name or version, or the graph. */

@@ -17,6 +17,7 @@ enum file_kind {
     FILE_ONNX,
     FILE_CACHE,
     FILE_NPY,
+    FILE_RECORDING,
     FILE_ZIP,
     FILE_GZIP,
     FILE_PICTURE,

@@ -4,6 +4,7 @@
 #include <cudla.h>
 
 #include "base/file.h"
+#include "base/json.h"
 
 #define LOADABLE_MAX_TENSORS 1024 /* inputs and outputs together */
 #define LOADABLE_MAX_TENSOR_SIZE (UINT64_C(1) << 31)
@@ -37,6 +38,13 @@ void loadable_free(struct loadable *loadable);
 /* A stand-in: these tensors, inputs first, and no program. The caller frees it. NULL on failure. */
 void *loadable_write(const cudlaModuleTensorDescriptor *tensors, size_t inputs, size_t outputs,
                      size_t *size, char reason[DLS_REASON_MAX]);
+
+/* ---- describe.c ---- */
+
+/* Writes an object with every field. `index` is the tensor's among the inputs or the outputs. */
+void loadable_tensor_as_json(struct dls_json *json, size_t index,
+                             const cudlaModuleTensorDescriptor *tensor);
+uint64_t loadable_hash(const void *bytes, size_t size);
 
 /* ---- spec.c ---- */
 

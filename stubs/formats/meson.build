@@ -2,6 +2,8 @@ loadable_dep = declare_dependency(
     link_with: static_library(
         'formats',
         'abridge.c',
+        'describe.c',
+        'difference.c',
         'flat.c',
         'identify.c',
         'npy.c',
@@ -11,6 +13,8 @@ loadable_dep = declare_dependency(
         'onnx/net_values.c',
         'onnx/protobuf.c',
         'read.c',
+        'recording/read.c',
+        'recording/write.c',
         'scales.c',
         'spec.c',
         'text_file.c',

@@ -215,8 +215,10 @@ NvSciBufObjGetConstCpuPtr(NvSciBufObj bufObj, const void **ptr)
     DLF_SCOPE int status = nvsci_begin(__func__, ptr);
     const struct dlf_block *block = require_cpu_access(bufObj, false, BAD, &status);
 
+    /* The recorder gets the same bytes at an address that is not watched. */
     if (block)
-        *ptr = block->bytes;
+        *ptr =
+            dlf_thread()->recording ? dlf_block_view(block, (uintptr_t)block->bytes) : block->bytes;
     return status;
 }
 

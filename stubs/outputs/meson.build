@@ -5,4 +5,5 @@ outputs_sources = files(
     'source.c',
     'source_files.c',
     'source_onnx.c',
+    'source_replay.c',
 )

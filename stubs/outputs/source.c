@@ -1,10 +1,10 @@
 /*
- * Chooses which of the options' models and folders serves a loadable.
+ * Chooses which of the options' models, folders and recordings serves a loadable.
  *
- * A program may load several loadables, so the options may name several sources. Each onnx= or
- * files= starts an entry, and the for=, scales= and scale= after it belong to that entry. Entries
- * whose for= names this very loadable are tried first, and otherwise those with no for=. Exactly
- * one of those tried must fit. docs/results.md gives the same rules to users.
+ * A program may load several loadables, so the options may name several sources. Each onnx=,
+ * files= or replay= starts an entry, and the for=, scales= and scale= after it belong to that
+ * entry. Entries whose for= names this very loadable are tried first, and otherwise those with no
+ * for=. Exactly one of those tried must fit. docs/results.md gives the same rules to users.
  */
 #include "source_kinds.h"
 
@@ -18,15 +18,16 @@
 #include "formats/abridge.h"
 #include "layout/geometry.h"
 
-/* An entry is an onnx= or a files=, with the settings up to the next. */
+/* An entry is a source's setting, with those up to the next. */
 static bool
 starts_entry(const struct dlf_setting *setting)
 {
-    return setting->key == DLF_KEY_ONNX || setting->key == DLF_KEY_FILES;
+    return setting->key == DLF_KEY_ONNX || setting->key == DLF_KEY_FILES ||
+           setting->key == DLF_KEY_REPLAY;
 }
 
-static const struct dlf_setting *
-next_entry(const struct dlf_setting *from)
+const struct dlf_setting *
+source_next_entry(const struct dlf_setting *from)
 {
     while (from && !starts_entry(from))
         from = from->next;
@@ -96,22 +97,8 @@ read_claim(const struct source_request *request, const struct dlf_setting *entry
     return true;
 }
 
-void
-source_list_tensor(char list[SOURCE_LIST_MAX], size_t index, size_t input_count, const char *name,
-                   const char *type, const char *shape)
-{
-    static const char more[] = " ...";
-    size_t length = strlen(list);
-
-    if (length && list[length - 1] == '.')
-        return;
-    if (!dls_append(list, SOURCE_LIST_MAX - strlen(more), "%s\"%s\" %s %s",
-                    index == input_count ? " -> " : (index ? ", " : ""), name, type, shape))
-        memcpy(list + length, more, sizeof(more));
-}
-
 static void
-list_loadable(const struct loadable *loadable, char list[SOURCE_LIST_MAX])
+list_loadable(const struct loadable *loadable, char list[TENSOR_LIST_MAX])
 {
     char shape[DLS_SHAPE_TEXT_MAX];
 
@@ -119,8 +106,8 @@ list_loadable(const struct loadable *loadable, char list[SOURCE_LIST_MAX])
     for (size_t i = 0; i < loadable->input_count + loadable->output_count; i++) {
         const cudlaModuleTensorDescriptor *tensor = &loadable->tensors[i];
 
-        source_list_tensor(list, i, loadable->input_count, tensor->name,
-                           dlashim_tensor_type_name(tensor), dls_shape_text(tensor, shape));
+        list_tensor(list, i, loadable->input_count, tensor->name, dlashim_tensor_type_name(tensor),
+                    dls_shape_text(tensor, shape));
     }
 }
 
@@ -145,7 +132,7 @@ check_scale_names(const struct source_request *request, const struct dlf_setting
                   struct scales *scales, char reason[DLS_REASON_MAX])
 {
     struct walk walk = walk_of(request, entry);
-    char list[SOURCE_LIST_MAX];
+    char list[TENSOR_LIST_MAX];
 
     for (const char *option; (option = next_value(&walk, DLF_KEY_SCALE));) {
         if (walk.own && !scales_add_option(scales, option)) {
@@ -163,7 +150,7 @@ refuse_missing_scale(const struct source_request *request, const struct dlf_sett
                      const cudlaModuleTensorDescriptor *tensor, char reason[DLS_REASON_MAX])
 {
     struct walk walk = walk_of(request, entry);
-    char list[SOURCE_LIST_MAX], given[SOURCE_LIST_MAX] = "";
+    char list[TENSOR_LIST_MAX], given[TENSOR_LIST_MAX] = "";
 
     list_loadable(request->loadable, list);
     for (const char *option; (option = next_value(&walk, DLF_KEY_SCALE));)
@@ -198,31 +185,33 @@ check_scales(const struct source_request *request, const struct dlf_setting *ent
 }
 
 /* The scales are checked last, since those of a model that is for another loadable are no fault. */
-static enum source_fit
+static enum fit
 open_model_entry(const struct source_request *request, const struct dlf_setting *entry,
                  struct source **source, char reason[DLS_REASON_MAX])
 {
     const struct loadable *loadable = request->loadable;
     size_t count = loadable->input_count + loadable->output_count;
     struct scales scales = {loadable->tensors, calloc(count, sizeof(struct scale)), count};
-    enum source_fit fit = SOURCE_BROKEN;
+    enum fit fit = BROKEN;
 
     if (!scales.of)
         dls_because(reason, "there is no memory to open %s", entry->value);
     else if (read_scales(request, entry, &scales, reason))
         fit = source_open_onnx(request, entry->value, &scales, source, reason);
-    if (fit == SOURCE_FITS && !check_scales(request, entry, &scales, reason))
-        fit = SOURCE_BROKEN;
+    if (fit == FITS && !check_scales(request, entry, &scales, reason))
+        fit = BROKEN;
     free(scales.of);
     return fit;
 }
 
-static enum source_fit
+static enum fit
 open_entry(const struct source_request *request, const struct dlf_setting *entry,
            struct source **source, char reason[DLS_REASON_MAX])
 {
     if (entry->key == DLF_KEY_FILES)
         return source_open_files(request, entry->value, source, reason);
+    if (entry->key == DLF_KEY_REPLAY)
+        return source_open_replay(request, entry->value, source, reason);
     return open_model_entry(request, entry, source, reason);
 }
 
@@ -235,7 +224,8 @@ is_replaced(const struct source_request *request, const struct dlf_setting *entr
 
     if (!dls_real_path(entry->value, path))
         return false;
-    for (const struct dlf_setting *at = next_entry(entry->next); at; at = next_entry(at->next))
+    for (const struct dlf_setting *at = source_next_entry(entry->next); at;
+         at = source_next_entry(at->next))
         if (at->key == entry->key && dls_real_path(at->value, other) && strcmp(path, other) == 0 &&
             read_claim(request, at, &its, ignored) && its == claim)
             return true;
@@ -247,11 +237,11 @@ static bool
 choose(const struct source_request *request, enum claim wanted, struct source **source,
        char reason[DLS_REASON_MAX])
 {
-    const struct dlf_setting *entry = next_entry(request->options->settings), *chosen = NULL;
-    char misfits[4 * DLS_REASON_MAX] = "", list[SOURCE_LIST_MAX];
+    const struct dlf_setting *entry = source_next_entry(request->options->settings), *chosen = NULL;
+    char misfits[4 * DLS_REASON_MAX] = "", list[TENSOR_LIST_MAX];
 
     list_loadable(request->loadable, list);
-    for (; entry; entry = next_entry(entry->next)) {
+    for (; entry; entry = source_next_entry(entry->next)) {
         struct source *candidate = NULL;
         enum claim claim;
 
@@ -260,18 +250,18 @@ choose(const struct source_request *request, enum claim wanted, struct source **
         if (claim != wanted || is_replaced(request, entry, claim))
             continue;
 
-        enum source_fit fit = open_entry(request, entry, &candidate, reason);
+        enum fit fit = open_entry(request, entry, &candidate, reason);
 
-        if (fit == SOURCE_MISFITS) {
+        if (fit == MISFITS) {
             dls_append(misfits, sizeof(misfits), "%s%s does not fit, as %s",
                        misfits[0] ? ", and " : "", ABRIDGED(entry->value, 100), reason);
-        } else if (fit == SOURCE_FITS && !chosen) {
+        } else if (fit == FITS && !chosen) {
             chosen = entry;
             *source = candidate;
         } else {
             if (candidate)
                 candidate->destroy(candidate);
-            return fit == SOURCE_FITS &&
+            return fit == FITS &&
                    dls_because(reason,
                                "both %s and %s fit the loadable, which is %s; put for=LOADABLE "
                                "after each, to say which is whose",
@@ -281,7 +271,7 @@ choose(const struct source_request *request, enum claim wanted, struct source **
     if (chosen || !misfits[0])
         return true;
 
-    static const char cure[] = "; name the model or files that belong to this loadable";
+    static const char cure[] = "; name the model, files or recording of this loadable";
     size_t room = DLS_REASON_MAX - sizeof(cure) - strlen(list) - 32;
     char shorter[DLS_REASON_MAX];
 
@@ -292,13 +282,14 @@ choose(const struct source_request *request, enum claim wanted, struct source **
 const char *
 source_stray_option(const struct dlf_setting *settings)
 {
-    bool any_entry = next_entry(settings), takes_scales = dlf_last_setting(settings, DLF_KEY_ONNX);
+    bool any_entry = source_next_entry(settings),
+         takes_scales = dlf_last_setting(settings, DLF_KEY_ONNX);
 
     for (const struct dlf_setting *at = settings; at; at = at->next) {
         if (starts_entry(at))
             takes_scales = at->key == DLF_KEY_ONNX;
         else if (at->key == DLF_KEY_FOR && !any_entry)
-            return "for= has no effect without onnx= or files=";
+            return "for= has no effect without onnx=, files= or replay=";
         else if (at->key == DLF_KEY_SCALES && !takes_scales)
             return "scales= has no effect without onnx=";
         else if (at->key == DLF_KEY_SCALE && !takes_scales)

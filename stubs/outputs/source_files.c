@@ -78,12 +78,14 @@ read_output(const struct files *files, uint64_t frame, size_t output,
 }
 
 static bool
-compute(struct source *source, const dlashim_fake_task *task, char reason[DLS_REASON_MAX])
+compute(struct source *source, const dlashim_fake_task *task, uint64_t turn,
+        struct task_failure *failure)
 {
     const struct files *files = (const struct files *)source;
+    char *reason = failure->reason;
 
     for (size_t i = 0; i < task->output_count; i++) {
-        if (!read_output(files, task->frame % files->frames, i, task->outputs[i].descriptor,
+        if (!read_output(files, turn % files->frames, i, task->outputs[i].descriptor,
                          task->outputs[i].bytes, reason)) {
             dls_append(reason, DLS_REASON_MAX,
                        "; leave the files alone while the module is loaded");
@@ -99,14 +101,14 @@ destroy(struct source *source)
     free(source);
 }
 
-static enum source_fit
+static enum fit
 count_frames(struct files *files, const struct loadable *loadable, char reason[DLS_REASON_MAX])
 {
     const cudlaModuleTensorDescriptor *outputs = loadable->tensors + loadable->input_count;
 
     if (exists(files, 0, loadable->output_count)) {
         dls_because(reason, "its frames have more outputs than %" PRIu32, loadable->output_count);
-        return SOURCE_MISFITS;
+        return MISFITS;
     }
     /* A frame that has lost its first file must not pass for the end. */
     for (; exists(files, files->frames, 0) || exists(files, files->frames, 1) ||
@@ -116,23 +118,23 @@ count_frames(struct files *files, const struct loadable *loadable, char reason[D
             if (read_output(files, files->frames, i, &outputs[i], NULL, reason))
                 continue;
             if (!files->frames)
-                return SOURCE_MISFITS;
+                return MISFITS;
             dls_append(reason, DLS_REASON_MAX,
                        "; each frame needs a raw buffer for each output, with no gaps");
-            return SOURCE_BROKEN;
+            return BROKEN;
         }
     }
     if (files->frames)
-        return SOURCE_FITS;
+        return FITS;
     dls_because(
         reason,
         "there is no readable frame0-output0.bin in %s; files= takes a folder of raw buffers, such "
         "as `dlashim infer` writes",
         ABRIDGED_PATH(files->folder));
-    return SOURCE_BROKEN;
+    return BROKEN;
 }
 
-enum source_fit
+enum fit
 source_open_files(const struct source_request *request, const char *folder, struct source **source,
                   char reason[DLS_REASON_MAX])
 {
@@ -140,15 +142,15 @@ source_open_files(const struct source_request *request, const char *folder, stru
 
     if (!files) {
         dls_because(reason, "there is no memory to open %s", folder);
-        return SOURCE_BROKEN;
+        return BROKEN;
     }
-    *files = (struct files){.source = {compute, destroy}};
+    *files = (struct files){.source = {.compute = compute, .destroy = destroy}};
     if (!dls_real_path(folder, files->folder))
         dls_format(files->folder, sizeof(files->folder), "%s", folder);
 
-    enum source_fit fit = count_frames(files, request->loadable, reason);
+    enum fit fit = count_frames(files, request->loadable, reason);
 
-    if (fit == SOURCE_FITS)
+    if (fit == FITS)
         *source = &files->source;
     else
         free(files);

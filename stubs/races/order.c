@@ -177,8 +177,8 @@ choose_chain(struct dlf_queue *queue)
 struct dlf_step *
 dlf_step_of(struct dlf_work *work)
 {
-    /* Work that was queued while the checks were off stays unjudged. */
-    if (work->step || work->queue || !dlf_judging())
+    /* Work that was queued while the checks were off stays unjudged, as the recorder's does. */
+    if (work->step || work->queue || !dlf_judging() || dlf_thread()->recording)
         return work->step;
 
     struct dlf_step *step = dlf_races_allocate(sizeof(*step));

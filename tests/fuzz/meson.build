@@ -14,6 +14,7 @@ fuzz_targets = static_library(
     'npy.c',
     'onnx.c',
     'options.c',
+    'recording.c',
     'target.c',
     'trtexec.c',
     dependencies: options_dep,

@@ -3,8 +3,10 @@
 #include "base/text.h"
 
 const struct target *const targets[] = {
-    &cache_target, &elf_target,     &ld_conf_target, &loadable_target, &net_target,     &npy_target,
-    &onnx_target,  &options_target, &pe_target,      &spec_target,     &trtexec_target, NULL,
+    &cache_target, &elf_target,       &ld_conf_target, &loadable_target,
+    &net_target,   &npy_target,       &onnx_target,    &options_target,
+    &pe_target,    &recording_target, &spec_target,    &trtexec_target,
+    NULL,
 };
 
 void

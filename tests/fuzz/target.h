@@ -18,7 +18,8 @@ struct target {
 };
 
 extern const struct target cache_target, elf_target, ld_conf_target, loadable_target, net_target,
-    npy_target, onnx_target, options_target, pe_target, spec_target, trtexec_target;
+    npy_target, onnx_target, options_target, pe_target, recording_target, spec_target,
+    trtexec_target;
 
 /* Ends with NULL. */
 extern const struct target *const targets[];

@@ -21,12 +21,6 @@ limit_of(enum rule_id rule, char text[LIMIT_MAX])
     return text;
 }
 
-static const char *
-plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static void
 print_name(const char *kind, const char *name)
 {

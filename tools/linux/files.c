@@ -31,16 +31,23 @@ write_and_close(int file, const char *bytes, size_t size)
     return close(file) == 0 || error ? error : errno;
 }
 
+/* Returns a descriptor, or -1 with errno set. */
+static int
+open_draft(const char *path, char draft[DLS_PATH_MAX])
+{
+    int folder_length = (int)(dls_base_name(path) - path);
+
+    if (dls_format(draft, DLS_PATH_MAX, "%.*s.dlashim-XXXXXX", folder_length, path))
+        return mkostemp(draft, O_CLOEXEC);
+    errno = ENAMETOOLONG;
+    return -1;
+}
+
 static int
 replace(const char *path, mode_t mode, const void *bytes, size_t size)
 {
     char draft[DLS_PATH_MAX];
-
-    if (!dls_format(draft, sizeof(draft), "%.*s.dlashim-XXXXXX", (int)(dls_base_name(path) - path),
-                    path))
-        return ENAMETOOLONG;
-
-    int file = mkostemp(draft, O_CLOEXEC);
+    int file = open_draft(path, draft);
 
     if (file < 0)
         return errno;
@@ -78,6 +85,20 @@ system_write_file(const char *path, const void *bytes, size_t size)
     int file = open(path, O_WRONLY | O_CLOEXEC);
 
     return file < 0 ? errno : write_and_close(file, bytes, size);
+}
+
+int
+system_make_draft(const char *path, char draft[DLS_PATH_MAX])
+{
+    int file = open_draft(path, draft);
+
+    return file >= 0 && close(file) == 0 ? 0 : errno;
+}
+
+void
+system_keep_files_private(void)
+{
+    umask(S_IRWXG | S_IRWXO);
 }
 
 int

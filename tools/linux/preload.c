@@ -85,7 +85,7 @@ system_prefer_libraries(const struct system_folders *folders, const char *tempor
                            folders->shim, temporary);
 
     bool set = prefer_folder(folders->shim, TOOL_SHIMS, temporary, "shim") &&
-               prefer_folder(folders->fakes, TOOL_FAKES, temporary, "fake") &&
+               (!folders->fakes || prefer_folder(folders->fakes, TOOL_FAKES, temporary, "fake")) &&
                (!folders->cuda || prefer_folder(folders->cuda, TOOL_FAKE_CUDA, temporary, "cuda"));
 
     set = set && (!folders->cuda || prepare_python(folders->cuda));

@@ -11,9 +11,9 @@
 #include "command.h"
 #include "core/options.h"
 #include "formats/onnx/onnx.h"
+#include "libraries.h"
 #include "linked_in.h"
 #include "system.h"
-#include "tool_config.h"
 #include "verdict.h"
 
 #define OPTIONS_MAX 64
@@ -269,43 +269,6 @@ apply_options(const struct arguments *arguments, struct rules *rules, bool *real
     return sound && (dls_getenv("DLASHIM_BACKEND") || set_variable("DLASHIM_BACKEND", "fake"));
 }
 
-/* Whether `own`/`relative` holds `library`. If so, `folder` is its real path. */
-static bool
-holds(const char *own, const char *relative, const char *library, char folder[DLS_PATH_MAX])
-{
-    char path[DLS_PATH_MAX];
-
-    return dls_format(path, sizeof(path), "%s/%s/%s", own, relative, library) &&
-           dls_real_path(path, folder) && dls_format(path, sizeof(path), "%s/%s", own, relative) &&
-           dls_real_path(path, folder);
-}
-
-/* The folders' names last as long as the process. */
-static bool
-find_our_libraries(bool real_cuda, struct system_folders *folders)
-{
-    static const struct system_folders trees[] = {
-        {TOOL_SHIM_FOLDER, TOOL_FAKES_FOLDER, TOOL_CUDA_FOLDER},
-        {"../src", "../stubs", "../stubs/cuda"}, /* the build tree */
-    };
-    static char shim[DLS_PATH_MAX], fakes[DLS_PATH_MAX], cuda[DLS_PATH_MAX];
-    char own[DLS_PATH_MAX] = "";
-    bool placed = dls_own_folder(own);
-
-    *folders = (struct system_folders){shim, fakes, real_cuda ? NULL : cuda};
-    for (size_t i = 0; placed && i < DLS_COUNT(trees); i++)
-        if (holds(own, trees[i].shim, DLS_CUDLA_NAME, shim) &&
-            holds(own, trees[i].fakes, DLS_DLA_DRIVER_NAME, fakes) &&
-            (real_cuda || holds(own, trees[i].cuda, DLS_CUDA_NAME, cuda)))
-            return true;
-    return fail(
-        MSG_NO_BACKEND,
-        "the fakes are not installed, or not all of them: they belong in %s/%s; install or "
-        "build the whole of dlashim (in Debian, add the package dlashim-fake), and move its "
-        "folders only together",
-        own, TOOL_FAKES_FOLDER);
-}
-
 /* `temporary` may be NULL if the system does not need one. */
 static bool
 prepare_start(char **program, const struct system_folders *folders, const char *temporary)
@@ -324,7 +287,7 @@ prepare_start(char **program, const struct system_folders *folders, const char *
 static int
 start_in_our_place(char **program, const struct system_folders *folders)
 {
-    struct system_outcome outcome = {.status = DLF_STATUS_RUN_FAILED};
+    struct system_outcome outcome = {.status = STATUS_OWN_FAILURE};
     char reason[DLS_REASON_MAX];
 
     if (prepare_start(program, folders, NULL) && !system_run(program, false, &outcome, reason))
@@ -339,7 +302,7 @@ start_without_ledger(char **program, const struct system_folders *folders,
 {
     if (rules->judged || system_needs_temporary(folders)) {
         fail(MSG_FILE_ERROR, "cannot make a temporary file: %s; check TMPDIR", strerror(error));
-        return DLF_STATUS_RUN_FAILED;
+        return STATUS_OWN_FAILURE;
     }
     note(MSG_FILE_ERROR,
          "cannot make a temporary file: %s, so each process starts the trace and the summary "
@@ -382,7 +345,7 @@ start_and_judge(char **program, const struct verdict *verdict)
 static int
 start_and_wait(char **program, const struct system_folders *folders, const struct rules *rules)
 {
-    struct system_outcome outcome = {.status = DLF_STATUS_RUN_FAILED};
+    struct system_outcome outcome = {.status = STATUS_OWN_FAILURE};
     struct verdict verdict;
     char temporary[DLS_PATH_MAX];
     int error = system_make_temporary(temporary);
@@ -409,8 +372,8 @@ run(const struct arguments *arguments)
     static struct rules rules; /* It is too large for some stacks. */
     bool real_cuda = false;
 
-    if (!apply_options(arguments, &rules, &real_cuda) || !find_our_libraries(real_cuda, &folders))
-        return DLF_STATUS_RUN_FAILED;
+    if (!apply_options(arguments, &rules, &real_cuda) || !find_fakes(real_cuda, &folders))
+        return STATUS_OWN_FAILURE;
     /* The processes of a run share a trace or a summary through its ledger too. */
     if (rules.judged || rules.summary[0] || dls_getenv("DLASHIM_TRACE") ||
         system_needs_temporary(&folders))
@@ -434,6 +397,6 @@ const struct command run_command = {
                 "  dlashim run --strict --stop-after-tasks 100 -- ./service\n",
     .list_options = list_options,
     .takes = TAKES_PROGRAM,
-    .usage_status = DLF_STATUS_RUN_FAILED,
+    .usage_status = STATUS_OWN_FAILURE,
     .run = run,
 };

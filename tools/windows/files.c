@@ -34,6 +34,12 @@ system_write_file(const char *path, const void *bytes, size_t size)
     return error;
 }
 
+/* New files take the permissions of their folder. */
+void
+system_keep_files_private(void)
+{
+}
+
 int
 system_make_folder(const char *path)
 {

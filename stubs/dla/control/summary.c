@@ -26,19 +26,6 @@ static unsigned inherited_errors;
 /* How many unasked errors the run's file holds for this process. */
 static unsigned told_errors;
 
-static uint32_t
-crc32_of(const uint8_t *bytes, size_t size)
-{
-    uint32_t crc = UINT32_MAX;
-
-    for (size_t i = 0; i < size; i++) {
-        crc ^= bytes[i];
-        for (int bit = 0; bit < 8; bit++)
-            crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
-    }
-    return ~crc;
-}
-
 static void
 take_counts(uint64_t counts[DLA_TOTALS])
 {

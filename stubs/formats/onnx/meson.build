@@ -1,5 +1,5 @@
 onnx_dep = declare_dependency(
-    link_with: static_library('onnx', 'onnx.c', dependencies: loadable_dep, kwargs: internal),
+    link_with: static_library('onnx', 'network.c', 'onnx.c', dependencies: loadable_dep, kwargs: internal),
     dependencies: loadable_dep,
 )
 
