@@ -22,7 +22,7 @@ struct reading {
 
 /* Of the sampled values. */
 struct sums {
-    double count, roughness, nonzero, at_limit;
+    int64_t count, roughness, nonzero, at_limit;
     int least, most;
     bool varies; /* from place to place, and not only between channels */
 };
@@ -79,16 +79,19 @@ find_smoother_reading(const cudlaModuleTensorDescriptor *tensor, const int8_t *b
     const struct {
         enum dla_look look;
         bool applies;
-        double margin;
+        int percent; /* how rough the tensor's own reading must be, against this one */
         struct reading reading;
     } others[] = {
-        {DLA_LOOKS_UNSIGNED, true, 1.5, {own.pixel, own.row, own.channel, true}},
-        {DLA_LOOKS_UNPADDED, own.row != row, 2, {own.pixel, row, own.pixel > 1 ? 1 : plane, false}},
-        {DLA_LOOKS_PACKED, tensor->c >= COLOURS, 2, {COLOURS, COLOURS * tensor->w, 1, false}},
-        {DLA_LOOKS_PLANAR, own.pixel > 1, 2, {1, tensor->w, plane, false}},
+        {DLA_LOOKS_UNSIGNED, true, 150, {own.pixel, own.row, own.channel, true}},
+        {DLA_LOOKS_UNPADDED,
+         own.row != row,
+         200,
+         {own.pixel, row, own.pixel > 1 ? 1 : plane, false}},
+        {DLA_LOOKS_PACKED, tensor->c >= COLOURS, 200, {COLOURS, COLOURS * tensor->w, 1, false}},
+        {DLA_LOOKS_PLANAR, own.pixel > 1, 200, {1, tensor->w, plane, false}},
     };
     enum dla_look look = DLA_LOOKS_SOUND;
-    double smoothest = sums->roughness;
+    int64_t smoothest = sums->roughness;
 
     for (size_t i = 0; i < DLS_COUNT(others); i++) {
         if (!others[i].applies)
@@ -97,9 +100,10 @@ find_smoother_reading(const cudlaModuleTensorDescriptor *tensor, const int8_t *b
         struct sums other = add_up(tensor, bytes, others[i].reading);
 
         /* A reading that falls mostly on padding or on a border is smooth for that reason alone. */
-        if (!other.varies || other.nonzero < 0.9 * sums->nonzero)
+        if (!other.varies || 10 * other.nonzero < 9 * sums->nonzero)
             continue;
-        if (other.roughness * others[i].margin < sums->roughness && other.roughness < smoothest) {
+        if (other.roughness * others[i].percent < sums->roughness * 100 &&
+            other.roughness < smoothest) {
             smoothest = other.roughness;
             look = others[i].look;
         }
@@ -119,7 +123,7 @@ dla_look_at(const struct known_tensor *tensor, const int8_t *bytes)
                           false};
     struct sums sums = add_up(descriptor, bytes, own);
 
-    if (sums.at_limit > 0.75 * sums.count)
+    if (4 * sums.at_limit > 3 * sums.count)
         return DLA_LOOKS_SATURATED;
     if (!sums.varies)
         return DLA_LOOKS_BLANK;

@@ -13,6 +13,8 @@
 #define SCALE_TOLERANCE 0.005F
 /* So many pictures of an input are looked at, and more only while all look wrong. */
 #define FIRST_PICTURES 3
+/* While every frame has been blank, so many are looked at, and then one in so many. */
+#define BLANK_STRIDE 16
 
 #define HALF_EXPONENT 0x7c00
 #define HALF_POISON (DLASHIM_FAKE_POISON * 0x101)
@@ -60,6 +62,14 @@ dla_report_scales(const struct module *module)
 
 /* ---- While the task runs ---- */
 
+static bool
+is_worth_a_look(const struct dla_tensor_history *past, uint64_t turn)
+{
+    if (!past->pictures)
+        return turn < BLANK_STRIDE || turn % BLANK_STRIDE == 0;
+    return !past->told_look && (past->pictures < FIRST_PICTURES || past->look != DLA_LOOKS_SOUND);
+}
+
 void
 dla_plan_values(struct task *task)
 {
@@ -71,14 +81,9 @@ dla_plan_values(struct task *task)
     task->checks_values =
         computes && dlf_check_mode() != DLASHIM_CHECK_OFF && options->kernels != DLF_KERNELS_SKIP;
     task->measures_values = computes && dlf_last_setting(options->settings, DLF_KEY_SUMMARY);
-    for (size_t i = 0; task->checks_values && i < task->facts.input_count; i++) {
-        const struct dla_tensor_history *past = &module->history->tensors[i];
-
-        task->sights[i].is_looked_at =
-            !past->told_look &&
-            (past->pictures < FIRST_PICTURES || past->look != DLA_LOOKS_SOUND) &&
-            dla_may_be_picture(&module->tensors[i].descriptor);
-    }
+    for (size_t i = 0; task->checks_values && i < task->facts.input_count; i++)
+        task->sights[i].is_looked_at = is_worth_a_look(&module->history->tensors[i], task->turn) &&
+                                       dla_may_be_picture(&module->tensors[i].descriptor);
 }
 
 /* `masks` has the exponent's bits for each value of a block, and none for its padding. */

@@ -404,7 +404,7 @@ source_open_replay(const struct source_request *request, const char *path, struc
     }
     replay->known = request->tensors;
     replay->match = request->options->match;
-    abridge(replay->name, sizeof(replay->name), path);
+    dls_format(replay->name, sizeof(replay->name), "%s", ABRIDGED(path, sizeof(replay->name)));
     replay->recording = recording_open(path, why);
 
     bool is_sound = replay->recording && make_room_for_inputs(replay, request->loadable, why) &&

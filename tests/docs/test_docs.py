@@ -27,7 +27,7 @@ def found(pattern, text):
 
 DOCS = text_of("*.md", "docs/*.md", "docs/*.1")
 HEADERS = text_of("include/dlashim/*.h", "stubs/include/dlashim/*.h")
-CODE = text_of("src/**/*.[ch]", "stubs/**/*.[ch]", "tools/**/*.[ch]")
+CODE = text_of("src/**/*.[ch]", "stubs/**/*.[ch]", "tools/**/*.[ch]", "recorder/*.[ch]")
 MESSAGES = dict(found(r'^MESSAGE\((\w+), "([a-z-]+)"', text_of("src/base/messages.def")))
 
 
@@ -70,16 +70,15 @@ def test_the_generated_parts_are_up_to_date():
 def test_the_documented_flags_are_those_of_the_command():
     flag = r"(?<![\w-])--[a-z][a-z-]*"
     offered = set()
-    for command in ["", "doctor", "inspect", "synth", "infer", "run", "build"]:
+    commands = found(r"^  ([a-z]+)  ", subprocess.check_output([TOOL, "--help"], text=True))
+    for command in ["", *commands]:
         usage = subprocess.check_output([TOOL, *command.split(), "--help"], text=True)
         offered |= found(flag, usage.partition("Examples:")[0])
     for page in ["docs/command.md", "docs/dlashim.1"]:
         assert (
             offered - found(flag, text_of(page).replace("\\-", "-").replace("\\fB", " ")) == set()
         )
-    uses = re.findall(
-        r"\bdlashim (?:doctor|inspect|synth|infer|run|build)\b(?:(?! -- )[^`\n|])*", DOCS
-    )
+    uses = re.findall(rf"\bdlashim (?:{'|'.join(commands)})\b(?:(?! -- )[^`\n|])*", DOCS)
     assert found(flag, "\n".join(uses)) - offered == set()
 
 

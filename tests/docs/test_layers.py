@@ -21,13 +21,13 @@ def layer_of(name):
 
 def includes():
     """Each include of one of our private files, as the names of the two files."""
-    for top in ["src", "stubs", "tools"]:
+    for top in ["src", "stubs", "recorder", "tools"]:
         for path in (SOURCE / top).rglob("*.[ch]"):
             name = name_of(path)
             if name == "src/dlashim.c" or name.startswith("stubs/include/"):
                 continue
             for included in re.findall(r'^#\s*include "(.*)"', path.read_text(), re.MULTILINE):
-                places = [path.parent, SOURCE / "src", SOURCE / "stubs"]
+                places = [path.parent, SOURCE / "src", SOURCE / "stubs", SOURCE]
                 found = [place / included for place in places if (place / included).is_file()]
                 if found:
                     yield name, name_of(found[0])
@@ -49,6 +49,11 @@ def test_the_fakes_and_the_command_use_only_the_shims_first_three_layers():
 def test_the_interpreter_knows_nothing_of_the_fakes():
     used = {layer for _, own, layer in INCLUDES if own == "stubs/kernels/"}
     assert used == {"src/base/", "stubs/kernels/"}
+
+
+def test_the_recorder_uses_no_fake():
+    used = {layer for _, own, layer in INCLUDES if own == "recorder/"}
+    assert used == {"src/base/", "stubs/formats/", "recorder/"}
 
 
 def test_the_owned_api_does_not_stand_on_the_checks():

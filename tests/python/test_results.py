@@ -1,6 +1,7 @@
 """What a user's suite does: a model's results, an injected fault and a race."""
 
 import inspect
+import sys
 
 import numpy as np
 import pytest
@@ -160,3 +161,19 @@ def test_a_name_may_be_longer_than_a_loadable_keeps(dla, synth):
     dla.configure(outputs="echo")
     net = dlashim.Device().load(loadable, {source: 0.5, target: 2})
     assert net.run({source: np.ones((1, 1, 1, 64))})[target].max() == 4
+
+
+def test_a_recording_answers_the_fixture(dla, command, run, synth, mode, tmp_path, monkeypatch):
+    tensors = ["a:fp16:chw16:1x3x2x2", "b:int8:dla_linear:1x1x2x2"]
+    net = synth("--input", *tensors, "--output", "c:fp16:chw16:1x3x2x2", "d:int8:chw32:1x5x1x1")
+    inputs = "{'a': numpy.ones((1, 3, 2, 2)), 'b': numpy.full((1, 1, 2, 2), 9, numpy.int8)}"
+    script = "import dlashim, numpy; dlashim.activate(outputs='echo')\n"
+    script += f"dlashim.Device(1, '{mode}').load('{net}').run({inputs})"
+    run(*command, "record", "-o", "a.mcap", "--", sys.executable, "-c", script)
+    monkeypatch.chdir(tmp_path)
+    dla.configure(replay="a.mcap")
+    monkeypatch.chdir("/")
+    module, given = dlashim.Device().load(net), eval(inputs, {"numpy": np})
+    assert module.run(given)["c"].sum() == 12
+    with dla.expect("replay-ended"), pytest.raises(dlashim.Error):
+        module.run(given)

@@ -17,7 +17,8 @@ from PIL import Image
 def save_model(bench, body, shape="1,1,2,64"):
     if not (bench.tool.parents[1] / "stubs/formats/onnx/libonnxruntime.so.1").exists():
         pytest.skip("the build has no ONNX Runtime; run scripts/get-onnxruntime, then reconfigure")
-    text = f'<ir_version: 9, opset_import: ["": 17]> g (float[{shape}] x) => (float[{shape}] y) {{ {body} }}'
+    graph = f"g (float[{shape}] x) => (float[{shape}] y) {{ {body} }}"
+    text = '<ir_version: 9, opset_import: ["": 17]> ' + graph
     onnx.save(onnx.parser.parse_model(text), "m.onnx")
 
 
@@ -34,7 +35,7 @@ def test_inspect_lists_it(bench):
         assert words in text
     listed = json.loads(bench("inspect", "--json", "a.mcap").stdout)
     loadable = json.loads(bench("inspect", "--json", "net.dla").stdout)
-    assert listed["tasks"] == bench.read().tasks
+    assert sorted(listed["tasks"], key=lambda task: task["task"]) == bench.read().tasks
     assert listed["loadables"][0]["outputs"] == loadable["outputs"]
 
 

@@ -259,16 +259,15 @@ def test_bad_options_are_refused_before_the_start(bench, words):
 
 
 def test_it_needs_no_hook_of_the_fakes(bench):
-    """The backend here is a front end, as NVIDIA's is, so only documented calls can reach the fake."""
+    """The backend is a front end, as NVIDIA's is, so only documented calls reach the fake."""
     names = re.findall(
         r"^    X\((\w+),",
         (Path(os.environ["DLASHIM_TEST_SOURCE"]) / "src/base/functions.h").read_text(),
         re.M,
     )
-    source = "".join(
-        f"int cudlaDrv{n}(); int cudla{n}(long a, long b, long c, long d, long e) {{ return cudlaDrv{n}(a, b, c, d, e); }}\n"
-        for n in names
-    )
+    forward = "int cudlaDrv@(); int cudla@(long a, long b, long c, long d, long e)"
+    forward += "{ return cudlaDrv@(a, b, c, d, e); }"
+    source = "".join(forward.replace("@", name) for name in names)
     stubs = bench.tool.parents[1] / "stubs"
     link = [f"-L{stubs}", f"-Wl,-rpath,{stubs}", "-lnvcudla"]
     subprocess.run(

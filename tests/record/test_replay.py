@@ -50,10 +50,9 @@ def test_each_side_of_the_tolerance(bench, kind, dtype, old, near, far):
     assert bench.replay([changed(frame, dtype, place, near)]).stdout == frame
     said = bench.replay([changed(frame, dtype, place, far)], status=FAILED).said
     assert "error [replay-mismatch] task 1" in said
-    assert (
-        f'"x" differs in 1 of its 512 values, and most at [0, 1, 2, 5], where it is {dtype(far):g} and the recording has {old:g}'
-        in said
-    )
+    assert "against task 1 of /" in said
+    assert '"x" differs in 1 of its 512 values, and most at [0, 1, 2, 5]' in said
+    assert f"where it is {dtype(far):g} and the recording has {old:g}" in said
 
 
 @pytest.mark.parametrize(
