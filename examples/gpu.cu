@@ -1,6 +1,6 @@
 /*
  * A pre-processing kernel, the DLA and a post-processing kernel, on one stream. The network takes
- * and gives one FP16 plane in dla_linear. Only NVIDIA's API is used; docs/gpu.md shows how to run
+ * and gives one FP16 plane in dla_linear. Only NVIDIA's API is used; docs/cuda.md shows how to run
  * it.
  */
 #include <cuda_fp16.h>

@@ -2,7 +2,7 @@
 /**
  * @file
  * Convert between dense float NCHW and a DLA tensor's padded layout. These need no backend.
- * docs/layouts.md has a picture of each layout.
+ * docs/layouts.md describes each layout.
  */
 #ifndef DLASHIM_LAYOUT_H
 #define DLASHIM_LAYOUT_H

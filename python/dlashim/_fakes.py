@@ -126,9 +126,7 @@ def _values(key: str, value: object) -> Iterator[str]:
     elif key not in _PATH_KEYS and isinstance(value, (str, int, float)):
         yield str(value)
     elif value is not None:
-        raise TypeError(
-            f"the option {key} cannot be a {type(value).__name__}; see docs/variables.md"
-        )
+        raise TypeError(f"the option {key} cannot be a {type(value).__name__}; see docs/command.md")
 
 
 def _option_text(options: Mapping[str, object]) -> str:
@@ -136,7 +134,7 @@ def _option_text(options: Mapping[str, object]) -> str:
     for keyword, value in options.items():
         key = keyword.rstrip("_")  # for `for_`
         if not key.isidentifier():
-            raise ValueError(f"there is no option {keyword!r}; see docs/variables.md")
+            raise ValueError(f"there is no option {keyword!r}; see docs/command.md")
         pairs += [key + '="' + text.replace('"', '""') + '"' for text in _values(key, value)]
     return ",".join(pairs)
 

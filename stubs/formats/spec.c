@@ -3,7 +3,7 @@
  *
  * TYPE and FORMAT are the words of trtexec's --inputIOFormats, so that users can paste their own.
  * Every format stores some channels side by side for each pixel, and we call those its lanes. From
- * the lanes follow the strides and the size, as docs/layouts.md draws them.
+ * the lanes follow the strides and the size, as docs/layouts.md gives them.
  */
 #include "loadable.h"
 

@@ -44,7 +44,8 @@ def test_every_name_in_the_docs_exists():
 
 
 def test_every_variable_is_in_the_table():
-    table = found(r"^\| `(DLASHIM_\w+)`", text_of("docs/variables.md"))
+    cells = found(r"^\| (`DLASHIM_.*?) \|", text_of("docs/command.md"))
+    table = found(r"DLASHIM_\w+", " ".join(cells))
     assert found(r'"(DLASHIM_[A-Z_]+)"', CODE) - table == set()
 
 
@@ -74,7 +75,7 @@ def test_the_documented_flags_are_those_of_the_command():
     for command in ["", *commands]:
         usage = subprocess.check_output([TOOL, *command.split(), "--help"], text=True)
         offered |= found(flag, usage.partition("Examples:")[0])
-    for page in ["docs/command.md", "docs/dlashim.1"]:
+    for page in ["docs/*.md", "docs/dlashim.1"]:
         assert (
             offered - found(flag, text_of(page).replace("\\-", "-").replace("\\fB", " ")) == set()
         )
@@ -96,6 +97,16 @@ def test_links_and_paths_lead_somewhere(page):
     assert page.name == "README.md" or page.name in text_of("README.md")
 
 
+def test_the_manual_stays_short():
+    assert len(list(SOURCE.glob("docs/*.md"))) <= 24
+    assert len(text_of("docs/*.md").split()) <= 27_000
+
+
+def test_the_code_cites_only_pages_that_exist():
+    cited = found(r"\bdocs/\w+\.md", CODE + HEADERS + text_of("python/**/*.py", "scripts/*"))
+    assert [name for name in cited if not (SOURCE / name).exists()] == []
+
+
 def test_the_shim_includes_nothing_of_the_fakes():
     ours = {path.name for path in SOURCE.glob("src/**/*.h")}
     theirs = {path.name for path in SOURCE.glob("stubs/**/*.h")} - ours
@@ -104,7 +115,7 @@ def test_the_shim_includes_nothing_of_the_fakes():
 
 
 def test_ci_runs_the_readmes_two_commands():
-    scripts = re.findall(r"```sh\n(.*?)```", text_of("README.md"), re.DOTALL)[0]
+    scripts = re.findall(r"```sh\n(.*?)```", text_of("README.md"), re.DOTALL)[1]
     for script in found(r"^\S+", scripts):
         assert f"step {script}\n" in text_of(".ci/run")
 

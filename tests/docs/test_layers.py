@@ -1,11 +1,11 @@
-"""The code keeps to the table of layers in docs/architecture.md."""
+"""The code keeps to the table of layers in CONTRIBUTING.md."""
 
 import os
 import re
 from pathlib import Path
 
 SOURCE = Path(os.environ["DLASHIM_TEST_SOURCE"]).resolve()
-PAGE = (SOURCE / "docs/architecture.md").read_text()
+PAGE = (SOURCE / "CONTRIBUTING.md").read_text()
 ROWS = re.findall(r"^\| (`\S+/`.*?) \|", PAGE.split("## A task's path")[0], re.MULTILINE)
 LAYERS = {folder: rank for rank, row in enumerate(ROWS) for folder in re.findall("`(.*?)`", row)}
 

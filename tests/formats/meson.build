@@ -1,4 +1,4 @@
-# The corpus is the folder in DLASHIM_TEST_LOADABLES, which docs/loadables.md describes.
+# The corpus is the folder in DLASHIM_TEST_LOADABLES, which CONTRIBUTING.md describes.
 foreach name : ['corpus', 'layout', 'loadable', 'npy', 'text']
     test(
         name,

@@ -51,10 +51,11 @@ def test_the_tutorial(shell):
 
 
 def test_the_readmes_routes(shell, tmp_path):
-    _, test_my_program, ship_one_binary = blocks("README.md", "sh")
+    gate, _, ship_one_binary = blocks("README.md", "sh")
+    (synth,) = re.findall(r"`(dlashim synth .*?)`", (SOURCE / "README.md").read_text())
     shutil.copy(SOURCE / "examples/tutorial/lights.onnx", tmp_path / "model.onnx")
     (tmp_path / "Makefile").write_text("app:\n\t$(CC) examples/hybrid.c -o $@ -lcudla -lcudart\n")
-    assert "frame 0: 192 bytes" in shell(f"set -e\n{test_my_program}")
+    assert "frame 0: 192 bytes" in shell(f"set -e\n{synth}\n{gate}")
     assert "frame 5: 192 bytes" in shell(f"{ship_one_binary}dlashim run ./a.out model.dla")
 
     (program,) = blocks("README.md", "python")

@@ -13,7 +13,18 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
-COMMANDS = ["run", "doctor", "inspect", "synth", "infer"]
+COMMANDS = [
+    "build",
+    "run",
+    "synth",
+    "check",
+    "record",
+    "extract",
+    "compare",
+    "doctor",
+    "inspect",
+    "infer",
+]
 SOURCE = Path(os.environ["DLASHIM_TEST_SOURCE"])
 SPEC = "x:fp16:chw16:1x1x1x1"
 
@@ -34,8 +45,8 @@ def test_every_option_is_in_the_manuals(tool, name):
     options = re.findall(r"^  (--?[a-z-]+)", text, re.MULTILINE)
     assert options
     assert text == tool("help", name).stdout
-    for page in ["command.md", "dlashim.1"]:
-        manual = (SOURCE / "docs" / page).read_text().replace("\\-", "-")
+    for pages in ["docs/*.md", "docs/dlashim.1"]:
+        manual = "".join(page.read_text() for page in SOURCE.glob(pages)).replace("\\-", "-")
         assert [o for o in options if not re.search(re.escape(o) + r"(?![a-z-])", manual)] == []
 
 

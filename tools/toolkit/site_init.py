@@ -10,7 +10,7 @@ import os
 import subprocess
 from typing import Any
 
-from SCons.Script import Main  # type: ignore[import-not-found, unused-ignore]
+from SCons.Script import Main  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
 # What `dlashim build` may set, and what stands between two entries of each.
 _SEPARATORS = {
