@@ -135,7 +135,7 @@ submit_together(struct handle *handle, cudlaDevHandle device, const cudlaTask *t
                 uint32_t count, void *stream, uint32_t flags)
 {
     struct recorder_shared *shared = recorder.shared;
-    uint64_t last = shared->numbered += count;
+    uint64_t last = atomic_fetch_add(&shared->numbered, count) + count;
     uint64_t wanted = 0;
     struct slot *slot = NULL;
     enum drop_cause cause = DROP_ODD_FORM;
@@ -146,7 +146,7 @@ submit_together(struct handle *handle, cudlaDevHandle device, const cudlaTask *t
     shared->wanted += wanted;
     if (wanted && count == 1)
         cause = prepare_slot(handle, tasks, last, &slot);
-    if (!slot)
+    if (!slot || !handle)
         status = recorder.backend.SubmitTask(device, tasks, count, stream, flags);
     else if (handle->is_standalone)
         status = submit_standalone(slot, tasks, stream, flags);

@@ -133,6 +133,7 @@ dls_ledger_journal(struct dls_ledger *ledger, const struct dls_report *report)
         if (atomic_compare_exchange_weak(&ledger->journal_used, &used, used + size)) {
             char *place = (char *)ledger + ledger->journal_offset + used;
 
+            /* NOLINTNEXTLINE(bugprone-not-null-terminated-result): entries lie end to end. */
             memcpy(place, line, line_size);
             memcpy(place + line_size, stacks, size - line_size);
             return;

@@ -127,7 +127,7 @@ find_non_finite(const cudlaModuleTensorDescriptor *tensor, const uint8_t *bytes,
                 struct sight *sight)
 {
     struct dls_geometry geometry;
-    uint16_t masks[BLOCK];
+    uint16_t masks[BLOCK] = {0};
     size_t masked = 0; /* the bytes of a pixel that `masks` cover */
 
     if (tensor->dataType != CUDLA_DATA_TYPE_HALF || !dls_geometry_of(tensor, &geometry))
@@ -136,7 +136,7 @@ find_non_finite(const cudlaModuleTensorDescriptor *tensor, const uint8_t *bytes,
         struct line line = line_at(tensor, &geometry, i);
 
         for (size_t j = 0; masked != line.used && j < BLOCK; j++)
-            masks[j] = j * sizeof(uint16_t) % line.pixel < line.used ? HALF_EXPONENT : 0;
+            masks[j] = j % geometry.lanes * sizeof(uint16_t) < line.used ? HALF_EXPONENT : 0;
         masked = line.used;
         count_non_finite(bytes, line, masks, sight);
     }

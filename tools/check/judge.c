@@ -179,7 +179,7 @@ judge_doubts(struct check *check, const struct net_node *node)
     const struct net_tensor *output = node->output_count ? node->outputs[0] : NULL;
     char shape[ONNX_SHAPE_TEXT_MAX];
 
-    if (has_shape(output) && output->shape.rank != DLS_RANK && output->shape.rank != 2)
+    if (output && has_shape(output) && output->shape.rank != DLS_RANK && output->shape.rank != 2)
         add_obstacle(check, RULE_RANK, node, "it gives %s", onnx_shape_text(&output->shape, shape));
     else if (is_one_of(node, " Add Mul ") && other && other->is_constant &&
              follows_refusal(check, input))
