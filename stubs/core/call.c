@@ -21,7 +21,7 @@ struct dlf_observer *dlf_observers;
 static dls_mutex lock = DLS_MUTEX_INIT;
 static dls_cond *to_wake[8];
 static size_t wake_count;
-static bool started, forked_while_busy;
+static bool started;
 
 DLS_EXPORT struct dlf_thread *
 dlf_thread(void)
@@ -151,7 +151,7 @@ in_parent(void)
 static void
 in_child(void)
 {
-    forked_while_busy |= dlf_busy_queues()->first != NULL;
+    dlf_state()->forked_while_busy |= dlf_busy_queues()->first != NULL;
     DLF_TELL(in_child, ());
     dlf_workers_after_fork();
     dlf_objects_after_fork();
@@ -187,7 +187,7 @@ admit(const char *call, enum dlf_api api)
 
     if (!thread->internal)
         note_use();
-    if (forked_while_busy)
+    if (dlf_state()->forked_while_busy)
         return dlf_refuse(after_fork[api], MSG_FORKED,
                           "this process was forked while work was pending, and that work stayed "
                           "with its parent; wait before forking, or exec in the child");

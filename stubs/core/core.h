@@ -171,6 +171,7 @@ struct dlf_state {
     char complaint[DLS_REASON_MAX]; /* about DLASHIM_FAKE; empty if that is sound */
     uint64_t epoch;                 /* counts resets */
     bool used;                      /* by this process, and not only by the one that forked it */
+    bool forked_while_busy;         /* so every call is refused */
     bool lost_buffers;              /* it was forked, and could not be given a copy of them */
     bool exiting;
 };

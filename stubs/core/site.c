@@ -291,7 +291,8 @@ look_up_frames(const struct dlf_site *site)
 
     for (size_t first = 0; first < site->depth; first++) {
         gather(site, first, &lookup);
-        if (lookup.count)
+        /* This starts a thread, which qemu and ThreadSanitizer do not let such a child do. */
+        if (lookup.count && !dlf_state()->forked_while_busy)
             dlf_find_lines(lookup.module, lookup.offsets, lookup.count, add_frame, &lookup);
         for (size_t i = 0; i < lookup.count; i++)
             if (!dls_map_get(&frames, (uintptr_t)lookup.addresses[i]))
