@@ -91,7 +91,8 @@ paint_rows(const cudlaModuleTensorDescriptor *tensor, const float *dense, uint8_
         for (size_t i = 0; i < tensor->w * tensor->c; i++) {
             float share = (row[i % tensor->c * plane + i / tensor->c] - black) / (white - black);
 
-            *rows++ = share >= 0 && share <= 1 ? (uint8_t)lroundf(share * UINT8_MAX) : 0;
+            /* Each of the 256 shades gets an equal part of the range. */
+            *rows++ = share >= 0 && share <= 1 ? (uint8_t)(share * 255.99F) : 0;
         }
     }
 }
