@@ -277,7 +277,7 @@ def test_a_misfit_with_many_tensors_still_says_what_to_do(fake, loadable, model)
     outputs = [f"{'long' * 15}{i}:fp16:dla_linear:1x1x1x1" for i in range(30)]
     message = fake.refusal(loadable([X], outputs), "onnx=net.onnx")
     assert '"y" float32' in message
-    assert "belong to this loadable" in message
+    assert "name the model, files or recording" in message
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,7 @@ def test_for_goes_by_content(fake, loadable, model):
         ("scales=net.cache", b"scales= has no effect without onnx="),
         ("scale=y:0.5", b"scale= has no effect without onnx="),
         ("files=saved,scale=y:0.5", b"scale= has no effect without onnx="),
-        ("for=net.dla", b"for= has no effect without onnx= or files="),
+        ("for=net.dla", b"for= has no effect without onnx=, files= or replay="),
     ],
 )
 def test_an_option_that_belongs_to_no_source_is_noted(fake, loadable, options, said):
