@@ -26,6 +26,9 @@ foreach library, names : kernels_libraries
     kernels_config.set(library + '_NAMES', names)
 endforeach
 
+# The interpreter is many small functions. Unaligned, its speed moves by 3% with unrelated changes.
+kernels_args += cc.get_supported_arguments('-falign-functions=64')
+
 # The vector code is built once for each instruction set.
 vector_sets = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
