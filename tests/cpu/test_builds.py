@@ -13,14 +13,25 @@ COMPILERS = ["gcc", "clang"]
 WIDE = "-DWIDE -mcx16" if platform.machine() == "x86_64" else "-DWIDE"
 COUNTER = "int counter;\nint count(void) { return ++counter; }\n"
 MAIN = "int count(void);\nint main(void) { return count() - 1; }\n"
+# ThreadSanitizer can miss two accesses that coincide, so the threads take turns. A relaxed atomic
+# orders nothing, which leaves every turn a race.
 RACING = """
 #include <pthread.h>
+#include <sched.h>
 int count(void);
-static void *run(void *unused) { count(); return unused; }
+static int turn;
+static void take_turns(int first) {
+    for (int own = first; own < 20; own += 2) {
+        while (__atomic_load_n(&turn, __ATOMIC_RELAXED) != own) sched_yield();
+        count();
+        __atomic_store_n(&turn, own + 1, __ATOMIC_RELAXED);
+    }
+}
+static void *run(void *unused) { take_turns(1); return unused; }
 int main(void) {
     pthread_t thread;
     pthread_create(&thread, 0, run, 0);
-    for (int i = 0; i < 1000; i++) count();
+    take_turns(0);
     return pthread_join(thread, 0);
 }
 """
