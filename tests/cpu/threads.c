@@ -146,13 +146,12 @@ host_function(void)
 static void
 watchdog(void)
 {
-    pthread_t worker = start(infer);
-    struct timespec start, end;
+    struct timespec began, end;
 
-    CHECK(clock_gettime(CLOCK_MONOTONIC, &start));
-    CHECK(pthread_join(worker, NULL));
+    CHECK(clock_gettime(CLOCK_MONOTONIC, &began));
+    CHECK(pthread_join(start(infer), NULL));
     CHECK(clock_gettime(CLOCK_MONOTONIC, &end));
-    if ((end.tv_sec - start.tv_sec) * 1000 + (end.tv_nsec - start.tv_nsec) / 1000000 > 20)
+    if ((end.tv_sec - began.tv_sec) * 1000 + (end.tv_nsec - began.tv_nsec) / 1000000 > 20)
         abort();
 }
 
