@@ -20,7 +20,9 @@ enum dls_message_group {
     DLS_GROUP_MISUSE, /* DLASHIM_CHECK applies */
     DLS_GROUP_ADVICE,
     DLS_GROUP_REFUSAL,
-    DLS_GROUP_FAKES
+    DLS_GROUP_FAKES,
+    /* Misuse that only the fakes see is treated like any other. The manual lists it apart. */
+    DLS_GROUP_FAKES_MISUSE = DLS_GROUP_MISUSE
 };
 
 struct dls_message_facts {
