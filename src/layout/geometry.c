@@ -88,7 +88,7 @@ dls_geometry_of(const cudlaModuleTensorDescriptor *tensor, struct dls_geometry *
         .line = tensor->stride[1],
         .surface = tensor->stride[2],
         .batch = tensor->size / tensor->n,
-        .count = tensor->n * tensor->c * tensor->h * tensor->w,
+        .count = dls_count_values(tensor),
     };
     /* Elements that neither overlap nor overrun cannot have overflowed the count either. */
     return repeat(&extent, tensor->w, extent) && repeat(&extent, tensor->h, geometry->line) &&

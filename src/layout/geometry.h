@@ -20,6 +20,14 @@ bool dls_geometry_of(const cudlaModuleTensorDescriptor *tensor, struct dls_geome
 /* 0 for an unknown type. */
 size_t dls_element_size(uint8_t type);
 
+/* The elements without their padding. This cannot overflow if dls_geometry_of() accepts the tensor.
+ */
+static inline size_t
+dls_count_values(const cudlaModuleTensorDescriptor *tensor)
+{
+    return tensor->n * tensor->c * tensor->h * tensor->w;
+}
+
 static inline bool
 dls_is_quantised(const cudlaModuleTensorDescriptor *tensor)
 {

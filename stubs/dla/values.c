@@ -210,12 +210,6 @@ dla_see_outputs(struct task *task)
 
 /* ---- Afterwards ---- */
 
-static size_t
-count_values(const cudlaModuleTensorDescriptor *tensor)
-{
-    return tensor->n * tensor->c * tensor->h * tensor->w;
-}
-
 static void
 report_non_finite(const struct task *task, size_t index)
 {
@@ -231,7 +225,7 @@ report_non_finite(const struct task *task, size_t index)
         MSG_BAD_INPUT,
         "task %" PRIu64 "'s input \"%s\" has NaN or infinity in %zu of its %zu values, the first "
         "at byte %zu; %s",
-        task->work.number, tensor->name, sight->non_finite, count_values(tensor), sight->first,
+        task->work.number, tensor->name, sight->non_finite, dls_count_values(tensor), sight->first,
         sight->poisoned == sight->non_finite
             ? "they are what the fake leaves in an unfinished output, so wait for the task that "
               "writes it, and check its status"
@@ -264,7 +258,7 @@ report_clipping(const struct task *task, size_t index)
 {
     const struct known_tensor *tensor = &task->module->tensors[index];
     struct dla_tensor_history *past = &task->module->history->tensors[index];
-    size_t count = count_values(&tensor->descriptor);
+    size_t count = dls_count_values(&tensor->descriptor);
     dlashim_log_level level = tensor->clipped > count / 2 ? DLASHIM_LOG_WARNING : DLASHIM_LOG_NOTE;
     char limit[SCALE_ORIGIN_MAX + 128] =
         "FP16 ends at 65504; check the input, or rescale the model";

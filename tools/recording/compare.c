@@ -132,7 +132,7 @@ compare_output(const struct comparison *it, const struct recording *recording,
     const struct known_tensor *known = &subject->known[index];
     const cudlaModuleTensorDescriptor *tensor = &known->descriptor;
     struct errors *errors = &subject->errors[index];
-    size_t count = tensor->n * tensor->c * tensor->h * tensor->w;
+    size_t count = dls_count_values(tensor);
     uint8_t *bytes = read_tensor(recording, index);
 
     if (!bytes)

@@ -33,7 +33,7 @@ extract_loadable(void *data, const struct recording *recording, size_t number)
 {
     struct extraction *it = data;
     const struct recorded_loadable *loadable = &recording->loadables[number];
-    char path[2 * DLS_PATH_MAX], reason[DLS_REASON_MAX];
+    char path[2 * DLS_PATH_MAX];
 
     it->scales[number] = allocate(loadable->count, sizeof(struct scale));
     if (!take_scales(it->arguments, SCALES,
@@ -43,10 +43,8 @@ extract_loadable(void *data, const struct recording *recording, size_t number)
         return false;
     dls_format(path, sizeof(path), "%s/loadable%zu.dla", it->folder, number);
 
-    void *bytes = allocate(loadable->size, 1);
-    bool is_written = recording_read(recording, loadable->offset, bytes, loadable->size, reason)
-                          ? write_file(path, bytes, loadable->size)
-                          : fail(MSG_FILE_ERROR, "cannot read the recording: %s", reason);
+    uint8_t *bytes = read_bytes(recording, loadable->offset, loadable->size);
+    bool is_written = bytes && write_file(path, bytes, loadable->size);
 
     free(bytes);
     return is_written;

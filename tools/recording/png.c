@@ -80,7 +80,7 @@ paint_rows(const cudlaModuleTensorDescriptor *tensor, const float *dense, uint8_
     size_t plane = tensor->h * tensor->w;
     float black = 0, white = 0;
 
-    for (size_t i = 0; i < tensor->n * tensor->c * plane; i++) {
+    for (size_t i = 0; i < dls_count_values(tensor); i++) {
         black = isfinite(dense[i]) && dense[i] < black ? dense[i] : black;
         white = isfinite(dense[i]) && dense[i] > white ? dense[i] : white;
     }

@@ -76,17 +76,24 @@ print_caveats(const struct recording *recording)
 }
 
 uint8_t *
-read_tensor(const struct recording *recording, size_t index)
+read_bytes(const struct recording *recording, uint64_t offset, size_t size)
 {
-    size_t size = recording->loadables[recording->task.loadable].tensors[index].size;
     uint8_t *bytes = allocate(size, 1);
     char reason[DLS_REASON_MAX];
 
-    if (recording_read(recording, recording->offsets[index], bytes, size, reason))
+    if (recording_read(recording, offset, bytes, size, reason))
         return bytes;
     fail(MSG_FILE_ERROR, "cannot read the recording: %s", reason);
     free(bytes);
     return NULL;
+}
+
+uint8_t *
+read_tensor(const struct recording *recording, size_t index)
+{
+    size_t size = recording->loadables[recording->task.loadable].tensors[index].size;
+
+    return read_bytes(recording, recording->offsets[index], size);
 }
 
 static bool

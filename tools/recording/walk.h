@@ -31,7 +31,9 @@ struct recording *walk_recording(const char *path, struct task_range range,
                                  const struct visitor *visitor);
 /* Tells what a reader must know of the whole: that it is cut short, has gaps, or is a fake's. */
 void print_caveats(const struct recording *recording);
-/* Reads a tensor of the task that is being visited. The caller frees it. NULL after a report. */
+/* Reads a part of the file. The caller frees the result, which is NULL after a report. */
+uint8_t *read_bytes(const struct recording *recording, uint64_t offset, size_t size);
+/* The same for a tensor of the task that is being visited. */
 uint8_t *read_tensor(const struct recording *recording, size_t index);
 /* Reports a --scale that names no tensor of any loadable. */
 bool check_scale_names(const struct arguments *arguments, int option,
