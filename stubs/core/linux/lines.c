@@ -14,6 +14,7 @@
 #include "core/plumbing.h"
 
 #define LOADING_SECONDS 2
+#define NESTING_MAX 8
 /* libdw takes 150 KiB of stack to read a table of lines, and more for deeply nested scopes. */
 #define STACK_SIZE ((size_t)4 << 20)
 
@@ -46,6 +47,9 @@ struct callbacks {
     char **debuginfo_path;
 };
 
+/* It returns 0 to go on, and 1 to stop. */
+typedef int (*function_visitor)(struct entry *function, void *data);
+
 #define LIBDW_FUNCTIONS(X)                                                                         \
     X(void *, dwfl_begin, (const struct callbacks *))                                              \
     X(void *, dwfl_report_elf, (void *, const char *, const char *, int, uint64_t, bool))          \
@@ -60,7 +64,9 @@ struct callbacks {
     X(void *, dwarf_getsrc_die, (struct entry *, uint64_t))                                        \
     X(const char *, dwarf_linesrc, (void *, uint64_t *, uint64_t *))                               \
     X(int, dwarf_lineno, (void *, int *))                                                          \
-    X(int, dwarf_getscopes, (struct entry *, uint64_t, struct entry **))                           \
+    X(ptrdiff_t, dwarf_getfuncs, (struct entry *, function_visitor, void *, ptrdiff_t))            \
+    X(int, dwarf_child, (struct entry *, struct entry *))                                          \
+    X(int, dwarf_siblingof, (struct entry *, struct entry *))                                      \
     X(int, dwarf_getscopes_die, (struct entry *, struct entry **))                                 \
     X(int, dwarf_tag, (struct entry *))                                                            \
     X(const char *, dwarf_diename, (struct entry *))                                               \
@@ -155,19 +161,48 @@ find_unit(void *module, uint64_t *address)
     return NULL;
 }
 
-/* The scopes round an address, the innermost first, with each inlined call. The caller frees them.
+struct search {
+    uint64_t address;
+    struct entry scope; /* the innermost so far that has the address */
+};
+
+static int
+stop_at_address(struct entry *function, void *data)
+{
+    struct search *search = data;
+
+    search->scope = *function;
+    return libdw.dwarf_haspc(function, search->address) > 0;
+}
+
+static bool
+go_inward(struct search *search)
+{
+    struct entry child;
+    bool has_child = libdw.dwarf_child(&search->scope, &child) == 0;
+
+    while (has_child && libdw.dwarf_haspc(&child, search->address) <= 0)
+        has_child = libdw.dwarf_siblingof(&child, &child) == 0;
+    if (has_child)
+        search->scope = child;
+    return has_child;
+}
+
+/*
+ * Gives the scopes round an address, the innermost first, with each inlined call. The caller frees
+ * them. libdw's own search misses a function that lies inside a namespace or another function.
  */
 static int
 find_scopes(struct entry *unit, uint64_t address, struct entry **scopes)
 {
-    struct entry *lexical = NULL;
-    int count = libdw.dwarf_getscopes(unit, address, &lexical);
+    struct search search = {.address = address};
 
     *scopes = NULL;
-    if (count > 0)
-        count = libdw.dwarf_getscopes_die(lexical, scopes);
-    free(lexical);
-    return count;
+    if (libdw.dwarf_getfuncs(unit, stop_at_address, &search, 0) <= 0)
+        return 0;
+    while (go_inward(&search))
+        continue;
+    return libdw.dwarf_getscopes_die(&search.scope, scopes);
 }
 
 static uint64_t
@@ -194,21 +229,50 @@ declaration_of(struct entry function)
     return function;
 }
 
-/* Appends the namespaces and classes round a function, each with two colons. */
+/* `owner` may be NULL. Its template arguments are left out, since they could fill the name. */
 static void
-append_owners(struct entry *function, char name[DLS_REASON_MAX])
+prepend_owner(const char *owner, char name[DLS_REASON_MAX])
+{
+    char inner[DLS_REASON_MAX];
+    int length = owner ? (int)strcspn(owner, "<") : 0;
+
+    if (length == 0)
+        return;
+    dls_format(inner, sizeof(inner), "%s", name);
+    dls_format(name, DLS_REASON_MAX, "%.*s%s%s", length, owner, inner[0] ? "::" : "", inner);
+}
+
+/* Returns whether the function lies inside another, which then takes its place in `*function`. */
+static bool
+prepend_owners(struct entry *function, char name[DLS_REASON_MAX])
 {
     struct entry declaration = declaration_of(*function);
     struct entry *scopes = NULL;
+    int count = libdw.dwarf_getscopes_die(&declaration, &scopes);
+    bool is_nested = false;
 
-    for (int i = libdw.dwarf_getscopes_die(&declaration, &scopes) - 1; i > 0; i--) {
+    for (int i = 1; i < count && !is_nested; i++) {
         int tag = libdw.dwarf_tag(&scopes[i]);
-        const char *owner = libdw.dwarf_diename(&scopes[i]);
 
-        if (owner && (tag == TAG_NAMESPACE || tag == TAG_CLASS || tag == TAG_STRUCTURE))
-            dls_append(name, DLS_REASON_MAX, "%.*s::", (int)strcspn(owner, "<"), owner);
+        is_nested = tag == TAG_FUNCTION;
+        if (is_nested)
+            *function = scopes[i];
+        if (is_nested || tag == TAG_NAMESPACE || tag == TAG_CLASS || tag == TAG_STRUCTURE)
+            prepend_owner(libdw.dwarf_diename(&scopes[i]), name);
     }
     free(scopes);
+    return is_nested;
+}
+
+/* Puts the namespaces, classes and functions round a function before its name. */
+static void
+qualify(struct entry function, char name[DLS_REASON_MAX])
+{
+    /* GCC makes a function of each OpenMP region, which the user knows by the one round it. */
+    if (strstr(name, "._omp_fn."))
+        name[0] = '\0';
+    for (int i = 0; i < NESTING_MAX && prepend_owners(&function, name); i++)
+        continue;
 }
 
 /* A compiler records a file as its command line named it, from the folder in which it ran. */
@@ -255,11 +319,13 @@ visit_frame(const struct request *request, size_t index, const struct found_fram
         return;
     }
     find_source(frame->unit, frame->file, path);
+    if (function)
+        dls_format(name, sizeof(name), "%s", function);
     /* The search for a function's owners is slow, and no one will read those of the toolkit's. */
     if (function && !dlf_is_plumbing_source(path))
-        append_owners(frame->function, name);
-    if (function || frame->symbol)
-        dls_append(name, sizeof(name), "%s", function ? function : frame->symbol);
+        qualify(*frame->function, name);
+    if (!name[0] && frame->symbol)
+        dls_format(name, sizeof(name), "%s", frame->symbol);
     request->visit(request->data, index, name, path, (unsigned long)frame->line);
 }
 
