@@ -49,7 +49,7 @@ class Project:
 
     def line(self, mark):
         """The file and the number of the line that has this mark."""
-        for path in sorted([*self.folder.rglob("*.c"), *self.folder.glob("*.cu")]):
+        for path in sorted([*self.folder.rglob("*.c"), *self.folder.glob("*.c[up]*")]):
             for number, line in enumerate(path.read_text().splitlines(), 1):
                 if f"/* {mark} */" in line:
                     return path.name, number

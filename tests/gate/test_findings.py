@@ -76,6 +76,25 @@ def test_a_deadlock_has_the_line_of_each_link(project, races):
     assert all(f" at {link}" in deadlock["text"] for link in links)
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2", "-O2 -flto"])
+@pytest.mark.parametrize("compiler", ["g++ -fopenmp", "clang++"])
+def test_nested_functions_have_their_lines_and_plain_names(unbuilt, compiler, level):
+    need(compiler.split()[0])
+    command = f"{compiler} {level} -g -DDLASHIM_CUDA_SUBSET nested.cpp -o app -lcudart"
+    unbuilt.tool("build", "--", *command.split())
+    races = [each for each in unbuilt.findings() if each["id"] == "race"]
+    stacks = [stack["frames"] for race in races for stack in race["stacks"] if stack["side"]]
+    own = [next(each for each in frames if each["file"].endswith(".cpp")) for frames in stacks]
+    assert {(frame["function"], frame["line"]) for frame in own} == {
+        ("app::in_namespace", unbuilt.line("NAMESPACE")[1]),
+        ("app::Net::run::Local::go", unbuilt.line("LOCAL")[1]),
+        ("app::Net::run::operator()", unbuilt.line("LAMBDA")[1]),
+        ("app::Net::run", unbuilt.line("PARALLEL")[1]),
+    }
+    unbuilt.run("--strict", "--allow", "race:Local::go", "--allow", "race:run::operator()")
+    unbuilt.run("--strict", "--allow", "race:run::operator()", status=1)
+
+
 def test_thrust_does_not_hide_the_programs_lines(unbuilt):
     need("nvcc")
     unbuilt.tool("build", "--", "nvcc", "-g", "-arch=sm_87", "thrust.cu", "-o", "app")
