@@ -79,20 +79,6 @@ launch(const char *name, unsigned threads, void *to, uint64_t step, cudaStream_t
     return cuLaunchKernel(function, 1, 1, 1, threads, 1, 1, 0, stream, arguments, NULL);
 }
 
-#ifdef __SANITIZE_THREAD__
-/*
- * These tests plant races in a kernel's memory. They are real, so ThreadSanitizer would report them
- * on the runs where the two sides overlap. Only a kernel's own accesses are excused.
- */
-__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void);
-
-const char *
-__tsan_default_suppressions(void)
-{
-    return "race:check_access\nrace:stubs/kernels/transfer.c\n";
-}
-#endif
-
 TEST(kernel_feeds_the_task_after_it_in_its_stream)
 {
     uint8_t output[2];
