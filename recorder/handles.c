@@ -74,6 +74,34 @@ release_handle(struct handle *handle)
     free(handle);
 }
 
+/* Gives a new reference to the handle at one place of the map, or NULL. False past the map's end.
+ */
+static bool
+handle_at(size_t place, struct handle **handle)
+{
+    dls_mutex_lock(&recorder.lock);
+
+    bool exists = place < recorder.handles.capacity;
+
+    *handle = exists ? recorder.handles.slots[place].value : NULL;
+    if (*handle)
+        (*handle)->refs++;
+    dls_mutex_unlock(&recorder.lock);
+    return exists;
+}
+
+void
+collect_hybrid_handles(void)
+{
+    struct handle *handle;
+
+    for (size_t i = 0; handle_at(i, &handle); i++) {
+        if (handle && !handle->is_standalone)
+            collect_hybrid(handle, false);
+        release_handle(handle);
+    }
+}
+
 static void
 watch(void)
 {

@@ -99,7 +99,6 @@ static bool
 collect_oldest(struct handle *handle, struct slot *slot)
 {
     CUresult result = slot->is_unmarked ? CUDA_ERROR_UNKNOWN : call.cuEventQuery(slot->event);
-    bool is_alone;
 
     if (result == CUDA_ERROR_NOT_READY && !handle->is_closing)
         return false;
@@ -107,12 +106,11 @@ collect_oldest(struct handle *handle, struct slot *slot)
     slot->task.status = recorder.backend.GetLastError(handle->device);
     if (slot->task.status != cudlaSuccess || result == CUDA_SUCCESS)
         handle->status = slot->task.status;
-    oldest_pending(handle, &is_alone);
 
     /* A failure shows on every event and on the handle, so it names a task only if that is alone.
      */
-    bool is_known = slot->task.status == cudlaSuccess ? result == CUDA_SUCCESS
-                                                      : is_alone && !handle->has_failed;
+    bool is_alone = slot->task.number == handle->latest_task && !handle->has_failed;
+    bool is_known = slot->task.status == cudlaSuccess ? result == CUDA_SUCCESS : is_alone;
 
     handle->has_failed |= slot->task.status != cudlaSuccess;
     end_oldest(handle, is_known && result != CUDA_ERROR_NOT_READY ? NOT_DROPPED : DROP_UNKNOWN_END);
@@ -123,15 +121,14 @@ void
 collect_hybrid(struct handle *handle, bool patiently)
 {
     struct slot *slot;
-    bool is_alone;
 
-    if (!oldest_pending(handle, &is_alone))
+    if (!oldest_pending(handle))
         return;
 
     ASIDE(handle);
 
     dls_mutex_lock(&handle->collecting);
-    while ((slot = oldest_pending(handle, &is_alone)) && collect_oldest(handle, slot))
+    while ((slot = oldest_pending(handle)) && collect_oldest(handle, slot))
         continue;
     dls_mutex_unlock(&handle->collecting);
     if (slot && patiently)

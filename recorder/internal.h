@@ -80,11 +80,12 @@ struct handle {
     cudlaDevHandle device;
     uint64_t engine;
     bool is_standalone;
-    _Atomic(CUcontext) context; /* borrowed in hybrid mode; else retained, or NULL */
-    _Atomic cudlaStatus status; /* of the last task that was seen to end */
-    struct dls_map buffers;     /* a registered address -> its buffer, held */
-    dls_mutex submitting;       /* keeps a task and its copies together */
-    dls_mutex collecting;       /* lets one thread at a time end slots */
+    _Atomic(CUcontext) context;   /* borrowed in hybrid mode; else retained, or NULL */
+    _Atomic cudlaStatus status;   /* of the last task that was seen to end */
+    _Atomic uint64_t latest_task; /* the number of the last submitted, even if it is not recorded */
+    struct dls_map buffers;       /* a registered address -> its buffer, held */
+    dls_mutex submitting;         /* keeps a task and its copies together */
+    dls_mutex collecting;         /* lets one thread at a time end slots */
 
     /* These are set when the module is loaded. */
     cudlaModule module;
@@ -181,6 +182,8 @@ void add_handle(cudlaDevHandle device, uint64_t engine, bool is_standalone);
 struct handle *find_handle(cudlaDevHandle device);
 /* Takes NULL. */
 void release_handle(struct handle *handle);
+/* Ends the slots of every hybrid task that has ended, and waits for none. */
+void collect_hybrid_handles(void);
 void add_module(struct handle *handle, cudlaModule module, const void *bytes, size_t size);
 /* Ends its watcher, and gives back what it has of CUDA, NvSci and the backend. */
 void close_handle(struct handle *handle);
@@ -213,8 +216,8 @@ padded_size(const cudlaModuleTensorDescriptor *tensor)
 cudlaStatus submit_tasks(cudlaDevHandle device, const cudlaTask *tasks, uint32_t count,
                          void *stream, uint32_t flags);
 void make_pending(struct slot *slot);
-/* Borrowed, or NULL. `*is_alone` says whether no other is pending. */
-struct slot *oldest_pending(struct handle *handle, bool *is_alone);
+/* Borrowed, or NULL. */
+struct slot *oldest_pending(struct handle *handle);
 /* Hands the oldest pending slot to the writer, or drops its task. */
 void end_oldest(struct handle *handle, enum drop_cause cause);
 void free_slot(struct slot *slot);

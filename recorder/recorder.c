@@ -50,34 +50,14 @@ queue_take(struct slot_queue *queue)
 
 /* ---- The end of a process ---- */
 
-/* Gives a new reference to the handle at one place of the map, or NULL. False past the map's end.
- */
-static bool
-handle_at(size_t place, struct handle **handle)
-{
-    dls_mutex_lock(&recorder.lock);
-
-    bool exists = place < recorder.handles.capacity;
-
-    *handle = exists ? recorder.handles.slots[place].value : NULL;
-    if (*handle)
-        (*handle)->refs++;
-    dls_mutex_unlock(&recorder.lock);
-    return exists;
-}
-
 /* A standalone task that the program has waited for is with the writer already. */
 static void
 finish_writing(void)
 {
     const uint64_t second = 1000000000;
-    struct handle *handle;
 
-    for (size_t i = 0; !is_submitting && handle_at(i, &handle); i++) {
-        if (handle && !handle->is_standalone)
-            collect_hybrid(handle, false);
-        release_handle(handle);
-    }
+    if (!is_submitting)
+        collect_hybrid_handles();
     wait_for_writer(is_submitting ? dls_now() + second : DLS_NEVER);
 }
 

@@ -228,9 +228,8 @@ take_results(struct slot *slot)
 void
 collect_standalone(struct handle *handle)
 {
-    bool is_alone;
     bool is_closing = handle->is_closing;
-    struct slot *slot = oldest_pending(handle, &is_alone);
+    struct slot *slot = oldest_pending(handle);
     NvSciError waited =
         call.NvSciSyncFenceWait(&slot->ended, handle->relay.waiter, is_closing ? 0 : GLANCE_US);
 

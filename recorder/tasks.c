@@ -53,13 +53,12 @@ make_pending(struct slot *slot)
 }
 
 struct slot *
-oldest_pending(struct handle *handle, bool *is_alone)
+oldest_pending(struct handle *handle)
 {
     dls_mutex_lock(&recorder.lock);
 
     struct slot *slot = handle->pending.first;
 
-    *is_alone = slot && !slot->next;
     dls_mutex_unlock(&recorder.lock);
     return slot;
 }
@@ -105,10 +104,6 @@ prepare_slot(struct handle *handle, const cudlaTask *task, uint64_t number, stru
         return DROP_NO_MEANS;
     if (handle->is_standalone && (handle->relay.has_stored_signals || !can_relay(task)))
         return DROP_ODD_FORM;
-    /* This settles the status of a task that the program has waited for, before another can fail.
-     */
-    if (!handle->is_standalone)
-        collect_hybrid(handle, false);
 
     struct slot *slot = take_slot(handle);
     enum drop_cause cause = slot ? hold_buffers(slot, task) : DROP_BEHIND;
@@ -144,6 +139,8 @@ submit_together(struct handle *handle, cudlaDevHandle device, const cudlaTask *t
     for (uint64_t number = last - count + 1; number <= last; number++)
         wanted += number >= shared->first_task && number <= shared->last_task;
     shared->wanted += wanted;
+    if (handle)
+        handle->latest_task = last;
     if (wanted && count == 1)
         cause = prepare_slot(handle, tasks, last, &slot);
     if (!slot || !handle)
@@ -213,6 +210,12 @@ submit_tasks(cudlaDevHandle device, const cudlaTask *tasks, uint32_t count, void
 
     bool could_be_cancelled = dls_allow_cancellation(false);
 
+    /*
+     * A failure spoils the events of every handle. So the tasks that the program has waited for are
+     * settled first, even if this one is not to be recorded.
+     */
+    if (!handle->is_standalone)
+        collect_hybrid_handles();
     /* The watcher calls cuDLA too, so the program's promise that no other thread does is void. */
     flags &= ~(uint32_t)CUDLA_SUBMIT_SKIP_LOCK_ACQUIRE;
     dls_mutex_lock(&handle->submitting);

@@ -87,6 +87,28 @@ def test_a_failure_reaches_the_program_and_the_file(bench, mode, errors):
     assert (file.inputs, file.outputs) == (bench.frames(3), bench.frames(2))
 
 
+@pytest.mark.parametrize(
+    ("ways", "record", "statuses"),
+    [("hybrid two-cores", "", [0, 0, 0, TIMEOUT]), ("hybrid", "--tasks 1-3", [0, 0, 0])],
+)
+def test_a_failure_loses_no_task_that_was_waited_for(bench, ways, record, statuses):
+    """In about half of these runs, the program is at its next task before the recorder looks."""
+    run = "--complete lazy --fail task@4:DlaErrEngineTimeout"
+    for _ in range(20):
+        bench.record(bench.frames(4), ways, run, record, status=7)
+        assert [task["status"] for task in bench.read().tasks] == statuses
+        Path("a.mcap").unlink()
+
+
+def test_a_task_is_not_blamed_for_an_unrecorded_one_behind_it(bench):
+    run = "--complete lazy --fail task@4:DlaErrEngineTimeout"
+    for _ in range(20):
+        bench.record(bench.frames(1), "hybrid burst", run, "--tasks 3", status=7)
+        file = bench.read()
+        assert ([task["status"] for task in file.tasks], file.dropped) in [([0], 0), ([], 1)]
+        Path("a.mcap").unlink()
+
+
 @pytest.mark.parametrize("mode", ["hybrid", "standalone"])
 def test_a_refused_submission_is_no_task(bench, mode):
     done = bench.record(bench.frames(5), mode, "--fail cudlaSubmitTask@3:Umd", status=1)
