@@ -59,7 +59,9 @@ def write_filter(path: Path, library: Path, tools: Tools) -> None:
             flags.append(f"--version-script={script}")
         # In two steps, since not every compiler passes --filter on.
         compiled = Path(folder, "filter.o")
-        subprocess.run([*tools.compiler, "-c", "-O1", "-fPIC", source, "-o", compiled], check=True)
+        # Some of the names are the C library's, whose real types the compiler would insist on.
+        options = ["-c", "-O1", "-fPIC", "-fno-builtin"]
+        subprocess.run([*tools.compiler, *options, source, "-o", compiled], check=True)
         subprocess.run([*tools.linker, *flags, compiled, "-o", path], check=True)
 
 
