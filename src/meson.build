@@ -15,6 +15,7 @@ configure_file(
 # Before glibc 2.34, parts of the C library have names of their own.
 system_deps = is_windows ? [] : [dependency('threads'), cc.find_library('dl', required: false)]
 dll_link_args = is_windows ? cc.get_supported_link_arguments('-static-libgcc') : []
+dll_sources = is_windows and cc.get_id() == 'gcc' ? files('windows/emutls.c') : []
 
 if host_machine.cpu_family() not in ['x86_64', 'aarch64']
     error('dlashim is for x86-64 and AArch64')
@@ -104,6 +105,7 @@ foreach name : ['cudla', 'dlashim']
     shims += {
         name: shared_library(
             name,
+            dll_sources,
             objects: shim_objects,
             dependencies: system_deps,
             install: true,

@@ -64,7 +64,7 @@ fake_library = {
     'install': true,
 }
 if is_windows
-    fake_library += {'name_prefix': ''}
+    fake_library += {'name_prefix': '', 'sources': dll_sources}
 endif
 in_fake_dir = fake_library + {
     'install_dir': fake_dir,

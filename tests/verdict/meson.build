@@ -17,3 +17,17 @@ if not is_windows and not pytest_skips
         kwargs: pytest_test + {'depends': pytest_test['depends'] + [scenarios, plugin]},
     )
 endif
+
+if is_windows
+    late_calls = shared_library(
+        'late-calls',
+        'windows/late_calls.c',
+        include_directories: [public_include, fake_include],
+    )
+    test(
+        'late-calls',
+        executable('late-calls', 'windows/late_main.c', link_with: late_calls),
+        suite: 'verdict',
+        kwargs: on_fakes + {'depends': [fake_libs, shims['dlashim']]},
+    )
+endif
