@@ -7,6 +7,30 @@
 _Static_assert(sizeof(dls_mutex) == sizeof(SRWLOCK), "dls_mutex is an SRWLOCK");
 _Static_assert(sizeof(dls_cond) == sizeof(CONDITION_VARIABLE), "dls_cond is a condition variable");
 
+typedef BOOLEAN(NTAPI *shutdown_query)(void);
+
+static shutdown_query is_shutting_down;
+
+/* It is looked up, so that those who build the shim in need not link another library. */
+static __attribute__((constructor)) void
+find_shutdown_query(void)
+{
+    HMODULE system = GetModuleHandleW(L"ntdll.dll");
+
+    is_shutting_down =
+        (shutdown_query)(dls_function)GetProcAddress(system, "RtlDllShutdownInProgress");
+}
+
+/*
+ * Windows kills the other threads before it runs a DLL's destructors. There is then no one to wake,
+ * and under Wine a try would spin for ever if one of them died while it was waking another.
+ */
+static bool
+is_last_thread(void)
+{
+    return is_shutting_down && is_shutting_down();
+}
+
 static DWORD
 to_milliseconds(uint64_t nanoseconds)
 {
@@ -33,7 +57,10 @@ dls_mutex_trylock(dls_mutex *mutex)
 void
 dls_mutex_unlock(dls_mutex *mutex)
 {
-    ReleaseSRWLockExclusive((SRWLOCK *)mutex);
+    if (is_last_thread())
+        dls_mutex_init(mutex);
+    else
+        ReleaseSRWLockExclusive((SRWLOCK *)mutex);
 }
 void
 dls_cond_init(dls_cond *cond)
@@ -70,7 +97,8 @@ dls_allow_cancellation(bool allowed)
 void
 dls_cond_signal(dls_cond *cond)
 {
-    WakeConditionVariable((CONDITION_VARIABLE *)cond);
+    if (!is_last_thread())
+        WakeConditionVariable((CONDITION_VARIABLE *)cond);
 }
 
 static DWORD WINAPI
