@@ -308,6 +308,7 @@ static struct {
     dls_mutex lock;
     dls_cond ended;
     unsigned ended_count;
+    dls_thread threads[4];
     unsigned successes;
     struct kernels_kernel *kernel;
     struct kernels_launch launch;
@@ -321,7 +322,7 @@ launch_in_crowd(void)
 
     dls_mutex_lock(&crowd.lock);
     crowd.successes += succeeded;
-    crowd.ended_count++;
+    crowd.threads[crowd.ended_count++] = dls_thread_self();
     dls_cond_signal(&crowd.ended);
     dls_mutex_unlock(&crowd.lock);
 }
@@ -337,11 +338,14 @@ threads_launch_one_kernel_at_once(void **state UNUSED)
     crowd.launch.host.progress = NULL;
     dls_cond_init(&crowd.ended);
     for (int i = 0; i < 4; i++)
-        assert_true(dls_thread_start(launch_in_crowd));
+        assert_true(dls_thread_start_joinable(launch_in_crowd));
     dls_mutex_lock(&crowd.lock);
     while (crowd.ended_count < 4)
         dls_cond_wait(&crowd.ended, &crowd.lock, DLS_NEVER);
     dls_mutex_unlock(&crowd.lock);
+    /* Wine can crash if a thread ends while its process does. */
+    for (int i = 0; i < 4; i++)
+        dls_thread_join(crowd.threads[i]);
     assert_int_equal(crowd.successes, 4);
     assert_int_equal(*count, 4 * 500 * 256);
 }
