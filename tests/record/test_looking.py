@@ -113,7 +113,7 @@ def test_a_long_file_needs_little_memory_and_shows_progress(bench):
     first = whole.index(bytes(bench.size)) - 31
     first = whole.rindex(b"\x05" + (bench.size + 22).to_bytes(8, "little"), 0, first + 64)
     second, last = first + 31 + bench.size, first + 2 * (31 + bench.size)
-    end = whole.index(b"}", last) + 1
+    end = last + 9 + int.from_bytes(whole[last + 1 : last + 9], "little")
     with open("a.mcap", "wb") as file:
         file.write(whole[:first])
         for _ in range(2560):
